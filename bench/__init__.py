@@ -1,0 +1,1 @@
+"""A benchmark and leaderboard for surface-defect detection on steel."""

@@ -1,0 +1,1 @@
+"""The adapter protocols, and a subpackage per framework, imported only when used."""

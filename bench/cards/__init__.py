@@ -1,0 +1,1 @@
+"""TOML cards that describe models, suites and data sets without loading them."""

@@ -1,0 +1,28 @@
+"""Where shipped files, data sets and caches live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+APPLICATION = "steel-bench"
+PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def shipped(name: str) -> Path:
+    """A data folder of the project: inside the package in a wheel, beside it in a checkout."""
+    in_wheel = PACKAGE / "_shipped" / name
+    return in_wheel if in_wheel.is_dir() else PACKAGE.parent / name
+
+
+def data_home() -> Path:
+    """The parent of the named data sets."""
+    return Path(os.environ.get("BENCH_DATA") or platformdirs.user_data_dir(APPLICATION)).expanduser()
+
+
+def cache(name: str) -> Path:
+    """A folder for things that can be made again."""
+    root = os.environ.get("BENCH_CACHE") or platformdirs.user_cache_dir(APPLICATION)
+    folder = Path(root).expanduser() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,1 @@
+"""Readers, checks, fetching and the simulators."""

@@ -1,0 +1,120 @@
+"""The content of `record.json`."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bench.core.hashing import hash_value
+
+SCHEMA_VERSION = 1
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
+
+
+class Protocol(Part):
+    """What must be equal before two scores may be compared."""
+
+    data: str
+    split: str
+    classes: list[str]
+    scoring: dict[str, Any]
+
+    @property
+    def hash(self) -> str:
+        return hash_value(self.model_dump(include=set(Protocol.model_fields)))
+
+
+class DataSummary(Part):
+    name: str
+    simulated: bool = False
+    source: str | None = None
+    """The value of `--data`, if one was given."""
+    counts: dict[str, int] = {}
+    """Images or strips, by split."""
+    channels: int = 1
+    window: tuple[float, float] | None = None
+    mm_per_pixel: tuple[float, float] | None = None
+    note: str = ""
+
+
+class ModelSummary(Part):
+    title: str
+    adapter: str = ""
+    backbone: str = ""
+    pretrained: bool = False
+    parameters: int | None = None
+    note: str = ""
+    details: dict[str, Any] = {}
+
+
+class Hardware(Part):
+    processor: str
+    threads: int
+    accelerator: str | None = None
+
+
+class Runtime(Part):
+    """What made the predictions that were scored and timed."""
+
+    name: str
+    precision: str
+    requested: str = "auto"
+    validation: dict[str, float] = {}
+    """The validation score of each runtime that was tried."""
+
+
+class Latency(Part):
+    """Milliseconds for one decoded image, at batch 1."""
+
+    p50: float
+    p95: float
+    p99: float
+    samples: int
+
+
+class Failure(Part):
+    cause: str
+    """One line."""
+    log: str = ""
+    """The end of the worker's output."""
+
+
+class Record(Part):
+    schema_version: int = SCHEMA_VERSION
+    status: Literal["ok", "failed"]
+    task: Literal["detection", "sequence"]
+    suite: str
+    profile: str
+    model: str
+    variant: str = ""
+    """The training set, in a suite that has several."""
+    seed: int
+    imported: bool = False
+    """Predictions made elsewhere: no training, no timing."""
+    created: datetime
+    command: str
+
+    dataset: DataSummary
+    protocol: Protocol
+    about: ModelSummary
+    settings: dict[str, Any] = {}
+    overrides: dict[str, Any] = {}
+    """The part of `settings` that came from `--set`."""
+    recipe: str
+    """A hash of settings, framework versions and source. Only runs that share it are seeds of one row."""
+
+    versions: dict[str, str] = {}
+    commit: str | None = None
+    hardware: Hardware | None = None
+    runtime: Runtime | None = None
+
+    metrics: dict[str, Any] = {}
+    latency_ms: Latency | None = None
+    train_seconds: float | None = None
+    peak_memory_mb: float | None = None
+    losses: dict[str, list[float]] = {}
+    """Equally long columns: `step`, `total` and each loss by name."""
+    failure: Failure | None = None
