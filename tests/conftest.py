@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Read before any test redirects it.
+REAL_DATA = os.environ.get("BENCH_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test reads or fills the user's own cache and data folders unless it asks to."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BENCH_DATA", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    """Call it with a data set's name to get its folder, or to skip."""
+
+    def folder(name):
+        if not REAL_DATA or not (Path(REAL_DATA) / name).is_dir():
+            pytest.skip(f"needs {name} in $BENCH_DATA: bench data fetch {name}")
+        monkeypatch.setenv("BENCH_DATA", str(Path(REAL_DATA).resolve()))
+        return Path(REAL_DATA).resolve() / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The stock frameworks' predictions on NEU-DET and their scores, which hold labels we don't ship."""
+    folder = Path(REAL_DATA or ".").resolve().parent / "reference"
+    if not (folder / "expected.json").is_file():
+        pytest.skip("needs the stock frameworks' predictions in a folder `reference` beside $BENCH_DATA")
+    return folder
