@@ -1,0 +1,129 @@
+"""Model cards: the built-in ones, those of installed plug-ins, and those in ./adapters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from bench.cards.profiles import check_profiles
+from bench.cards.toml import read_card
+from bench.core.errors import BadInput, explain, unknown
+from bench.core.folders import shipped
+
+ENTRY_POINT_GROUP = "steel_bench.adapters"
+BUILT_IN = "built-in"
+
+
+class ModelCard(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str
+    folder: Path
+    origin: str = BUILT_IN
+    """`built-in`, `./adapters`, or the plug-in's name."""
+
+    title: str
+    task: Literal["detection", "sequence"] = "detection"
+    adapter: str
+    settings_schema: str | None = Field(default=None, alias="schema")
+    citation: str = ""
+    licence: str = ""
+    note: str = ""
+    settings: dict[str, Any] = {}
+    profiles: dict[str, dict[str, Any]] = {}
+
+    @field_validator("adapter", "settings_schema")
+    @classmethod
+    def _names_a_class(cls, reference: str | None) -> str | None:
+        if reference is not None:
+            module, _, name = reference.rpartition(":")
+            if not module or not name.isidentifier():
+                raise ValueError(f"write 'package.module:Class' or 'file.py:Class', not '{reference}'")
+        return reference
+
+    @field_validator("profiles")
+    @classmethod
+    def _known_profiles(cls, profiles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        check_profiles(profiles)
+        for name, profile in profiles.items():
+            suites = profile.get("suites", {})
+            if not isinstance(suites, dict) or not all(isinstance(table, dict) for table in suites.values()):
+                raise ValueError(f"a suite's settings go in a table, as [profiles.{name}.suites.neu_det]")
+        return profiles
+
+    def settings_for(self, profile: str, suite: str) -> dict[str, Any]:
+        of_profile = dict(self.profiles.get(profile, {}))
+        of_suite = of_profile.pop("suites", {}).get(suite, {})
+        return self.settings | of_profile | of_suite
+
+    def setting_names(self) -> set[str]:
+        """Every key that the card sets, at any profile and for any suite."""
+        names = set(self.settings)
+        for profile in self.profiles.values():
+            names.update(profile.keys() - {"suites"}, *profile.get("suites", {}).values())
+        return names
+
+
+@dataclass
+class Models:
+    cards: dict[str, ModelCard] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)
+    """Why a card or a plug-in could not be read, by its name."""
+
+    def named(self, name: str) -> ModelCard:
+        if name in self.cards:
+            return self.cards[name]
+        if name in self.broken:
+            raise BadInput(self.broken[name])
+        raise unknown("model", name, self.cards.keys() | self.broken.keys())
+
+
+def find_models() -> Models:
+    """Of two cards with one name, the working directory's wins, then a plug-in's."""
+    found = Models()
+    for origin, folder in _card_folders(found.broken):
+        for path in sorted(folder.glob("[!.]*.toml")):
+            try:
+                card = read_card(path, ModelCard, name=path.stem, folder=folder, origin=origin)
+            except (BadInput, OSError) as error:
+                # Running the card that this one was meant to replace would give a wrong result.
+                found.cards.pop(path.stem, None)
+                found.broken[path.stem] = str(explain(error))
+            else:
+                found.cards[card.name] = card
+    return found
+
+
+def model_cards() -> dict[str, ModelCard]:
+    return find_models().cards
+
+
+def model_card(name: str) -> ModelCard:
+    return find_models().named(name)
+
+
+def _card_folders(broken: dict[str, str]) -> Iterator[tuple[str, Path]]:
+    built_in = shipped("adapters")
+    yield BUILT_IN, built_in
+    for plugin in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda plugin: plugin.name):
+        try:
+            folder = _package_folder(plugin)
+        except Exception as error:  # Finding a subpackage runs its parents' code, which may raise anything.
+            broken[plugin.name] = f"The plug-in '{plugin.name}' is broken: {error}"
+        else:
+            yield plugin.name, folder
+    own = Path("adapters").resolve()
+    if own != built_in:
+        yield "./adapters", own
+
+
+def _package_folder(plugin: EntryPoint) -> Path:
+    """Found without importing the package, which may import a framework."""
+    spec = find_spec(plugin.module)
+    if spec is None or not spec.submodule_search_locations:
+        raise ImportError(f"its entry point must name an installed package, and '{plugin.value}' is none.")
+    return Path(next(iter(spec.submodule_search_locations)))

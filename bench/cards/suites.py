@@ -1,0 +1,73 @@
+"""Suite cards: the data, the models and the scoring rule of one benchmark."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from bench.cards.profiles import check_profiles
+from bench.cards.toml import read_card
+from bench.core.errors import BadInput, unknown
+from bench.core.folders import PACKAGE
+
+MEGAPIXEL = 1024 * 1024
+
+
+class SuiteCard(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str
+    title: str
+    description: str = ""
+    task: Literal["detection", "sequence"] = "detection"
+    dataset: str | None = None
+    """Absent when the data always comes from `--data`."""
+    simulator: Literal["strip_sim"] | None = None
+    """Stands in when the data set is absent."""
+    models: list[str] = Field(min_length=1)
+    variants: list[str] = []
+    """Training sets. Each model is trained on each."""
+    focus_class: str | None = None
+    extra_ious: list[Annotated[float, Field(gt=0, lt=1)]] = []
+    max_detections: int = Field(default=100, gt=0)
+    """For each started megapixel of the largest frame."""
+    settings: dict[str, Any] = {}
+    profiles: dict[str, dict[str, Any]] = {}
+
+    @field_validator("profiles")
+    @classmethod
+    def _known_profiles(cls, profiles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        check_profiles(profiles)
+        return profiles
+
+    def settings_for(self, profile: str) -> dict[str, Any]:
+        """Shared settings, for each model that knows the key."""
+        return self.settings | self.profiles.get(profile, {})
+
+    def detection_cap(self, pixels: int) -> int:
+        return self.max_detections * max(1, math.ceil(pixels / MEGAPIXEL))
+
+
+def suite_cards() -> dict[str, SuiteCard]:
+    return {name: _read(path) for name, path in _built_in().items()}
+
+
+def suite_card(name_or_file: str) -> SuiteCard:
+    built_in = _built_in()
+    if name_or_file in built_in:
+        return _read(built_in[name_or_file])
+    path = Path(name_or_file).expanduser()
+    if path.is_file():
+        return _read(path)
+    if path.suffix.lower() == ".toml":
+        raise BadInput(f"The suite file {name_or_file} does not exist.")
+    raise unknown("suite", name_or_file, built_in)
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((PACKAGE / "suites").glob("*.toml"))}
+
+
+def _read(path: Path) -> SuiteCard:
+    return read_card(path, SuiteCard, name=path.stem)

@@ -1,0 +1,22 @@
+"""The command line: a thin module per verb, which imports anything heavy only when it is called."""
+
+import typer
+
+from bench.cli import listing
+from bench.cli.errors import PlainErrors
+
+app = typer.Typer(
+    cls=PlainErrors,
+    help="A benchmark and leaderboard for surface-defect detection on steel.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+app.add_typer(listing.app, name="list")
+
+
+def main() -> None:
+    app(prog_name="bench")

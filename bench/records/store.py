@@ -1,0 +1,117 @@
+"""A results folder: a folder for each run, at any depth, which appears whole or not at all."""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from bench.cards.toml import describe_invalid
+from bench.core.errors import BadInput, explain
+from bench.core.hashing import hash_value
+from bench.records.schema import SCHEMA_VERSION, Record
+
+RECORD = "record.json"
+MATCHES = "matches.npz"
+VALIDATION_MATCHES = "matches_val.npz"
+PREDICTIONS = "predictions.json"
+MODEL = "model"
+LOG = "log.txt"
+REFERENCE = "reference"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    record: Record
+    reference: bool = False
+    """Shipped with the project, in a folder named `reference`."""
+
+
+@dataclass(frozen=True)
+class Damaged:
+    folder: Path
+    reason: str
+
+
+def read_run(folder: Path, reference: bool = False) -> Run:
+    path = folder / RECORD
+    if not path.is_file():
+        raise BadInput(f"{folder} is not a run: it has no {RECORD}.")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {error}.") from None
+    version = content.get("schema_version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise BadInput(f"{path} has schema version {version}. Upgrade steel-bench to read it.")
+    try:
+        return Run(folder, Record.model_validate(content), reference)
+    except ValidationError as error:
+        raise BadInput(f"{path}: {describe_invalid(error, set())}") from None
+
+
+def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
+    """Every run at or below `results`, oldest first. A folder that does not exist holds none."""
+    runs, damaged = [], []
+    for folder in _run_folders(results):
+        reference = REFERENCE in (results.resolve().name, *folder.relative_to(results).parts)
+        try:
+            runs.append(read_run(folder, reference))
+        except (BadInput, OSError) as error:
+            damaged.append(Damaged(folder, str(explain(error))))
+    return sorted(runs, key=lambda run: run.record.created.timestamp()), damaged
+
+
+def write_run(results: Path, record: Record, fill: Callable[[Path], None]) -> Run:
+    """`fill` puts the run's other files into the folder that it is given."""
+    folder = results / _safe(record.suite) / _safe(record.profile) / _folder_name(record)
+    draft = results / f".draft-{uuid.uuid4().hex}"
+    draft.mkdir(parents=True)
+    try:
+        fill(draft)
+        (draft / RECORD).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        _flush(draft)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return Run(folder, record)
+
+
+def _run_folders(results: Path) -> Iterator[Path]:
+    """Hidden folders hold drafts and unfinished jobs. Links are followed, each place once."""
+    seen = set()
+    for parent, folders, files in os.walk(results, followlinks=True):
+        place = os.path.realpath(parent)
+        if place in seen:
+            folders.clear()
+        elif RECORD in files:
+            folders.clear()
+            yield Path(parent)
+        else:
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+        seen.add(place)
+
+
+def _folder_name(record: Record) -> str:
+    """No two runs share a name, so that copying one results folder over another loses nothing."""
+    unique = hash_value(record.model_dump(mode="json"))[:8]
+    return _safe("-".join(filter(None, (record.model, record.variant, f"seed{record.seed}", unique))))
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w+-]", "_", name)[-100:]
+
+
+def _flush(folder: Path) -> None:
+    """Without this, a power cut can keep the rename and lose the files' content."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
