@@ -34,6 +34,8 @@ class DataSummary(Part):
     """The value of `--data`, if one was given."""
     counts: dict[str, int] = {}
     """Images or strips, by split."""
+    composed: bool = False
+    """The training strips were composed from tiles."""
     channels: int = 1
     window: tuple[float, float] | None = None
     mm_per_pixel: tuple[float, float] | None = None
