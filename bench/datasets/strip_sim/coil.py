@@ -22,7 +22,8 @@ DAMAGED_SPOTS = {"train": (3, 4, 2, 0, 4, 3, 1, 4), "val": (4, 3, 3), "test": (3
 CIRCUMFERENCE_MM = (900, 1700)
 JITTER_MM = 2.0
 LATE_START_SHARE = 0.2
-QUIET_FRAME_SHARE = 0.2
+QUIET_SHARE_IF_DAMAGED, QUIET_SHARE_IF_SOUND = 0.1, 0.6
+"""The share of a coil's frames that get no defect of the other five classes."""
 DEFECTS_IN_A_FRAME = (5, 10)
 THINNEST_MARK, THINNEST_DEFECT = 10, 12
 LABELLED_SHARE = 1 / 3
@@ -121,7 +122,8 @@ class Coil:
         self, rng: Generator, number: int, taken: list[NDArray[np.int64]]
     ) -> Iterator[tuple[str, Placed]]:
         """Defects that lie wholly in the frame and touch no other. A split's first frame has every class."""
-        if rng.random() < QUIET_FRAME_SHARE and (self._index or number):
+        quiet_share = QUIET_SHARE_IF_DAMAGED if self.spots else QUIET_SHARE_IF_SOUND
+        if rng.random() < quiet_share and (self._index or number):
             return
         for name in np.resize(rng.permutation(list(DEFECTS)), rng.integers(*DEFECTS_IN_A_FRAME)):
             stamp = DEFECTS[name](rng)
