@@ -1,0 +1,1 @@
+"""Runs the static parts of any adapter on the fastest runtime that keeps its accuracy."""

@@ -1,0 +1,66 @@
+"""Networks on OpenVINO."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from bench.runtimes.machine import threads
+from bench.runtimes.network import Network, Tensors
+from bench.runtimes.onnx_files import cached_onnx
+
+# OpenVINO and NNCF send usage statistics through this package, and do without it when it is absent.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino
+
+HINTS = {"fp32": "f32", "bf16": "bf16", "int8": "f32"}
+
+
+def compile_model(model: Any, precision: str) -> Any:
+    options = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": HINTS[precision],
+        "INFERENCE_NUM_THREADS": threads(),
+        # Pinning would put every job of a shared machine on the same cores.
+        "ENABLE_CPU_PINNING": False,
+    }
+    return openvino.Core().compile_model(model, "CPU", options)
+
+
+class OpenVinoRunner:
+    """Compiles for the first shape it meets, which is fastest, and once more for all other shapes."""
+
+    def __init__(self, network: Network, precision: str, calibration: Sequence[Tensors] = ()) -> None:
+        self.network, self.precision, self.calibration = network, precision, calibration
+        self.model: Any = None
+        self.usual_shapes: list[list[int]] = []
+        self.requests: dict[bool, Any] = {}
+
+    def __call__(self, *inputs: Tensor) -> Tensors:
+        shapes = [list(tensor.shape) for tensor in inputs]
+        if self.model is None:
+            self.model, self.usual_shapes = self._read(inputs), shapes
+        usual = shapes == self.usual_shapes
+        if usual not in self.requests:
+            model = self.model.clone()
+            if usual:
+                model.reshape(dict(enumerate(shapes)))
+            self.requests[usual] = compile_model(model, self.precision).create_infer_request()
+        arrays = [tensor.contiguous().numpy() for tensor in inputs]
+        # The outputs are the request's own buffers, good until the next call.
+        outputs = self.requests[usual].infer(arrays, share_inputs=True, share_outputs=True)
+        return tuple(map(torch.from_numpy, outputs.to_tuple()))
+
+    def _read(self, inputs: Tensors) -> Any:
+        model = openvino.Core().read_model(cached_onnx(self.network, inputs))
+        if self.precision != "int8":
+            return model
+        import nncf
+
+        batches = [[tensor.contiguous().numpy() for tensor in batch] for batch in self.calibration]
+        return nncf.quantize(
+            model, nncf.Dataset(batches), subset_size=len(batches), preset=nncf.QuantizationPreset.MIXED
+        )

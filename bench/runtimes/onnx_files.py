@@ -1,0 +1,64 @@
+"""PyTorch modules as ONNX files, from which both CPU runtimes start."""
+
+import hashlib
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from bench.core.files import atomic
+from bench.core.folders import PACKAGE, cache
+from bench.runtimes.network import Network, Tensors
+
+OPSET = 17
+CACHE_BYTES = 2 * 2**30
+
+
+def write_onnx(module: nn.Module, example: Tensors, path: Path, names: Sequence[str], **options: Any) -> None:
+    # The tracing exporter takes a second where the torch.export one takes twenty.
+    with atomic(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(), example, draft, input_names=names, opset_version=OPSET, dynamo=False, **options
+        )
+
+
+def cached_onnx(network: Network, inputs: Tensors) -> Path:
+    """The network with free batch and image sizes, converted once for given weights and code."""
+    example = network.example or inputs
+    path = cache("networks") / f"{_fingerprint(network.module, example)}.onnx"
+    if path.exists():
+        path.touch()
+        return path
+    _evict(path.parent)
+    axes = {
+        f"input{place}": {axis: f"size{axis}" for axis in range(3 if _is_image(tensor) else 1)}
+        for place, tensor in enumerate(example)
+    }
+    write_onnx(network.module, example, path, list(axes), dynamic_axes=axes)
+    return path
+
+
+def _is_image(tensor: torch.Tensor) -> bool:
+    return tensor.dtype == torch.uint8 and tensor.ndim == 4
+
+
+def _fingerprint(module: nn.Module, example: Tensors) -> str:
+    digest = hashlib.sha256(f"{torch.__version__} {module} {[tensor.shape for tensor in example]}".encode())
+    for tensor in (*module.parameters(), *module.buffers()):
+        digest.update(tensor.detach().contiguous().numpy().data)
+    for source in sorted((PACKAGE / "adapters").rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:32]
+
+
+def _evict(folder: Path) -> None:
+    """Keeps the most recently used files that fit."""
+    room = CACHE_BYTES
+    files = [(path.stat(), path) for path in folder.glob("[!.]*.onnx")]
+    for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+        room -= status.st_size
+        if room < 0:
+            path.unlink(missing_ok=True)

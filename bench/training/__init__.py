@@ -1,0 +1,1 @@
+"""The one training loop, and the batches that it feeds to detectors."""

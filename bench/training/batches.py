@@ -1,0 +1,143 @@
+"""Augmented batches for detectors. A batch depends on the seed and the step alone."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from bench.core.detection import Sample
+from bench.core.images import Image
+from bench.training.frames import FrameStore
+from bench.training.settings import BatchSettings
+
+STRIDE = 32
+PADDING = 114
+AUTO_CROP_RANGE = (192, 512)
+# A defect cut by the crop keeps its label while this much of it, or of the crop, is covered.
+LEAST_VISIBLE = 0.3
+
+
+class Batch(NamedTuple):
+    """Images are (batch, height, width, channels) uint8. Boxes are padded with label -1."""
+
+    images: Tensor
+    boxes: Tensor
+    labels: Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        if device.type == "cpu":
+            return self
+        return Batch(*(part.pin_memory().to(device, non_blocking=True) for part in self))
+
+
+def padded_length(length: float) -> int:
+    return math.ceil(round(length) / STRIDE) * STRIDE
+
+
+def canvas_size(samples: Sequence[Sample], settings: BatchSettings) -> tuple[int, int]:
+    """The height and width of a training image."""
+    height = padded_length(max(sample.height for sample in samples) * settings.scale)
+    width = padded_length(max(sample.width for sample in samples) * settings.scale)
+    crop = settings.crop
+    if crop == "auto":
+        boxes = np.concatenate([sample.boxes for sample in samples]) * settings.scale
+        sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+        usual = np.percentile(sides, 90) if len(sides) else 0
+        crop = padded_length(np.clip(1.25 * usual, *AUTO_CROP_RANGE))
+    return (min(crop, height), min(crop, width)) if crop else (height, width)
+
+
+class Batches:
+    def __init__(self, frames: FrameStore, settings: BatchSettings, seed: int, size: tuple[int, int]) -> None:
+        self.frames, self.settings, self.seed, self.size = frames, settings, seed, size
+        self.samples = frames.samples
+
+    def __call__(self, step: int) -> Batch:
+        settings = self.settings
+        random = np.random.default_rng([self.seed, 1, step])
+        mosaic = settings.mosaic if step < settings.mosaic_until * settings.steps else 0.0
+        shape = (settings.batch_size, *self.size, self.samples[0].channels)
+        images = np.empty(shape, np.uint8)
+        targets = []
+        for slot, canvas in enumerate(images):
+            epoch, place = divmod(step * settings.batch_size + slot, len(self.samples))
+            index = int(_order(self.seed, epoch, len(self.samples))[place])
+            paint = self._mosaic if random.random() < mosaic else self._view
+            targets.append(paint(canvas, index, random))
+        padded = np.zeros((len(targets), max(1, *map(len, targets)), 5), np.float32)
+        padded[..., 4] = -1
+        for row, target in zip(padded, targets, strict=True):
+            row[: len(target)] = target
+        boxes, labels = padded[..., :4].copy(), padded[..., 4].astype(np.int64)
+        return Batch(torch.from_numpy(images), torch.from_numpy(boxes), torch.from_numpy(labels))
+
+    def _mosaic(self, canvas: Image, index: int, random: np.random.Generator) -> NDArray[np.floating]:
+        """Four images that meet at a random point."""
+        y, x = (random.uniform(0.25, 0.75, 2) * canvas.shape[:2]).astype(int)
+        cells = [
+            (0, 0, canvas[:y, :x]),
+            (x, 0, canvas[:y, x:]),
+            (0, y, canvas[y:, :x]),
+            (x, y, canvas[y:, x:]),
+        ]
+        indices = random.permutation([index, *random.integers(len(self.samples), size=3)])
+        return np.concatenate(
+            [
+                self._view(cell, int(source), random) + np.array([left, top, left, top, 0])
+                for (left, top, cell), source in zip(cells, indices, strict=True)
+            ]
+        )
+
+    def _view(self, canvas: Image, index: int, random: np.random.Generator) -> NDArray[np.floating]:
+        """Fills `canvas` with part of an image, and returns rows of box and label."""
+        settings, sample = self.settings, self.samples[index]
+        image, boxes = self.frames[index], sample.boxes
+        size = np.array(canvas.shape[1::-1])
+        scale = settings.scale * (1 + settings.scale_jitter * random.uniform(-1, 1))
+        transposed = settings.transpose and random.random() < 0.5
+        window = size[::-1] if transposed else size
+        corner = self._corner(sample, scale, window, random)
+
+        # `linear` and `shift` take image coordinates to the canvas's.
+        mirror = np.where(settings.flips & (random.random(2) < 0.5), -1, 1)
+        linear = np.diag(scale * mirror)
+        shift = np.where(mirror < 0, window + corner, -corner)
+        if transposed:
+            linear, shift = linear[::-1], shift[::-1]
+        # OpenCV counts from the centres of pixels, and boxes from their corners.
+        matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
+        pixels = cv2.warpAffine(image, matrix, tuple(size.tolist()), borderValue=(PADDING,) * 3)
+        if settings.light_jitter:
+            gain, offset = settings.light_jitter * random.uniform(-1, 1, 2)
+            levels = (np.arange(256) - PADDING) * (1 + gain) + PADDING * (1 + offset)
+            pixels = cv2.LUT(pixels, levels.round().clip(0, 255).astype(np.uint8))
+        canvas[:] = pixels.reshape(canvas.shape)
+
+        corners = np.sort(boxes.reshape(-1, 2, 2) @ linear.T + shift, axis=1)
+        clipped = corners.clip(0, size)
+        sides = clipped[:, 1] - clipped[:, 0]
+        whole = np.minimum(corners[:, 1] - corners[:, 0], size)
+        kept = (sides > 0).all(axis=1) & (sides.prod(axis=1) >= LEAST_VISIBLE * whole.prod(axis=1))
+        return np.column_stack([clipped.reshape(-1, 4), sample.labels])[kept]
+
+    def _corner(
+        self, sample: Sample, scale: float, window: NDArray[np.int64], random: np.random.Generator
+    ) -> NDArray[np.floating]:
+        """The window's top left corner in the scaled image: whole, so that native crops are not blurred."""
+        slack = np.array([sample.width, sample.height]) * scale - window
+        low, high = np.minimum(slack, 0), np.maximum(slack, 0)
+        if len(sample.boxes) and random.random() < self.settings.defect_share:
+            box = sample.boxes[random.integers(len(sample.boxes))] * scale
+            low, high = np.sort([box[:2], box[2:] - window], axis=0).clip(low, high)
+        return (low + random.random(2) * (high - low)).round()
+
+
+@lru_cache(maxsize=4)
+def _order(seed: int, epoch: int, count: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, 0, epoch]).permutation(count)

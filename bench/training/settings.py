@@ -1,0 +1,57 @@
+"""What a card may say about training. Free of torch, so that cards are checked before any job starts."""
+
+from typing import Annotated, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+class LoopSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    steps: PositiveInt = 1000
+    batch_size: PositiveInt = 8
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: PositiveFloat = 1e-3
+    backbone_rate: PositiveFloat = 1.0
+    """The learning rate of a submodule named `backbone`, as a multiple of the rest's."""
+    momentum: Fraction = 0.9
+    weight_decay: NonNegativeFloat = 1e-4
+    warmup_steps: NonNegativeInt = 0
+    schedule: Literal["cosine", "linear", "steps", "constant"] = "cosine"
+    decay_at: tuple[Share, ...] = (2 / 3, 11 / 12)
+    """Under the `steps` schedule, the rate falls tenfold at these shares of the run."""
+    clip_norm: NonNegativeFloat = 0.0
+    ema: Fraction = 0.0
+    """The decay of the running average of the weights, which is what gets scored. 0 turns it off."""
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    checkpoint_seconds: NonNegativeFloat = 60.0
+
+
+class BatchSettings(LoopSettings):
+    """How a detector's training images are cut and varied."""
+
+    scale: Annotated[float, Field(ge=0.05, le=8)] = 1.0
+    """The model sees images enlarged by this factor, in training and prediction alike."""
+    crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"
+    """The side of a training crop, after scaling. 0 trains on uncut images."""
+    defect_share: Share = 0.75
+    """This share of crops is placed on a defect; the rest fall anywhere, mostly on clean steel."""
+    flips: bool = True
+    transpose: bool = False
+    """Off for steel, where the rolling direction means something."""
+    scale_jitter: Fraction = 0.0
+    light_jitter: Fraction = 0.0
+    mosaic: Share = 0.0
+    mosaic_until: Share = 0.85
+    """The run ends on plain images, like those that are scored."""
