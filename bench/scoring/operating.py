@@ -1,0 +1,74 @@
+"""Operating points: a confidence threshold is chosen on validation, then applied to the test split."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.scoring.table import MatchTable
+
+
+class Outcome(NamedTuple):
+    """What the detections that score `threshold` or more achieve, at IoU 0.5."""
+
+    threshold: float
+    hits: int
+    false_alarms: int
+    truths: int
+    images: int
+
+    @property
+    def precision(self) -> float | None:
+        return self.hits / (self.hits + self.false_alarms) if self.hits + self.false_alarms else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.hits / self.truths if self.truths else None
+
+    @property
+    def f1(self) -> float | None:
+        return 2 * self.hits / (self.hits + self.false_alarms + self.truths) if self.truths else None
+
+    @property
+    def false_alarms_per_image(self) -> float:
+        return self.false_alarms / self.images
+
+
+def outcome(table: MatchTable, threshold: float, name: str | None = None) -> Outcome:
+    """Of one class, or of all."""
+    scores, hit, truths = _select(table, name)
+    kept = hit[scores >= threshold]
+    return Outcome(threshold, int(kept.sum()), int((~kept).sum()), truths, len(table.images.name))
+
+
+def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
+    """None if nothing was found at any threshold."""
+    scores, hit, truths = _select(val, name)
+    if not hit.any():
+        return None
+    thresholds, hits, alarms = _sweep(scores, hit)
+    return float(thresholds[np.argmax(hits / (hits + alarms + truths))])
+
+
+def recall_at_budget(
+    test: MatchTable, val: MatchTable, false_alarms_per_image: float, name: str | None = None
+) -> Outcome:
+    """On `test`, at the lowest threshold that keeps `val` within the budget (infinite if none does)."""
+    thresholds, _, alarms = _sweep(*_select(val, name)[:2])
+    allowed = thresholds[alarms <= false_alarms_per_image * len(val.images.name)]
+    return outcome(test, float(allowed.min(initial=np.inf)), name)
+
+
+def _select(table: MatchTable, name: str | None) -> tuple[NDArray[np.floating], NDArray[np.bool_], int]:
+    if name is None:
+        return table.detections.score, table.hit, len(table.truths.label)
+    label = table.classes.index(name)
+    rows = table.class_rows[label]
+    return table.detections.score[rows], table.hit[rows], int(table.class_counts[label])
+
+
+def _sweep(scores: NDArray[np.floating], hit: NDArray[np.bool_]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct score, falling, with the hits and false alarms down to it: equal scores stay together."""
+    negated, level = np.unique(-scores, return_inverse=True)
+    hits, alarms = (np.bincount(level[kind], minlength=len(negated)).cumsum() for kind in (hit, ~hit))
+    return -negated, hits, alarms

@@ -1,0 +1,143 @@
+"""The match table: all that scores, curves, pictures and intervals need, without data or weights."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.detection import Detections
+from bench.core.errors import BadInput
+from bench.scoring.overlap import overlapping, places
+
+# See `MatchTable._compacted`.
+EXACT_FROM_IOU = 0.3
+BOXES_KEPT, BOXES_KEPT_PER_TRUTH = 300, 3
+STORED_TYPES = {"box": "<f4", "score": "<f4", "image": "<i4", "truth": "<i4"}
+
+
+class Images(NamedTuple):
+    name: NDArray[np.str_]
+    width: NDArray[np.int32]
+    height: NDArray[np.int32]
+    group: NDArray[np.str_]
+    coil: NDArray[np.str_]
+    """Empty where unknown."""
+    frame: NDArray[np.int32]
+    """-1 where unknown."""
+
+
+class Truths(NamedTuple):
+    image: NDArray[np.int32]
+    label: NDArray[np.int32]
+    box: NDArray[np.floating]
+
+
+class Matches(NamedTuple):
+    """The detections in the order that AP reads them: by class, then from the most confident down."""
+
+    image: NDArray[np.int32]
+    label: NDArray[np.int32]
+    box: NDArray[np.floating]
+    score: NDArray[np.floating]
+    truth: NDArray[np.int32]
+    """The true box that it found at IoU 0.5, or -1."""
+    hits: NDArray[np.uint16]
+    """A column for all sizes, then one for each of `SIZES`. Bit t: a hit at the table's IoU number t."""
+    ignored: NDArray[np.uint16]
+    """Laid out as `hits`: neither a hit nor a false alarm, since it belongs to another size."""
+
+
+PARTS = {"images": Images, "truths": Truths, "detections": Matches}
+
+
+@dataclass(frozen=True, eq=False)
+class MatchTable:
+    classes: tuple[str, ...]
+    ious: tuple[float, ...]
+    max_detections: int
+    images: Images
+    truths: Truths
+    detections: Matches
+
+    @cached_property
+    def hit(self) -> NDArray[np.bool_]:
+        """For each detection, whether it found a true box at IoU 0.5."""
+        return self.detections.truth >= 0
+
+    @cached_property
+    def class_rows(self) -> list[slice]:
+        """Where each class lies in `detections`."""
+        ends = np.searchsorted(self.detections.label, np.arange(len(self.classes) + 1))
+        return [slice(start, end) for start, end in pairwise(ends.tolist())]
+
+    @cached_property
+    def class_counts(self) -> NDArray[np.int64]:
+        """True boxes by class."""
+        return np.bincount(self.truths.label, minlength=len(self.classes))
+
+    def detections_in(self, image: int, threshold: float = -np.inf) -> Detections:
+        found = self.detections
+        rows = (found.image == image) & (found.score >= threshold)
+        return Detections(found.box[rows], found.score[rows], found.label[rows].astype(np.int64))
+
+    def save(self, path: Path) -> None:
+        parts = zip(PARTS, (self.images, self.truths, self._compacted()), strict=True)
+        columns = {
+            f"{part}.{name}": _byte_planes(getattr(rows, name), name)
+            for part, rows in parts
+            for name in rows._fields
+        }
+        head = {"classes": self.classes, "ious": self.ious, "max_detections": self.max_detections}
+        np.savez_compressed(path, allow_pickle=False, **head, **columns)
+
+    @classmethod
+    def load(cls, path: Path) -> "MatchTable":
+        try:
+            with path.open("rb") as file, np.load(file) as stored:
+                parts = {
+                    part: kind(*(_from_byte_planes(stored[f"{part}.{name}"], name) for name in kind._fields))
+                    for part, kind in PARTS.items()
+                }
+                classes, ious = tuple(stored["classes"].tolist()), tuple(stored["ious"].tolist())
+                return cls(classes, ious, int(stored["max_detections"]), **parts)
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise BadInput(f"{path} is not a readable match table: {error}") from error
+
+    def _compacted(self) -> Matches:
+        """Most detections are faint and far from any defect, and would be most of the file.
+
+        Their boxes are rounded to whole pixels. Far down the ranking, the box becomes zeros and the score
+        keeps two digits, except in frames of a coil, where a faint box can still be part of a series.
+        Order and hits are untouched, and so is every AP.
+        """
+        found, truths, kinds = self.detections, self.truths, len(self.classes)
+        cells, true_cells = found.image * kinds + found.label, truths.image * kinds + truths.label
+        near = overlapping(
+            found.box, cells, truths.box, true_cells, min(EXACT_FROM_IOU, *self.ious)
+        ).detection
+        kept = BOXES_KEPT + BOXES_KEPT_PER_TRUTH * self.class_counts
+        faint = (places(found.label) >= kept[found.label]) & (self.images.frame[found.image] < 0)
+        box, score = np.where(faint[:, None], 0, found.box.round()), found.score.astype(np.float32)
+        box[near] = found.box[near]
+        score.view(np.uint32)[faint] &= 0xFFFF0000
+        return found._replace(box=box, score=score)
+
+
+def _byte_planes(column: np.ndarray, name: str) -> np.ndarray:
+    """All first bytes, then all second bytes, and so on, which compresses far better."""
+    if name not in STORED_TYPES:
+        return column
+    stored = np.ascontiguousarray(column, STORED_TYPES[name])
+    return np.ascontiguousarray(stored[..., None].view(np.uint8).T)
+
+
+def _from_byte_planes(planes: np.ndarray, name: str) -> np.ndarray:
+    if name not in STORED_TYPES:
+        return planes
+    return np.ascontiguousarray(planes.T).view(STORED_TYPES[name])[..., 0]
