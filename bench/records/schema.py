@@ -89,6 +89,9 @@ class Record(Part):
     status: Literal["ok", "failed"]
     task: Literal["detection", "sequence"]
     suite: str
+    suite_title: str = ""
+    focus_class: str | None = None
+    """The class that the suite is about, if it is about one."""
     profile: str
     model: str
     variant: str = ""
