@@ -6,7 +6,7 @@ from typing import Any
 
 from bench.core.errors import BadInput
 from bench.scoring.operating import Outcome, best_f1_threshold, outcome
-from bench.scoring.precision import class_curves
+from bench.scoring.precision import class_curves, precision_recall
 from bench.scoring.protocol import COCO_IOUS, SIZES
 from bench.scoring.table import MatchTable
 
@@ -53,7 +53,7 @@ def summarise(test: MatchTable, val: MatchTable | None = None) -> dict[str, Any]
 
 def map50(table: MatchTable) -> float:
     """The headline alone, for choices made on validation. Without true boxes it is 0."""
-    return _mean(by_iou[0].ap() for by_iou in class_curves(table).values()) or 0.0
+    return _mean(float(curve.mean()) for curve in precision_recall(table).values()) or 0.0
 
 
 def _mean(values: Iterable[float]) -> float | None:

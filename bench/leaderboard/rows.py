@@ -1,0 +1,163 @@
+"""A row: the seeds of one model, with one recipe, runtime and machine."""
+
+import json
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, TypeVar
+
+from bench.core.errors import BadInput, unknown
+from bench.leaderboard import statistics
+from bench.leaderboard.statistics import ALPHA, Comparison, Estimate, Interval
+from bench.records.schema import Record
+from bench.records.store import MATCHES, Damaged, Run
+from bench.scoring.resampling import Scores, resample_detections, resample_strips
+from bench.scoring.sequences import StripTable
+from bench.scoring.table import MatchTable
+
+HEADLINES = {"detection": "map50", "sequence": "accuracy"}
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """`part` is a class, or for strips a test set. Without one, methods give the headline."""
+
+    runs: tuple[Run, ...]
+    """One for each seed, by seed. All are ok, or all failed."""
+    _scores: dict[str, list[Scores]] = field(default_factory=dict, repr=False)
+
+    @property
+    def newest(self) -> Run:
+        return max(self.runs, key=created)
+
+    @property
+    def record(self) -> Record:
+        """The newest run's, for what the seeds share."""
+        return self.newest.record
+
+    @property
+    def ok(self) -> bool:
+        return self.runs[0].record.status == "ok"
+
+    @property
+    def reference(self) -> bool:
+        return self.runs[0].reference
+
+    @property
+    def seeds(self) -> list[int]:
+        return [run.record.seed for run in self.runs]
+
+    @property
+    def headline(self) -> str:
+        return HEADLINES[self.runs[0].record.task]
+
+    @property
+    def parts(self) -> list[str]:
+        """Those that have a score."""
+        return [part for part in self._resampled()[0] if part is not None] if self.ok else []
+
+    def mean(self, read: Callable[[Record], float | None]) -> float | None:
+        """Of any figure in the records, over the seeds that have it."""
+        values = [value for run in self.runs if (value := read(run.record)) is not None]
+        return fmean(values) if values else None
+
+    def estimate(self, part: str | None = None, metric: str | None = None) -> Estimate:
+        if part is not None and part not in self.parts:
+            raise unknown("class" if self.record.task == "detection" else "test set", part, self.parts)
+        return Estimate([scores[part] for scores in self._resampled(metric)])
+
+    def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
+        return statistics.interval(self.estimate(part, metric))
+
+    def compare(
+        self, other: "Row", part: str | None = None, metric: str | None = None, alpha: float = ALPHA
+    ) -> Comparison:
+        """This row minus the other."""
+        if self.record.protocol != other.record.protocol:
+            raise ValueError("rows of different protocols can't be paired")
+        if part is None and self.record.task == "sequence":
+            # Variants aim at different tests, and only scores on one test can be paired.
+            part = self.record.metrics["headline"]
+        return statistics.compare(self.estimate(part, metric), other.estimate(part, metric), alpha)
+
+    def _resampled(self, metric: str | None = None) -> list[Scores]:
+        metric = metric or self.headline
+        if metric not in self._scores:
+            self._scores[metric] = [resample(run, metric) for run in self.runs]
+        return self._scores[metric]
+
+
+def created(run: Run) -> float:
+    return run.record.created.timestamp()
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def resample(run: Run, metric: str) -> Scores:
+    path = run.folder / MATCHES
+    if run.record.task == "detection":
+        scores = resample_detections(MatchTable.load(path), metric)
+        if not scores:
+            raise BadInput(f"{path} holds no true boxes.")
+        return scores
+    if metric != "accuracy":
+        raise unknown("metric", metric, ["accuracy"])
+    try:
+        return resample_strips(StripTable.load(path))
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(f"{path} is not a readable table of verdicts: {error}") from error
+
+
+def recipe_key(run: Run) -> tuple[Any, ...]:
+    """Equal for runs that differ in nothing that the user chose but seed, runtime and machine."""
+    record = run.record
+    board = (record.suite, record.protocol.hash, record.profile)
+    overrides = json.dumps(record.overrides, sort_keys=True)
+    return (*board, record.model, record.variant, record.recipe, overrides, record.imported, run.reference)
+
+
+def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
+    """The runs of each row. Of a seed that was run twice the newest counts, and a success ends a failure."""
+    sets = []
+    for attempts in grouped(sorted(runs, key=created), recipe_key):
+        last = {run.record.seed: run for run in attempts}
+        standing = [run for run in attempts if run.record.status == "ok" or last[run.record.seed] is run]
+        for alike in grouped(standing, _conditions):
+            by_seed = {run.record.seed: run for run in alike}
+            sets.append([by_seed[seed] for seed in sorted(by_seed)])
+    return sets
+
+
+def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
+    """A run whose match table can't be read is left out, and named."""
+    rows, damaged = [], []
+    for seeds in seed_sets(runs):
+        if seeds[0].record.status != "ok":
+            rows.append(Row(tuple(seeds)))
+            continue
+        headline, readable = HEADLINES[seeds[0].record.task], {}
+        for run in seeds:
+            try:
+                readable[run] = resample(run, headline)
+            except BadInput as error:
+                damaged.append(Damaged(run.folder, str(error)))
+        if readable:
+            rows.append(Row(tuple(readable), {headline: list(readable.values())}))
+    return rows, damaged
+
+
+def _conditions(run: Run) -> Hashable:
+    record = run.record
+    if record.status != "ok":
+        return None
+    runtime = record.runtime and (record.runtime.name, record.runtime.precision)
+    return runtime, record.hardware and record.hardware.model_dump_json()

@@ -1,0 +1,137 @@
+"""Intervals and paired comparisons that allow for the choice of test images and for training noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
+
+from bench.scoring.resampling import Floats, Resampled
+
+ALPHA = 0.05
+POWER = 0.8
+FEWEST_GROUPS = 6
+# Resampling sees no noise in a perfect score, or in a difference that rests on a few items. A standard
+# error of at least this many items gives about the margins of the exact binomial and sign tests.
+LEAST_ERROR_IN_ITEMS = 2.5
+ONE_SEED = "One seed: training noise is not included."
+Z = ndtri(1 - ALPHA / 2)
+
+Numbers = float | NDArray[np.floating]
+
+
+class Training(NamedTuple):
+    """The noise of training, apart from what resampling already shows. Fields may be arrays."""
+
+    variance: Numbers
+    seeds: Numbers
+
+    def margin(self, tail: float, other: "Training | None" = None) -> Numbers:
+        """For the mean of these seeds, or its difference from the other's. A lone seed borrows its noise."""
+        share = 1 / self.seeds if other is None else 1 / self.seeds + (other.seeds == 1)
+        return stdtrit(np.maximum(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance * share)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A score, averaged over seeds."""
+
+    seeds: Sequence[Resampled]
+
+    @cached_property
+    def value(self) -> float:
+        return float(np.mean([seed.value for seed in self.seeds]))
+
+    @cached_property
+    def draws(self) -> Floats:
+        return np.mean([seed.draws for seed in self.seeds], axis=0)
+
+    @cached_property
+    def training(self) -> Training:
+        if len(self.seeds) == 1:
+            return Training(0.0, 1)
+        # Seeds also differ in their luck on each image. That part is in the draws, so it is taken out here.
+        apart = np.array([seed.draws for seed in self.seeds]) - self.draws
+        luck = apart[:, np.isfinite(self.draws)].var(axis=1).sum() / (len(self.seeds) - 1)
+        spread = np.var([seed.value for seed in self.seeds], ddof=1)
+        return Training(max(0.0, float(spread - luck)), len(self.seeds))
+
+    @property
+    def too_few_groups(self) -> str:
+        """Why there is no interval, or nothing."""
+        groups = self.seeds[0].groups
+        if groups >= FEWEST_GROUPS:
+            return ""
+        return f"Too few groups to resample: the test set has {groups} for this score, and needs {FEWEST_GROUPS}."
+
+    @property
+    def least_error(self) -> float:
+        return LEAST_ERROR_IN_ITEMS / self.seeds[0].items
+
+    def sampling_factor(self, tail: float) -> float:
+        """Standard errors of the draws to a margin. Few groups make the draws too narrow, and unsteady."""
+        groups = max(self.seeds[0].effective_groups, 2)
+        return float(stdtrit(groups - 1, 1 - tail) * np.sqrt(groups / (groups - 1)))
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float | None
+    high: float | None
+    note: str
+    """Why there are no bounds, or what they leave out. Else empty."""
+
+
+class Comparison(NamedTuple):
+    delta: float
+    """The first minus the second."""
+    low: float | None
+    high: float | None
+    verdict: Literal["better", "worse", "tie"] | None
+    smallest_difference: float | None
+    """A true difference of this size would get a verdict four times in five."""
+    note: str
+
+
+def interval(estimate: Estimate) -> Interval:
+    if estimate.too_few_groups:
+        return Interval(estimate.value, None, None, estimate.too_few_groups)
+    tail = ALPHA / 2
+    centre, errors = _spread(estimate.draws, estimate.least_error)
+    below, above = np.hypot(estimate.sampling_factor(tail) * errors, estimate.training.margin(tail))
+    low, high = np.clip([centre - below, centre + above], 0, 1).tolist()
+    note = ONE_SEED if len(estimate.seeds) == 1 else ""
+    return Interval(estimate.value, min(low, estimate.value), max(high, estimate.value), note)
+
+
+def compare(first: Estimate, second: Estimate, alpha: float = ALPHA) -> Comparison:
+    """Paired: both are scored on the same draws, so the noise that they share cancels."""
+    delta = first.value - second.value
+    if first.too_few_groups:
+        return Comparison(delta, None, None, None, None, first.too_few_groups)
+    draws = first.draws - second.draws
+    centre, errors = _spread(draws, first.least_error if np.nan_to_num(draws).any() else 0)
+    below, above = paired_margin(first, errors, first.training, second.training, alpha / 2)
+    low, high = min(centre - float(below), delta), max(centre + float(above), delta)
+    for_power = paired_margin(first, errors, first.training, second.training, 1 - POWER).mean()
+    lone = [len(estimate.seeds) == 1 for estimate in (first, second)]
+    notes = ("", "One side has one seed, and is taken to be as noisy in training as the other.", ONE_SEED)
+    verdict: Literal["better", "worse", "tie"] = "better" if low > 0 else "worse" if high < 0 else "tie"
+    return Comparison(delta, low, high, verdict, float((below + above) / 2 + for_power), notes[sum(lone)])
+
+
+def paired_margin(
+    test: Estimate, errors: NDArray[np.floating], first: Training, second: Training, tail: float
+) -> NDArray[np.floating]:
+    """Each source of noise keeps its own t quantile (Banerjee), which stays safe with two or three seeds."""
+    training = np.hypot(first.margin(tail, second), second.margin(tail, first))
+    return np.hypot(test.sampling_factor(tail) * errors, training)
+
+
+def _spread(draws: Floats, least: float) -> tuple[float, NDArray[np.floating]]:
+    """The draws' median, and the standard errors below and above it that give their 95% percentiles."""
+    low, centre, high = np.quantile(draws[np.isfinite(draws)], [ALPHA / 2, 0.5, 1 - ALPHA / 2])
+    return float(centre), np.maximum(np.array([centre - low, high - centre], float) / Z, least)

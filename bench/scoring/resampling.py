@@ -1,0 +1,137 @@
+"""One run's scores on test sets drawn, with replacement, from the groups of the real one.
+
+The draws depend only on the number of groups, so those of any two runs on one test set are paired.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from bench.core.errors import unknown
+from bench.scoring.overlap import Indices
+from bench.scoring.precision import class_curves
+from bench.scoring.protocol import COCO_IOUS, COCO_RECALLS
+from bench.scoring.sequences import StripTable
+from bench.scoring.table import MatchTable
+
+DRAWS = 2000
+# Draws are made and scored in blocks of about this many numbers, which bounds memory on any test set.
+BLOCK = 1 << 21
+Floats = NDArray[np.float32]
+
+
+class Resampled(NamedTuple):
+    value: float
+    draws: Floats
+    """NaN where a draw holds no true box of the class."""
+    items: int
+    """The true boxes or strips behind it."""
+    groups: int
+    """The groups that hold them."""
+    effective_groups: float
+    """As many groups of equal size would be as informative (Kish's formula)."""
+
+
+Scores = dict[str | None, Resampled]
+"""The headline under None, then each class (for strips, each test set) under its name."""
+
+
+def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
+    """`metric` is `map` (IoU 0.5 to 0.95), or names one IoU of the table: `map50`, `map75`, `map33`."""
+    named = {f"map{100 * iou:g}": range(bit, bit + 1) for bit, iou in enumerate(table.ious)}
+    named["map"] = range(len(COCO_IOUS))
+    if metric not in named:
+        raise unknown("metric", metric, named)
+    names, group = np.unique(table.images.group, return_inverse=True)
+    weights, found = _weights(len(names)), table.detections
+    scores: Scores = {}
+    shares = np.zeros(len(names))
+    for name, curves in class_curves(table, ious=named[metric]).items():
+        label = table.classes.index(name)
+        rows = table.class_rows[label]
+        truths = np.bincount(group[table.truths.image[table.truths.label == label]], minlength=len(names))
+        draws = [
+            _ap_draws(
+                (found.hits[rows, 0] >> bit & 1).astype(bool), group[found.image[rows]], truths, weights
+            )
+            for bit in named[metric]
+        ]
+        value = np.mean([curve.ap() for curve in curves])
+        scores[name] = _resampled(value, np.mean(draws, axis=0), truths.sum(), truths)
+        shares += truths / truths.sum()
+    if not scores:
+        return {}
+    stacked = np.array([score.draws for score in scores.values()])
+    with np.errstate(invalid="ignore"):
+        mean_draws = np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0, dtype=np.float32)
+    mean = np.mean([score.value for score in scores.values()])
+    return {None: _resampled(mean, mean_draws, len(table.truths.label), shares), **scores}
+
+
+def resample_strips(table: StripTable) -> Scores:
+    scores: Scores = {}
+    for name in table.test_names:
+        test = table.only(name)
+        _, group, sizes = np.unique(test.groups, return_inverse=True, return_counts=True)
+        correct, strips = np.array([np.bincount(group, test.correct), sizes], np.float32)
+        draws = [(correct @ block) / (strips @ block) for block in _blocks(_weights(len(sizes)), 0)]
+        scores[name] = _resampled(test.correct.mean(), np.concatenate(draws), len(test), sizes)
+    return {None: scores[table.headline], **scores}
+
+
+def _resampled(value: np.floating, draws: Floats, items: int, sizes: np.ndarray) -> Resampled:
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    return Resampled(float(value), draws, int(items), int(np.count_nonzero(sizes)), float(effective))
+
+
+@lru_cache(maxsize=8)
+def _weights(groups: int) -> NDArray[np.uint8]:
+    """How often each group (a row) comes up in each draw (a column)."""
+    rng = np.random.default_rng(0)
+    weights = np.empty((DRAWS, groups), np.uint8)
+    for draw in weights:
+        draw[:] = np.bincount(rng.integers(groups, size=groups), minlength=groups)
+    return np.ascontiguousarray(weights.T)
+
+
+def _blocks(weights: NDArray[np.uint8], rows: int) -> Iterator[Floats]:
+    count = min(DRAWS, 1 + max(rows, len(weights)) * DRAWS // BLOCK)
+    return (block.astype(np.float32) for block in np.array_split(weights, count, axis=1))
+
+
+def _ap_draws(hit: NDArray[np.bool_], group: Indices, truths: Indices, weights: NDArray[np.uint8]) -> Floats:
+    """The 101-point AP of one class, with each detection counted as often as its group was drawn.
+
+    Precision peaks only where a run of hits ends, so the ranking is cut into steps there, and a sparse
+    product gives every step's counts in every draw.
+    """
+    ends = hit & ~np.append(hit[1:], False)
+    step, steps = np.cumsum(ends) - ends, int(ends.sum())
+    read = step < steps
+    tally = csr_array(
+        (np.ones(read.sum(), np.float32), (2 * step[read] + ~hit[read], group[read])),
+        shape=(2 * steps, len(weights)),
+    )
+    draws = []
+    for block in _blocks(weights, 2 * steps):
+        counts = (tally @ block).reshape(steps, 2, block.shape[1])
+        draws.append(_ap(counts, truths.astype(np.float32) @ block))
+    return np.concatenate(draws)
+
+
+def _ap(counts: Floats, truths: Floats) -> Floats:
+    """`counts` is step x (hits, false alarms) x draw. Loops over rows beat numpy's strided accumulate."""
+    for step in range(1, len(counts)):
+        counts[step] += counts[step - 1]
+    hits = counts[:, 0]
+    precision = hits / np.maximum(hits + counts[:, 1], 1)
+    for step in range(len(counts) - 2, -1, -1):
+        np.maximum(precision[step], precision[step + 1], out=precision[step])
+    points = len(COCO_RECALLS)
+    reached = np.floor(hits * (points - 1) / np.maximum(truths, 1)) + 1
+    gained = np.diff(reached, axis=0, prepend=np.float32(0))
+    return np.where(truths > 0, np.einsum("sd,sd->d", precision, gained) / points, np.nan)
