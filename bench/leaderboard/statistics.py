@@ -65,7 +65,7 @@ class Estimate:
         groups = self.seeds[0].groups
         if groups >= FEWEST_GROUPS:
             return ""
-        return f"Too few groups to resample: the test set has {groups} for this score, and needs {FEWEST_GROUPS}."
+        return f"Too few groups to resample: this score rests on {groups}, and needs {FEWEST_GROUPS}."
 
     @property
     def least_error(self) -> float:

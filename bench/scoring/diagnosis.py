@@ -40,7 +40,7 @@ class Diagnosis:
 
     @cached_property
     def missed(self) -> Indices:
-        """Rows of `table.truths`, worst first: never found, then found most faintly; larger before smaller."""
+        """Rows of `table.truths`, worst first: the faintest, and of those never found the largest."""
         rows = np.flatnonzero(~self._found)
         return rows[np.lexsort((-areas(self.table.truths.box[rows]), self._found_at[rows]))]
 

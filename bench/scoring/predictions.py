@@ -1,0 +1,131 @@
+"""Files of predictions: COCO results, with ids or with names in their place, and CSV."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.detection import Detections, Sample
+from bench.core.errors import BadInput
+from bench.core.tables import read_table
+from bench.core.text import read_text
+from bench.scoring.matching import Predictions
+
+Key = int | str
+Row = tuple[float, float, float, float]
+
+IDENTITY_COLUMNS = {
+    "image": ("file_name", "file", "image_name", "image_path", "path", "image_id"),
+    "class": ("class_name", "category_name", "label", "category", "name", "category_id", "class_id"),
+    "score": ("confidence", "conf", "probability"),
+    "xmin": ("x1", "left", "x", "bbox_x"),
+    "ymin": ("y1", "top", "y", "bbox_y"),
+}
+EXTENT_COLUMNS = {
+    "xmax": ("x2", "right"),
+    "ymax": ("y2", "bottom"),
+    "width": ("bbox_width", "box_width", "w"),
+    "height": ("bbox_height", "box_height", "h"),
+}
+
+
+class Column(NamedTuple):
+    """The image or class of each prediction, as the file spells it."""
+
+    keys: Sequence[Key]
+    may_be_ids: bool
+
+
+class PredictionFile(NamedTuple):
+    path: Path
+    images: Column
+    classes: Column
+    boxes: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    where: Callable[[int], str]
+    """Names a row for an error message."""
+
+
+class Result(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
+    image_id: Key | None = None
+    category_id: Key | None = None
+    bbox: Row
+    score: float
+    file_name: str | None = None
+    category_name: str | None = None
+
+
+def write_predictions(
+    path: Path, samples: Sequence[Sample], classes: Sequence[str], detections: Sequence[Detections]
+) -> None:
+    """COCO results, with file and class names in place of ids."""
+    write_results(path, [sample.name for sample in samples], classes, Predictions.of(detections))
+
+
+def write_results(path: Path, images: Sequence[str], classes: Sequence[str], found: Predictions) -> None:
+    xywh = found.box.astype(np.float64)
+    xywh[:, 2:] -= xywh[:, :2]
+    rows = zip(*(column.tolist() for column in found._replace(box=xywh)), strict=True)
+    results = [
+        Result(image_id=images[image], category_id=classes[label], bbox=box, score=score)
+        for image, label, box, score in rows
+    ]
+    path.write_bytes(msgspec.json.encode(results))
+
+
+def read_predictions(path: Path) -> PredictionFile:
+    file = _read_results(path) if path.suffix.lower() == ".json" else _read_csv(path)
+    inverted = (file.boxes[:, 2] < file.boxes[:, 0]) | (file.boxes[:, 3] < file.boxes[:, 1])
+    if inverted.any():
+        raise BadInput(f"{file.where(int(inverted.argmax()))}: the box has a negative width or height.")
+    return file
+
+
+def _read_results(path: Path) -> PredictionFile:
+    try:
+        results = msgspec.json.decode(read_text(path), type=list[Result], strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(
+            f"{path}: {error}. COCO results are a list of objects, each with image_id, category_id, "
+            "bbox ([x, y, width, height]) and score."
+        ) from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON ({error}). NaN and Infinity are not allowed.") from None
+
+    def where(row: int) -> str:
+        return f"{path}, result {row + 1}"
+
+    def column(name: str, number: str) -> Column:
+        if all(map(attrgetter(name), results)):
+            return Column(list(map(attrgetter(name), results)), may_be_ids=False)
+        keys = list(map(attrgetter(number), results))
+        if None in keys:
+            raise BadInput(f"{where(keys.index(None))}: {number} is missing.")
+        return Column(keys, may_be_ids=True)
+
+    corners = chain.from_iterable(map(attrgetter("bbox"), results))
+    boxes = np.fromiter(corners, np.float64, 4 * len(results)).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    scores = np.fromiter(map(attrgetter("score"), results), np.float64, len(results))
+    images, classes = column("file_name", "image_id"), column("category_name", "category_id")
+    return PredictionFile(path, images, classes, boxes, scores, where)
+
+
+def _read_csv(path: Path) -> PredictionFile:
+    table = read_table(path, IDENTITY_COLUMNS, EXTENT_COLUMNS)
+    corners = "xmax" in table and "ymax" in table
+    if not corners and not ("width" in table and "height" in table):
+        raise BadInput(f"{path}: the boxes need the columns 'xmax' and 'ymax', or 'width' and 'height'.")
+    names = ("xmin", "ymin", *(("xmax", "ymax") if corners else ("width", "height")))
+    boxes = np.column_stack([table.numbers(name) for name in names])
+    if not corners:
+        boxes[:, 2:] += boxes[:, :2]
+    images, classes = (
+        Column(table.text(name), table.headings[name].lower().endswith("id")) for name in ("image", "class")
+    )
+    return PredictionFile(path, images, classes, boxes, table.numbers("score"), table.where)
