@@ -16,6 +16,7 @@ from bench.core.folders import shipped
 
 ENTRY_POINT_GROUP = "steel_bench.adapters"
 BUILT_IN = "built-in"
+OWN = "./adapters"
 
 
 class ModelCard(BaseModel):
@@ -118,7 +119,7 @@ def _card_folders(broken: dict[str, str]) -> Iterator[tuple[str, Path]]:
             yield plugin.name, folder
     own = Path("adapters").resolve()
     if own != built_in:
-        yield "./adapters", own
+        yield OWN, own
 
 
 def _package_folder(plugin: EntryPoint) -> Path:

@@ -2,7 +2,7 @@
 
 import typer
 
-from bench.cli import listing
+from bench.cli import listing, run
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
+app.command("run")(run.run)
 app.add_typer(listing.app, name="list")
 
 

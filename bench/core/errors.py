@@ -31,7 +31,8 @@ def explain(error: BaseException) -> str | None:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
     if isinstance(error, ImportError) and any(library in str(error) for library in OPENCV_NEEDS):
         return (
-            f"OpenCV needs a system library that this machine lacks ({error}). Run `apt-get install libgl1 "
-            "libglib2.0-0` or, without root, `pip install --force-reinstall --no-deps opencv-python-headless`."
+            f"OpenCV needs a system library that this machine lacks ({error}). "
+            "Run `apt-get install libgl1 libglib2.0-0` or, without root, "
+            "`pip install --force-reinstall --no-deps opencv-python-headless`."
         )
     return None

@@ -101,6 +101,8 @@ class Record(Part):
     """Predictions made elsewhere: no training, no timing."""
     created: datetime
     command: str
+    job: str = ""
+    """Equal for runs that are the same work. A job whose record is there is not run again."""
 
     dataset: DataSummary
     protocol: Protocol

@@ -68,10 +68,10 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
     return sorted(runs, key=lambda run: run.record.created.timestamp()), damaged
 
 
-def write_run(results: Path, record: Record, fill: Callable[[Path], None]) -> Run:
-    """`fill` puts the run's other files into the folder that it is given."""
+def write_run(results: Path, record: Record, fill: Callable[[Path], None], drafts: Path | None = None) -> Run:
+    """`fill` puts the run's other files into the folder that it is given, a draft inside `drafts`."""
     folder = results / _safe(record.suite) / _safe(record.profile) / _folder_name(record)
-    draft = results / f".draft-{uuid.uuid4().hex}"
+    draft = (drafts or results) / f".draft-{uuid.uuid4().hex}"
     draft.mkdir(parents=True)
     try:
         fill(draft)
@@ -82,6 +82,12 @@ def write_run(results: Path, record: Record, fill: Callable[[Path], None]) -> Ru
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return Run(folder, record)
+
+
+def remove_run(run: Run) -> None:
+    """It stops being a run at once, so that a reader never finds half of it."""
+    (run.folder / RECORD).unlink(missing_ok=True)
+    shutil.rmtree(run.folder, ignore_errors=True)
 
 
 def _run_folders(results: Path) -> Iterator[Path]:

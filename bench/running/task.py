@@ -1,6 +1,6 @@
 """What differs between detection and sequence classification. The rest of a job is the same for both."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +27,8 @@ class Task(Protocol):
 
     summary: schema.DataSummary
     protocol: schema.Protocol
+    variants: Sequence[str]
+    """The training sets that this data can give."""
 
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup: ...
 
@@ -35,11 +37,11 @@ class Task(Protocol):
     def examples(self) -> Iterable[Image]:
         """Training images, for a runtime to calibrate on."""
 
-    def validate(self, adapter: Any, predictor: Predictor) -> float:
-        """The headline score on the validation split. The predictions are kept for `evaluate`."""
+    def validate(self, adapter: Any, predictor: Predictor, screen: bool = False) -> float:
+        """The headline score on the validation split or, as a screen, on a part of a large one."""
 
     def evaluate(self, adapter: Any, predictor: Predictor, folder: Path) -> Evaluation:
-        """Times and scores the test split, and writes the run's tables. `validate` has been called."""
+        """Times and scores the test split, and writes the run's tables. `validate` has just run in full."""
 
 
 def load_task(suite: SuiteCard, data: str | None, profile: str, variant: str = "") -> Task:

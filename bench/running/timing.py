@@ -23,23 +23,38 @@ def _idle(*_: object) -> None:
     """The default for callers that need no synchronisation or progress."""
 
 
+def _unchecked(output: Output) -> Output:
+    return output
+
+
 @dataclass
 class Predictor:
-    """Takes a model over samples at batch 1, with one image in memory at a time."""
+    """Takes a model over samples at batch 1, with one image in memory at a time.
+
+    `check` gets each output, off the clock, and returns what is to be kept of it.
+    """
 
     synchronise: Callable[[], None] = _idle
     report: Callable[[str, int, int], None] = _idle
     """Takes the stage, the images done and the images in all."""
 
-    def untimed(self, predict: Callable[[Image], Output], samples: Sequence[Readable]) -> list[Output]:
+    def untimed(
+        self,
+        predict: Callable[[Image], Output],
+        samples: Sequence[Readable],
+        check: Callable[[Output], Output] = _unchecked,
+    ) -> list[Output]:
         outputs = []
         for done, sample in enumerate(samples):
             self.report("validating", done, len(samples))
-            outputs.append(predict(sample.read()))
+            outputs.append(check(predict(sample.read())))
         return outputs
 
     def timed(
-        self, predict: Callable[[Image], Output], samples: Sequence[Readable]
+        self,
+        predict: Callable[[Image], Output],
+        samples: Sequence[Readable],
+        check: Callable[[Output], Output] = _unchecked,
     ) -> tuple[list[Output], Latency]:
         """Times each call from the decoded image to the final output."""
         outputs, milliseconds = [], []
@@ -56,7 +71,8 @@ class Predictor:
             output = predict(image)
             self.synchronise()
             milliseconds.append(1000 * (time.perf_counter() - start))
-            outputs.append(output)
+            outputs.append(check(output))
+        self.report("scoring", 0, 0)
         p50, p95, p99 = np.percentile(milliseconds, (50, 95, 99))
         return outputs, Latency(p50=p50, p95=p95, p99=p99, samples=len(milliseconds))
 

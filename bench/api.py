@@ -1,0 +1,98 @@
+"""The Python API: `bench.run` and `bench.results`."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from bench.core.errors import BadInput
+from bench.records.store import Run, read_runs
+from bench.running.launch import launch
+from bench.running.planning import Request
+from bench.running.process import PATIENCE_SECONDS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Place = str | os.PathLike[str]
+COLUMNS = (
+    *("suite", "dataset", "simulated", "profile", "model", "variant", "seed", "status"),
+    *("map50", "map", "accuracy", "latency_ms", "train_seconds", "runtime", "hardware"),
+    *("overrides", "imported", "reference", "protocol", "recipe", "failure", "folder"),
+)
+NUMBERS = ("map50", "map", "accuracy", "latency_ms", "train_seconds")
+
+
+def run(
+    suite: Place,
+    models: str | Sequence[str] = (),
+    *,
+    profile: str = "quick",
+    seeds: int | Iterable[int] = (0,),
+    data: Place | None = None,
+    out: Place = "results",
+    device: str = "auto",
+    runtime: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    ray: str | None = None,
+    patience: float = PATIENCE_SECONDS,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Does what `bench run` does, and returns a row for each job. `settings` is `--set`.
+
+    Bad input raises `BadInput` before any training. A job that fails is a row whose status is `failed`.
+    """
+    request = Request(
+        os.fspath(suite),
+        models.replace(",", " ").split() if isinstance(models, str) else list(models),
+        profile,
+        list(seeds) if isinstance(seeds, Iterable) else [seeds],
+        None if data is None else os.fspath(data),
+        runtime,
+        settings or {},
+    )
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, quiet=quiet)
+    return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
+
+
+def results(folder: Place = "results") -> "pd.DataFrame":
+    """A row for each run at or below `folder`, oldest first. Only rows of one `protocol` are comparable."""
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        raise BadInput(f"There is no results folder {path}.")
+    runs, damaged = read_runs(path)
+    for entry in damaged:
+        warnings.warn(f"Left out: {entry.reason}", stacklevel=2)
+    return _frame(runs)
+
+
+def _frame(runs: Sequence[Run]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = [_row(run) for run in runs]
+    columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
+    return pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(NUMBERS, float))
+
+
+def _row(run: Run) -> dict[str, Any]:
+    record = run.record
+    hardware, runtime = record.hardware, record.runtime
+    copied = {"suite", "profile", "model", "variant", "seed", "status", "train_seconds", "overrides"}
+    return {
+        **record.model_dump(include={*copied, "imported", "recipe"}),
+        **{name: record.metrics.get(name) for name in ("map50", "map", "accuracy")},
+        **{f"ap50.{name}": ap for name, ap in record.metrics.get("ap50", {}).items()},
+        "dataset": record.dataset.name,
+        "simulated": record.dataset.simulated,
+        "latency_ms": record.latency_ms and record.latency_ms.p50,
+        "runtime": runtime and f"{runtime.name} {runtime.precision}",
+        "hardware": hardware
+        and (hardware.accelerator or f"{hardware.processor}, {hardware.threads} threads"),
+        "reference": run.reference,
+        "protocol": record.protocol.hash,
+        "failure": record.failure and record.failure.cause,
+        "folder": str(run.folder),
+    }

@@ -1,0 +1,106 @@
+"""`bench run`."""
+
+import shlex
+import signal
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli.output import console
+
+if TYPE_CHECKING:
+    from bench.records.store import Run
+    from bench.running.jobs import Job
+
+JOB_FAILED = 1
+SIGNALLED = 128
+
+
+def run(
+    suite: Annotated[str, typer.Option(metavar="NAME|FILE", help="See `bench list suites`.")],
+    models: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="See `bench list models`. [default: the suite's]")
+    ] = None,
+    profile: Annotated[str, typer.Option(metavar="P", help="smoke, quick, standard or paper.")] = "quick",
+    seeds: Annotated[str, typer.Option(metavar="0,1,2", help="A list, or a range such as 0-4.")] = "0",
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="Your own data set.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
+    device: Annotated[
+        str, typer.Option(metavar="D", help="auto, cpu, cuda (every GPU), or a list such as cuda:0,cuda:2.")
+    ] = "auto",
+    runtime: Annotated[
+        str, typer.Option(metavar="R", help="auto, torch, openvino, openvino-int8, onnx or cuda-graph.")
+    ] = "auto",
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, or one model's: MODEL.KEY=VALUE."),
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on a Ray cluster; `local` starts one.")
+    ] = None,
+    patience: Annotated[
+        float, typer.Option(metavar="SECONDS", min=1, help="Fail a job that hangs for this long.")
+    ] = 600,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs, and run none.")] = False,
+) -> None:
+    """Train, time and score models on a suite.
+
+    The same command, given again, skips finished jobs and resumes interrupted ones.
+    """
+    from bench.running.launch import launch, preview
+    from bench.running.planning import Request, parse_seeds
+    from bench.running.settings import parse_assignments
+
+    names = ",".join(models or ()).replace(",", " ").split()
+    request = Request(
+        suite, names, profile, parse_seeds(seeds), data, runtime, parse_assignments(assignments or ())
+    )
+    out = out.expanduser()
+    if dry_run:
+        _list_jobs(preview(request, out, device, ray))
+        return
+    usual = signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        runs = launch(request, out, console(stderr=True), device, ray, patience)
+    except KeyboardInterrupt as interruption:
+        typer.echo("Stopped. Finished jobs are kept; give the same command to go on.", err=True)
+        raise typer.Exit(SIGNALLED + (interruption.args or [signal.SIGINT])[0]) from None
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    _close(runs, out)
+
+
+def _interrupt(number: int, _: FrameType | None) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def _list_jobs(jobs: "list[tuple[Job, str]]") -> None:
+    from rich.table import Table
+
+    from bench.running.progress import heading
+
+    table = Table("job", "steps", "changed by --set", "would", box=None, pad_edge=False)
+    for job, action in jobs:
+        changes = ", ".join(f"{key}={value}" for key, value in job.settings.overrides.items())
+        table.add_row(job.label, str(job.settings.recorded.get("steps", "")), changes, action)
+    shown = console()
+    shown.print(heading([job for job, _ in jobs]), end="\n\n", soft_wrap=True)
+    shown.print(table)
+
+
+def _close(runs: "list[Run]", out: Path) -> None:
+    from bench.reporting.terminal import print_boards
+
+    shown = console()
+    shown.print()
+    print_boards(runs, shown)
+    failed = sum(run.record.status == "failed" for run in runs)
+    if failed:
+        shown.print(f"{failed} of {len(runs)} jobs failed. The same command tries them again.", style="red")
+    if failed < len(runs):
+        where = [] if out == Path("results") else ["--results", str(out)]
+        shown.print(f"Next: {shlex.join(['bench', 'report', *where, '--html'])}", soft_wrap=True)
+    if failed:
+        raise typer.Exit(JOB_FAILED)

@@ -1,0 +1,58 @@
+"""A whole `bench run`, for the command line and the Python API alike."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+
+from bench.core.errors import BadInput
+from bench.records.store import Run
+from bench.running.devices import find_devices
+from bench.running.jobs import Job
+from bench.running.planning import DEVICE_OF_RUNTIME, Request, plan
+from bench.running.process import PATIENCE_SECONDS
+from bench.running.progress import Progress, heading
+from bench.running.sweep import Earlier, Executor, Sweep, ThisMachine
+
+
+def launch(
+    request: Request,
+    results: Path,
+    console: Console,
+    device: str = "auto",
+    ray: str | None = None,
+    patience: float = PATIENCE_SECONDS,
+) -> list[Run]:
+    if results.exists() and not results.is_dir():
+        raise BadInput(f"--out takes a folder, and {results} is a file.")
+    with _executor(_narrowed(device, request), ray, patience) as executor:
+        jobs = plan(request, executor.device)
+        console.print(heading(jobs), soft_wrap=True)
+        progress = Progress(jobs, executor.slots, console)
+        with progress.shown():
+            return Sweep(jobs, results, executor, progress).run()
+
+
+def preview(
+    request: Request, results: Path, device: str = "auto", ray: str | None = None
+) -> list[tuple[Job, str]]:
+    """The jobs, and what would be done for each. It trains, downloads and records nothing."""
+    with _executor(_narrowed(device, request), None if ray == "local" else ray, PATIENCE_SECONDS) as executor:
+        earlier = Earlier(results)
+        return [(job, earlier.action(job)) for job in plan(request, executor.device)]
+
+
+def _narrowed(device: str, request: Request) -> str:
+    return DEVICE_OF_RUNTIME.get(request.runtime, device) if device == "auto" else device
+
+
+@contextmanager
+def _executor(device: str, ray: str | None, patience: float) -> Iterator[Executor]:
+    if ray is None:
+        yield ThisMachine(find_devices(device), patience)
+        return
+    from bench.running.cluster import connect
+
+    with connect(ray, device, patience) as cluster:
+        yield cluster

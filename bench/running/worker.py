@@ -1,0 +1,184 @@
+"""One job, in its own process: load, fit, save, choose a runtime, time and score."""
+
+import faulthandler
+import gc
+import json
+import math
+import os
+import resource
+import sys
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from bench.adapters.protocol import Described, Training
+from bench.core.errors import BadInput
+from bench.core.files import atomic
+from bench.records import schema
+from bench.running.events import Event
+from bench.running.failures import cause_of, without_paths
+from bench.running.guard import SHOW_STACK
+from bench.running.imports import import_class
+from bench.running.jobs import Job, Outcome, Trained
+from bench.running.journal import Journal
+from bench.running.outputs import BrokenContract
+from bench.running.task import Task, load_task
+from bench.running.timing import Predictor
+from bench.running.workspace import Workspace, emptied, has_files
+from bench.runtimes import machine
+
+EVENT_SECONDS = 0.25
+METHODS = ("fit", "predict", "save", "load")
+
+
+class Events:
+    """Passes progress to the driver: every change of stage, and a few counts a second."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._last = Event("")
+        self._sent = 0.0
+
+    def send(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
+        same = (stage, total) == (self._last.stage, self._last.total) and done >= self._last.done
+        self._last = Event(stage, done, total, self._last.loss if same and loss is None else loss)
+        if not same or done == total or time.monotonic() - self._sent > EVENT_SECONDS:
+            self._sent = time.monotonic()
+            os.write(self._descriptor, json.dumps(self._last).encode() + b"\n")
+
+    def failure(self, cause: str) -> None:
+        """Not through a file, since the cause may be a full disk."""
+        os.write(self._descriptor, json.dumps({"cause": cause}).encode() + b"\n")
+
+
+def work(folder: Path, descriptor: int) -> None:
+    faulthandler.enable()
+    faulthandler.register(SHOW_STACK)
+    workspace, events = Workspace(folder), Events(descriptor)
+    try:
+        outcome = _run(Job.model_validate_json(workspace.job.read_bytes()), workspace, events)
+        with atomic(workspace.outcome) as draft:
+            draft.write_text(outcome.model_dump_json(), encoding="utf-8")
+    except BaseException as error:
+        events.failure(cause_of(error))
+        traceback.print_exc()
+
+
+def _run(job: Job, workspace: Workspace, events: Events) -> Outcome:
+    events.send("loading")
+    task = _load_data(job)
+    adapter_class = import_class(job.card.adapter, job.card.folder)
+
+    def build() -> Any:
+        machine.prepare_process(job.seed, job.device)
+        adapter = adapter_class(task.setup(job.settings.values, job.seed, job.device))
+        if missing := [name for name in METHODS if not callable(getattr(adapter, name, None))]:
+            raise BrokenContract(f"{job.card.adapter} lacks the method {missing[0]}.")
+        return adapter
+
+    adapter, trained = _trained_adapter(job, task, build, workspace, events)
+    predictor = Predictor(partial(machine.synchronise, job.device), events.send)
+    events.send("compiling")
+    runtime = _choose_runtime(job, task, adapter, predictor)
+    task.validate(adapter, predictor)
+    gc.collect()
+    gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
+    evaluation = task.evaluate(adapter, predictor, emptied(workspace.tables))
+    return Outcome(
+        trained=trained,
+        hardware=schema.Hardware(**machine.hardware(job.device)),
+        runtime=runtime,
+        metrics=evaluation.metrics,
+        latency=evaluation.latency,
+        peak_memory_mb=max(trained.peak_memory_mb, _peak_memory_mb()),
+    )
+
+
+def _load_data(job: Job) -> Task:
+    task = load_task(job.suite, job.data, job.profile, job.variant)
+    if task.summary.simulated and not job.dataset.simulated:
+        raise BadInput(f"This machine lacks the data set {job.dataset.name}.")
+    if task.protocol.hash != job.protocol.hash:
+        raise BadInput(f"The data set {job.dataset.name} is not what it was when the command started.")
+    return task
+
+
+def _trained_adapter(
+    job: Job, task: Task, build: Callable[[], Any], workspace: Workspace, events: Events
+) -> tuple[Any, Trained]:
+    """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
+    trained = workspace.read_trained()
+    if trained is None:
+        adapter = build()
+        trained = _train(job, task, adapter, workspace, events)
+        if not has_files(workspace.model):
+            return adapter, trained
+        workspace.write_trained(trained)
+        emptied(workspace.checkpoints)
+        del adapter
+        gc.collect()
+    adapter = build()
+    adapter.load(workspace.model)
+    return adapter, trained
+
+
+def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Events) -> Trained:
+    workspace.checkpoints.mkdir(exist_ok=True)
+    if not has_files(workspace.checkpoints):
+        workspace.journal.unlink(missing_ok=True)
+    journal = Journal(workspace.journal)
+
+    def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
+        values = {str(name): float(value) for name, value in losses.items()}
+        if not math.isfinite(total := sum(values.values())):
+            raise FloatingPointError(f"Training diverged: the loss is not finite at step {step}: {values}.")
+        journal.add(int(step), values)
+        events.send("training", int(step), int(steps), values.get("total", total) if values else None)
+
+    events.send("training")
+    task.fit(adapter, Training(workspace.checkpoints, report))
+    machine.synchronise(job.device)
+    seconds = journal.seconds
+    events.send("saving")
+    adapter.save(emptied(workspace.model))
+    about = job.about().model_dump()
+    if isinstance(adapter, Described):
+        about |= _portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
+    return Trained(
+        about=schema.ModelSummary(**about),
+        train_seconds=seconds,
+        losses=journal.history(),
+        peak_memory_mb=_peak_memory_mb(),
+    )
+
+
+def _choose_runtime(job: Job, task: Task, adapter: Any, predictor: Predictor) -> schema.Runtime:
+    if not getattr(adapter, "networks", None):
+        # `--runtime` applies to a whole sweep. A model that cannot follow it runs as it is, and says so.
+        return schema.Runtime(name="adapter", precision="native", requested=job.runtime)
+    from bench.runtimes.choice import choose_runtime
+
+    def validate(screen: bool) -> float:
+        return task.validate(adapter, predictor, screen)
+
+    choice = choose_runtime(adapter, job.runtime, job.device, validate, task.examples)
+    return schema.Runtime(requested=job.runtime, **choice._asdict())
+
+
+def _portable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _portable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_portable(inner) for inner in value]
+    return without_paths(value) if isinstance(value, str) else value
+
+
+def _peak_memory_mb() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20, 1)

@@ -1,0 +1,103 @@
+"""The folder that holds a job's state from its first step until its record is written."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from bench.core.files import atomic
+from bench.records import store
+from bench.running.jobs import Trained
+
+UNFINISHED = ".unfinished"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+
+    @classmethod
+    def under(cls, results: Path, training_key: str) -> "Workspace":
+        return cls(results.absolute() / UNFINISHED / training_key)
+
+    @property
+    def job(self) -> Path:
+        return self.folder / "job.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        """The adapter's own."""
+        return self.folder / "checkpoints"
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
+
+    @property
+    def model(self) -> Path:
+        return self.folder / store.MODEL
+
+    @property
+    def trained(self) -> Path:
+        """Written last: where it exists, `model` is whole."""
+        return self.folder / "trained.json"
+
+    @property
+    def tables(self) -> Path:
+        return self.folder / "tables"
+
+    @property
+    def outcome(self) -> Path:
+        return self.folder / "outcome.json"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / store.LOG
+
+    def lock(self) -> FileLock:
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder.with_suffix(".lock"))
+
+    def read_trained(self) -> Trained | None:
+        return Trained.model_validate_json(self.trained.read_bytes()) if self.trained.exists() else None
+
+    def write_trained(self, trained: Trained) -> None:
+        with atomic(self.trained) as draft:
+            draft.write_text(trained.model_dump_json(), encoding="utf-8")
+
+    def adopt(self, run: store.Run) -> None:
+        """Takes the weights of a finished run, so that the job has only to time and score them."""
+        record = run.record
+        copy_files(run.folder / store.MODEL, emptied(self.model))
+        self.write_trained(
+            Trained(
+                about=record.about,
+                train_seconds=record.train_seconds or 0,
+                losses=record.losses,
+                peak_memory_mb=record.peak_memory_mb or 0,
+            )
+        )
+
+    def remove(self) -> None:
+        self.trained.unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def has_files(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def copy_files(source: Path, target: Path) -> None:
+    """`shutil.copytree` would gather errors into one of its own, which hides a full disk."""
+    for path in source.rglob("*"):
+        if path.is_file():
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
