@@ -1,0 +1,101 @@
+"""The search: pairs of marks in one lane each propose a period, and are tested on the turns that follow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.periods.lanes import Floats, Indices, Lanes
+from bench.periods.track import FIRST_SCATTER, Track, closeness
+
+PARTNERS = 32
+"""A mark is paired with this many of the next marks in its lane."""
+LEAST_PAIR_BUDGET = 60_000
+"""Beyond this many pairs, or one a mark, pairs are sampled. A long series has many, and keeps some."""
+PAIRS_PER_BATCH = 8192
+MOST_TURNS = 200
+MOST_MARKS_IN_A_TURN = 128
+LEAST_CHANCE = 1e-9
+"""A test ends when the chance that clutter explains it is this small."""
+
+
+class Pairs(NamedTuple):
+    first: Indices
+    second: Indices
+    log_share: Floats
+    """The logarithm of the pair's share of the chance of a false series. The shares add up to 1."""
+
+
+class Tested(NamedTuple):
+    """Each pair at the turn where its evidence peaked."""
+
+    track: Track
+    evidence: Floats
+    turns: Indices
+
+
+def propose(lanes: Lanes, shortest: float, longest: float) -> Pairs:
+    along, across, weight = lanes.along, lanes.across, lanes.weight
+    start, counts = lanes.between(along + shortest, along + longest, across)
+    budget, rng = max(LEAST_PAIR_BUDGET, len(along)), np.random.default_rng(0)
+    firsts, seconds, shares, priorities = np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0)
+    cutoff = 0.0
+    for rank in range(min(PARTNERS, counts.max())):
+        first = np.flatnonzero(counts > rank)
+        second = lanes.marks[start[first] + rank]
+        aside = (across[second] - across[first]) / (FIRST_SCATTER * lanes.reach)
+        share = weight[first] * weight[second] * closeness(aside**2 / 2) / (rank + 3)
+        priority = share / (1 - rng.random(len(first)))
+        kept = (priority > cutoff) & (np.abs(aside) < 1.5 / FIRST_SCATTER)
+        firsts, seconds = np.append(firsts, first[kept]), np.append(seconds, second[kept])
+        shares, priorities = np.append(shares, share[kept]), np.append(priorities, priority[kept])
+        if len(firsts) > budget:
+            cutoff = np.partition(priorities, -budget)[-budget]
+            kept = priorities >= cutoff
+            firsts, seconds, shares, priorities = firsts[kept], seconds[kept], shares[kept], priorities[kept]
+    # A sampled pair stands for those like it that were left out. Sorting makes look-ups nearly sequential.
+    shares, order = np.maximum(shares, cutoff), np.argsort(start[firsts], kind="stable")
+    return Pairs(firsts[order], seconds[order], np.log(shares[order] / shares.sum()))
+
+
+def examine(lanes: Lanes, pairs: Pairs) -> Tested:
+    along, across = lanes.along[pairs.second], (lanes.across[pairs.first] + lanes.across[pairs.second]) / 2
+    states = np.array(Track.start(along, across, along - lanes.along[pairs.first], lanes.reach))
+    peaks, turns = np.zeros(len(along)), np.zeros(len(along), np.int64)
+    enough = -np.log(LEAST_CHANCE) - pairs.log_share
+    for start in range(0, len(along), PAIRS_PER_BATCH):
+        alive = np.arange(start, min(start + PAIRS_PER_BATCH, len(along)))
+        state, evidence = states[:, alive], np.zeros(len(alive))
+        for turn in range(1, MOST_TURNS + 1):
+            track, payoff = _turn(lanes, Track(*state).turned())
+            state = np.array(track)
+            evidence += np.log(payoff)
+            rose = evidence > peaks[alive]
+            states[:, alive[rose]], peaks[alive[rose]], turns[alive[rose]] = (
+                state[:, rose],
+                evidence[rose],
+                turn,
+            )
+            peak = peaks[alive]
+            going = (evidence > 0.7 * peak - 3) & (turn - turns[alive] < 6 + 1.5 * peak)
+            going &= (peak < enough[alive]) & (track.along < lanes.length)
+            alive, state, evidence = alive[going], state[:, going], evidence[going]
+            if not len(alive):
+                break
+    return Tested(Track(*states), peaks, turns)
+
+
+def _turn(lanes: Lanes, track: Track) -> tuple[Track, Floats]:
+    first, counts = lanes.between(
+        track.along - track.period / 2, track.along + track.period / 2, track.across
+    )
+    owner, mark = lanes.gather(first, counts * (counts <= MOST_MARKS_IN_A_TURN))
+    along_spread, across_spread = track.spread(lanes.reach)
+    late, aside = lanes.along[mark] - track.along[owner], lanes.across[mark] - track.across[owner]
+    weight = lanes.weight[mark] * closeness(aside * aside / across_spread[owner])
+    near = weight * closeness(late * late / along_spread[owner])
+    weights, nears, lates, asides = (
+        np.bincount(owner, values, len(first)) for values in (weight, near, near * late, near * aside)
+    )
+    payoff, chance = track.payoff(weights, nears, along_spread)
+    nears = np.maximum(nears, np.finfo(float).tiny)
+    return track.corrected(chance, lates / nears, asides / nears, lanes.reach), payoff
