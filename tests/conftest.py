@@ -13,6 +13,7 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("BENCH_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("BENCH_SPLITS", str(tmp_path_factory.mktemp("splits")))
         yield
 
 

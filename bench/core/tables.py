@@ -82,7 +82,7 @@ class Table:
         mark = self._decimal_mark
         if EITHER_WAY.fullmatch(digits) and mark is None:
             raise BadInput(
-                f"{self.where(row)}: '{cell}' in column '{self.headings[column]}' could have a decimal mark or "
+                f"{self.where(row)}: '{cell}' in column '{self.headings[column]}' could have a decimal or "
                 "a thousands mark. Save the numbers with decimal points and no thousands marks."
             )
         for decimal in (",", ".") if mark == "," else (".", ","):

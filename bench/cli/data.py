@@ -1,0 +1,127 @@
+"""`bench data`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli.errors import BAD_INPUT
+from bench.cli.output import JsonOption, console, print_json
+from bench.core.errors import BadInput
+
+if TYPE_CHECKING:
+    from bench.datasets.checking import Check
+
+MOST_OF_A_KIND = 5
+
+app = typer.Typer(help="Check a data set, or download a named one.", no_args_is_help=True)
+
+
+@app.command()
+def check(
+    data: Annotated[
+        str, typer.Argument(metavar="NAME|PATH", help="A named set, a folder, a label file or a card.")
+    ],
+    overlaps: Annotated[
+        bool | None,
+        typer.Option(
+            help="Search for overlapping crops. By default, in sets of up to 5,000 images and 1 gigapixel."
+        ),
+    ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(help="The PNG file for the contact sheet. Default: in the cache.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="List every problem, not five of each kind.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Count what a run would use, list the problems, and draw a contact sheet. Exits 2 if a run would stop."""
+    from bench.core.folders import cache
+    from bench.datasets.checking import check_dataset
+    from bench.datasets.contact_sheet import draw_contact_sheet
+
+    if sheet and sheet.suffix.lower() != ".png":
+        raise BadInput(f"--sheet needs a file name that ends in .png, not {sheet}.")
+    found = check_dataset(data, overlaps)
+    reading = found.reading
+    if sheet and sheet.resolve().is_relative_to(reading.root.resolve()):
+        raise BadInput(
+            f"{sheet} is inside the data set, where it would be read as an image. Choose another place."
+        )
+    sheet = sheet or cache("sheets") / f"{reading.card.name}-{reading.content}.png"
+    draw_contact_sheet(reading, sheet)
+    if as_json:
+        print_json(found.as_json() | {"contact_sheet": str(sheet)})
+    else:
+        _print_counts(found)
+        _print_problems(found, every)
+        typer.echo(f"\nContact sheet: {sheet}")
+    if reading.problems.errors:
+        raise typer.Exit(BAD_INPUT)
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="neu_det, deeppcb or x_sdd.")],
+    origin: Annotated[
+        str | None, typer.Option("--from", metavar="URL|FILE", help="A mirror, or a zip or tar archive.")
+    ] = None,
+) -> None:
+    """Download a named data set into $BENCH_DATA, and check its content."""
+    from rich import progress
+
+    from bench.datasets import fetching
+    from bench.datasets.locating import home_of, named_card
+
+    card = named_card(name)
+    source = fetching.source_of(card)
+    typer.echo(f"{card.title or name}: {card.description}\nCredit: {card.credit}\nTerms: {card.terms}")
+    typer.echo(f"Source: {origin or source.url}")
+    errors = console(stderr=True)
+    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn()
+    with progress.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task(name, total=None)
+        new = fetching.fetch(card, origin, lambda done, total: bar.update(task, completed=done, total=total))
+    typer.echo(f"{'Fetched' if new else 'Already here'}, and its checksum is right: {home_of(card)}")
+
+
+def _print_counts(found: "Check") -> None:
+    from rich.table import Table
+
+    summary, split = found.as_json(), found.split
+    pixels = "grey" if summary["channels"] == 1 else "RGB"
+    if window := summary["window"]:
+        pixels += f", intensities {window[0]:g} to {window[1]:g}"
+    typer.echo(
+        f"{summary['name']}: {summary['images']:,} images ({summary['clean_images']:,} clean; {pixels}), "
+        f"{summary['boxes']:,} boxes, {summary['format']} labels"
+    )
+    typer.echo(f"Split: {split.origin}; {summary['groups']:,} groups" if split else "Split: not made yet")
+    if found.overlaps is None:
+        typer.echo("Overlapping crops: not searched for (add --overlaps)\n")
+    else:
+        typer.echo(f"Overlapping crops: {len(found.overlaps):,} pairs\n")
+    columns = {"all": (summary["classes"], summary["images"])}
+    for part, images in (summary["splits"] or {}).items():
+        columns[part] = found.boxes_by_class(part), images
+    table = Table("boxes", box=None, pad_edge=False)
+    for heading in columns:
+        table.add_column(heading, justify="right")
+    for name in summary["classes"]:
+        table.add_row(name, *(f"{boxes[name]:,}" for boxes, _ in columns.values()))
+    table.add_row("images", *(f"{images:,}" for _, images in columns.values()), style="bold")
+    console().print(table)
+
+
+def _print_problems(found: "Check", every: bool) -> None:
+    problems = found.reading.problems
+    for kind in problems.by_kind():
+        typer.echo(f"\n{kind[0].severity.capitalize()}: {kind[0].kind.replace('_', ' ')} ({len(kind):,})")
+        shown = kind if every else kind[:MOST_OF_A_KIND]
+        for problem in shown:
+            typer.echo(f"  {problem.message}")
+        if len(kind) > len(shown):
+            typer.echo(f"  ... and {len(kind) - len(shown):,} more (add --all)")
+    if problems.errors:
+        typer.echo("\nA run would stop at the errors.")
+    elif not problems:
+        typer.echo("\nNo problems.")

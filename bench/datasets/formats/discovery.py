@@ -1,0 +1,115 @@
+"""Finding out which format a folder's labels are in, by their content."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import get_args
+
+from bench.cards.datasets import DatasetCard, Format
+from bench.core.errors import BadInput
+from bench.core.tables import MissingColumns
+from bench.core.text import read_bytes
+from bench.datasets.formats.annotation import Annotation
+from bench.datasets.formats.box_table import read_box_table
+from bench.datasets.formats.coco import is_coco, read_coco
+from bench.datasets.formats.cvat import read_cvat
+from bench.datasets.formats.deeppcb import read_deeppcb
+from bench.datasets.formats.documents import parse_json, parse_xml
+from bench.datasets.formats.label_studio import is_label_studio, read_label_studio
+from bench.datasets.formats.labelme import is_labelme, read_labelme
+from bench.datasets.formats.voc import likely_first_pixel, read_voc
+from bench.datasets.formats.yolo import read_yolo
+from bench.datasets.listing import Finder, Listing
+from bench.datasets.problems import Problems
+from bench.datasets.split_names import is_split_table
+
+Reader = Callable[[Problems], Iterable[Annotation]]
+
+
+def read_labels(listing: Listing, finder: Finder, card: DatasetCard, problems: Problems) -> list[Annotation]:
+    """The labels in the card's format, else in the one that covers the most images."""
+    numbered = any(alias.isdecimal() for aliases in card.classes.values() for alias in aliases)
+    readers: dict[tuple[Format, ...], Reader] = {
+        ("voc", "cvat"): partial(_read_xml_files, listing),
+        ("coco", "labelme", "label_studio"): partial(_read_json_files, listing),
+        ("yolo",): partial(read_yolo, listing, finder, numbered),
+        ("csv",): partial(_read_tables, listing, card),
+        ("deeppcb",): partial(read_deeppcb, listing),
+    }
+    found: dict[Format, list[Annotation]] = defaultdict(list)
+    faults = {formats: Problems() for formats in readers if card.format in (None, *formats)}
+    for formats, own in faults.items():
+        with own.collecting("bad_label"):
+            for annotation in readers[formats](own):
+                if card.format in (None, annotation.format):
+                    found[annotation.format].append(annotation)
+    if not found:
+        raise _no_labels(listing, card, [problem.message for own in faults.values() for problem in own])
+    counts = {
+        name: len({entry.references[0] for entry in found[name]})
+        for name in get_args(Format)
+        if name in found
+    }
+    chosen = max(counts, key=counts.__getitem__)
+    for formats, own in faults.items():
+        if chosen in formats:
+            problems.extend(own)
+        elif own.errors:
+            problems.warn("unused_labels", f"{own.errors[0].message} The {chosen} labels are used.")
+    for other in sorted(counts.keys() - {chosen}):
+        problems.warn(
+            "unused_labels",
+            f"{listing.show(found[other][0].source)}: {other} labels for {counts[other]} images are unused, "
+            f'as {chosen} labels cover {counts[chosen]}. To choose, set format = "{other}" in the card.',
+        )
+    if chosen == "voc":
+        _settle_first_pixel(found[chosen], card)
+    return found[chosen]
+
+
+def _settle_first_pixel(annotations: list[Annotation], card: DatasetCard) -> None:
+    silent = [annotation for annotation in annotations if annotation.first_pixel is None]
+    first_pixel = likely_first_pixel(silent) if card.first_pixel is None else card.first_pixel
+    for annotation in silent if card.first_pixel is None else annotations:
+        annotation.first_pixel = first_pixel
+
+
+def _read_xml_files(listing: Listing, problems: Problems) -> Iterator[Annotation]:
+    for file in listing.ending(".xml"):
+        with problems.collecting("bad_label"):
+            content = read_bytes(path := listing.root / file)
+            root = parse_xml(path, content)
+            if root.tag == "annotation":
+                yield read_voc(root, content, listing, file, problems)
+            elif root.tag == "annotations":
+                yield from read_cvat(root, listing, file, problems)
+
+
+def _read_json_files(listing: Listing, problems: Problems) -> Iterator[Annotation]:
+    for file in listing.ending(".json"):
+        with problems.collecting("bad_label"):
+            document = parse_json(path := listing.root / file)
+            if is_coco(document):
+                yield from read_coco(document, path, file, problems).images.values()
+            elif is_labelme(document):
+                yield read_labelme(document, listing, file, problems)
+            elif is_label_studio(document):
+                yield from read_label_studio(document, listing, file, problems)
+
+
+def _read_tables(listing: Listing, card: DatasetCard, problems: Problems) -> Iterator[Annotation]:
+    for file in listing.ending(".csv", ".tsv"):
+        if is_split_table(file) or (card.split and card.split.resolve() == (listing.root / file).resolve()):
+            continue
+        with problems.collecting("bad_label"):
+            try:
+                yield from read_box_table(listing, file, card.first_pixel or 0, problems)
+            except MissingColumns as error:
+                problems.warn("unused_labels", f"{error} The file is not used.")
+
+
+def _no_labels(listing: Listing, card: DatasetCard, causes: list[str]) -> BadInput:
+    if causes:
+        return BadInput(causes[0].removesuffix(" The file is not used."))
+    wanted = card.format or "Pascal VOC, COCO, YOLO, LabelMe, CVAT, Label Studio or CSV"
+    return BadInput(f"{listing.root} has {len(listing.images):,} images, but no {wanted} labels for them.")

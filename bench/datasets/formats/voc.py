@@ -1,0 +1,60 @@
+"""Pascal VOC: an XML file for each image."""
+
+import re
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element
+
+from bench.datasets.formats.annotation import Annotation, Box, bad_label, class_name, number, stated_size
+from bench.datasets.listing import Listing, stem
+from bench.datasets.problems import Problems
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+OBJECT_START = re.compile(rb"<object[\s>/]", re.IGNORECASE)
+# What CVAT and Label Studio, which count from 0, put in <source> as its database and annotation.
+ZERO_BASED_SOURCES = {("Unknown", "Unknown"), ("MyDatabase", "COCO2017")}
+
+
+def read_voc(root: Element, content: bytes, listing: Listing, file: str, problems: Problems) -> Annotation:
+    # `<filename>` is often stale or lacks its extension, so the label's own name is tried first.
+    stated = (root.findtext("filename") or "").strip()
+    references = [stated] if stem(stated) == stem(file) else [stem(file), stated]
+    size = root.find("size")
+    annotation = Annotation("voc", file, references, first_pixel=None)
+    if size is not None:
+        annotation.size = stated_size(size.findtext("width"), size.findtext("height"))
+    shift = 0
+    if (source := root.find("source")) is not None:
+        if "roboflow" in (source.findtext("database") or "").lower():
+            annotation.first_pixel, shift = 0, 1  # it adds 1 to all four numbers
+        elif (source.findtext("database"), source.findtext("annotation")) in ZERO_BASED_SOURCES:
+            annotation.first_pixel = 0
+    lines = _object_lines(content)
+    for index, element in enumerate(root.iter("object"), 1):
+        place = next(lines, f"object {index}")
+        try:
+            if (box := element.find("bndbox")) is None:
+                raise ValueError("the object has no <bndbox>")
+            x1, y1, x2, y2 = (number(box.findtext(tag), f"<{tag}>") - shift for tag in CORNERS)
+            annotation.boxes.append(Box(class_name(element.findtext("name")), (x1, y1, x2, y2), place))
+        except ValueError as error:
+            problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+    return annotation
+
+
+def likely_first_pixel(annotations: Sequence[Annotation]) -> int:
+    """VOC counts whole pixels from 1, but converters often write their own 0-based numbers into it.
+
+    Boxes that touch the top or left edge show which. One stray 0 does not shift a whole data set.
+    """
+    starts = [start for annotation in annotations for box in annotation.boxes for start in box.corners[:2]]
+    fractional = sum(start % 1 != 0 for start in starts)
+    zeros, ones = starts.count(0), starts.count(1)
+    return 0 if (zeros > 1 and zeros > ones) or 2 * fractional > len(starts) else 1
+
+
+def _object_lines(content: bytes) -> Iterator[str]:
+    line, counted = 1, 0
+    for found in OBJECT_START.finditer(content):
+        line += content.count(b"\n", counted, found.start())
+        counted = found.start()
+        yield f"line {line}"

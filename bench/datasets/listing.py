@@ -1,0 +1,152 @@
+"""The files of a data set, and finding the one that a label means.
+
+Files are named by their path below the root, with forward slashes: plain strings, which are several times
+faster than `Path` objects over tens of thousands of files.
+"""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import unquote
+
+from bench.core.errors import BadInput
+from bench.core.images import IMAGE_SUFFIXES
+
+MOST_FILES = 2_000_000
+LABEL_SUFFIXES = frozenset({".xml", ".json", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels"})
+KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
+CLUTTER = (".", "__MACOSX", "~$", "@eaDir")
+ROBOFLOW_NAME = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]+", re.IGNORECASE)
+LABEL_STUDIO_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(.+)")
+
+
+@dataclass(frozen=True)
+class Listing:
+    root: Path
+    images: list[str]
+    others: list[str]
+    """Files that may hold labels, class names or splits."""
+
+    def ending(self, *suffixes: str) -> list[str]:
+        return [file for file in self.others if suffix(file) in suffixes]
+
+    def show(self, file: str, place: str = "") -> str:
+        return f"{self.root / file}, {place}" if place else str(self.root / file)
+
+
+def list_files(root: Path) -> Listing:
+    images, others = [], []
+    pending: list[tuple[str, tuple[str, ...]]] = [("", ())]
+    count = 0
+    while pending:
+        folder, parents = pending.pop()
+        real = os.path.realpath(root / folder)
+        if real in parents:
+            continue  # a link back to one of its own parents
+        try:
+            entries = list(os.scandir(real))
+        except OSError as error:
+            raise BadInput(f"{root / folder}: the folder cannot be read ({error.strerror}).") from None
+        if (count := count + len(entries)) > MOST_FILES:
+            raise BadInput(f"{root} holds more than the limit of {MOST_FILES:,} files.")
+        for entry in entries:
+            if entry.name.startswith(CLUTTER):
+                continue
+            if entry.is_dir():
+                pending.append((f"{folder}{entry.name}/", (*parents, real)))
+            elif suffix(entry.name) in IMAGE_SUFFIXES:
+                images.append(folder + entry.name)
+            elif suffix(entry.name) in LABEL_SUFFIXES and entry.is_file():
+                others.append(folder + entry.name)
+    return Listing(root, sorted(images), sorted(others))
+
+
+def base_name(file: str) -> str:
+    return file.rpartition("/")[2]
+
+
+def folder_of(file: str) -> str:
+    return file.rpartition("/")[0]
+
+
+def suffix(file: str) -> str:
+    return file[file.rfind(".") :].lower() if "." in file else ""
+
+
+def stem(file: str) -> str:
+    """Dots are common in names, so only a suffix that we know is taken off."""
+    name = base_name(file)
+    return name.rpartition(".")[0] if suffix(name) in KNOWN_SUFFIXES else name
+
+
+def original_stem(file: str) -> str:
+    """The stem before Roboflow or Label Studio added a hash to it."""
+    name = stem(file)
+    renamed = ROBOFLOW_NAME.fullmatch(name) or LABEL_STUDIO_NAME.fullmatch(name)
+    return renamed[1] if renamed else name
+
+
+def fold(text: str) -> str:
+    """Windows ignores case, and macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def common_steps(one: list[str], other: list[str]) -> int:
+    """How many leading folders two paths share."""
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+class Finder:
+    """Finds files from references written on another machine, by name and then by the likeness of paths."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        self._by_original: dict[str, list[str]] = defaultdict(list)
+        self._by_path: dict[str, str] = {}
+        for file in files:
+            self._by_path[file] = file
+            self.also_known_as(stem(file), file)
+            self._by_original[fold(original_stem(file))].append(file)
+
+    def also_known_as(self, name: str, file: str) -> None:
+        if file not in (files := self._by_stem[fold(name)])[-1:]:
+            files.append(file)
+
+    def find(self, reference: str, near: str = "") -> list[str]:
+        """The best matches for a reference in the file `near`: none, one, or several that are as good."""
+        reference = reference.strip().replace("\\", "/")
+        beside = f"{folder_of(near)}/{reference}".lstrip("/")
+        if exact := self._by_path.get(beside) or ("/" in reference and self._by_path.get(reference)):
+            return [exact]
+        files = self._by_stem.get(fold(stem(reference)))
+        if not files:
+            reference = unquote(reference)
+            files = self._by_stem.get(fold(stem(reference))) or self._renamed(reference)
+        if len(files) < 2:
+            return files
+        likeness = [_likeness(file, reference, near) for file in files]
+        best = max(likeness)
+        return [file for file, like in zip(files, likeness, strict=True) if like == best]
+
+    def _renamed(self, reference: str) -> list[str]:
+        """One side has a tool's hash in its name. Two different hashes are two different images."""
+        as_written, original = fold(stem(reference)), fold(original_stem(reference))
+        return self._by_original.get(as_written) or self._by_stem.get(original, [])
+
+
+def _likeness(file: str, reference: str, near: str) -> tuple[int, int, int, bool, bool]:
+    folders = fold(file).split("/")[:-1]
+    referred, around = fold(reference).split("/")[:-1], fold(near).split("/")[:-1]
+    shared = len(set(folders) & {*around, *re.split(r"[\W_]", fold(stem(near)))})
+    return (
+        common_steps(folders[::-1], referred[::-1]),
+        common_steps(folders, around) + shared,
+        not any("mask" in folder or "segmentation" in folder for folder in folders),
+        suffix(file) == suffix(reference),
+        stem(file) == stem(reference),
+    )

@@ -1,0 +1,140 @@
+"""From a name or a path to a data set's files and its card."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_card_files
+from bench.core.errors import BadInput, unknown
+from bench.core.folders import data_home, shipped
+from bench.datasets.formats.documents import parse_yaml
+from bench.datasets.listing import Listing, list_files, stem, suffix
+from bench.datasets.split_names import is_split_table, split_named
+
+SIMULATOR = "strip_sim"
+LABEL_FILES = (".json", ".csv", ".tsv", ".xml")
+YAML_FILES = (".yaml", ".yml")
+ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
+
+
+@dataclass(frozen=True)
+class Location:
+    path: Path
+    """A folder, or the one label file or data.yaml to use."""
+    card: DatasetCard
+
+
+def named_card(name: str) -> DatasetCard:
+    files = dataset_card_files()
+    if name not in files:
+        raise unknown("data set", name, files)
+    return dataset_card(files[name])
+
+
+def home_of(card: DatasetCard) -> Path:
+    return card.path or data_home() / card.name
+
+
+def is_present(card: DatasetCard) -> bool:
+    """A broken link is present: it must be an error, not a reason to use something else."""
+    return home_of(card).exists() or home_of(card).is_symlink()
+
+
+def is_frozen(card: DatasetCard) -> bool:
+    """Whether the card's split is one of ours, which outranks any that comes with a copy of the data."""
+    return card.split is not None and card.split.is_relative_to(shipped("datasets"))
+
+
+def named_folder(name: str) -> Path:
+    card = named_card(name)
+    folder = home_of(card)
+    if is_present(card) or card.path:
+        return _existing(folder)
+    if card.source:
+        raise BadInput(f"The data set {name} is not in {folder}. Get it with: bench data fetch {name}")
+    raise BadInput(f"The data set {name} has no download. Put your copy in {folder}, or give it with --data.")
+
+
+def locate(name_or_path: str, base: DatasetCard | None = None) -> Location:
+    """`base` is the card of the data set that the path is a copy of. A name wins over a folder so named."""
+    if name_or_path in dataset_card_files():
+        return _with_card(named_folder(name_or_path), named_card(name_or_path))
+    path = Path(name_or_path).expanduser()
+    if not name_or_path.strip():
+        raise BadInput("The path of the data is empty.")
+    if not path.exists() and re.fullmatch(r"[\w-]+", name_or_path):
+        if (data_home() / name_or_path).is_dir():
+            return _with_card(data_home() / name_or_path, base)
+        raise BadInput(
+            f"The path {path} does not exist. {unknown('data set', name_or_path, dataset_card_files())}"
+        )
+    if suffix(_existing(path).name) == ".toml" and path.is_file():
+        own = dataset_card(path, path.resolve().parent.name if path.name.lower() == CARD_FILE else None)
+        return Location(_existing(own.path or path.parent), own.over(base) if base else own)
+    return _with_card(path, base)
+
+
+def list_location(location: Location) -> Listing:
+    path = location.path
+    listing = list_files(path) if path.is_dir() else _around_file(path)
+    if not listing.images:
+        archive = next(
+            (file for file in sorted(listing.root.iterdir()) if suffix(file.name) in ARCHIVES), None
+        )
+        hint = f" Unpack {archive.name} first." if archive else ""
+        if location.card.source and not archive:
+            hint = f" Get them with: bench data fetch {location.card.name}"
+        raise BadInput(f"{listing.root} holds no JPEG, PNG, BMP or TIFF images.{hint}")
+    return listing
+
+
+def recognised_card(card: DatasetCard, listing: Listing) -> DatasetCard:
+    """GC10-DET's card applies itself: a split that did not know its file names would leak its coils."""
+    gc10 = named_card("gc10_det")
+    if card.name == gc10.name or not any(re.search(r"(^|/)lable/", file) for file in listing.others):
+        return card
+    if not all(re.search(gc10.group or "", image) for image in listing.images):
+        return card
+    return card.over(gc10).model_copy(update={"name": card.name})
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise BadInput(f"The data path {path} does not exist.")
+    return path
+
+
+def _with_card(path: Path, base: DatasetCard | None) -> Location:
+    folder = path if path.is_dir() else path.parent
+    name = folder.resolve().name or "data"
+    try:
+        own_file = next((file for file in folder.iterdir() if file.name.lower() == CARD_FILE), None)
+    except OSError as error:
+        raise BadInput(f"{folder}: the folder cannot be read ({error.strerror}).") from None
+    own = dataset_card(own_file, name) if own_file else DatasetCard(name=name)
+    card = own.over(base) if base else own
+    return Location(_existing(own.path) if own.path and path.is_dir() else path, card)
+
+
+def _around_file(path: Path) -> Listing:
+    """The images are beside the file or, as with annotations/train.json, one folder up."""
+    kind = suffix(path.name)
+    if kind in ARCHIVES:
+        raise BadInput(f"{path} is an archive. Unpack it, and give the folder.")
+    if kind not in LABEL_FILES + YAML_FILES:
+        raise BadInput(f"{path} is not a folder, a card, a data.yaml, or a JSON, XML or CSV file of labels.")
+    path = path.absolute()
+    listing = list_files(path.parent)
+    if not listing.images:
+        stated = parse_yaml(path).get("path") if kind in YAML_FILES else None
+        elsewhere = path.parent / stated if isinstance(stated, str) else None
+        listing = list_files(elsewhere if elsewhere and elsewhere.is_dir() else path.parent.parent)
+    inside = path.is_relative_to(listing.root) and ".." not in listing.root.parts
+    chosen = path.relative_to(listing.root).as_posix() if inside else path.as_posix()
+    kept = (".txt",) if kind in YAML_FILES else ()
+    beside = [file for file in listing.others if suffix(file) in kept or _is_about_splits(file)]
+    return replace(listing, others=sorted({chosen, *beside}))
+
+
+def _is_about_splits(file: str) -> bool:
+    return is_split_table(file) or (suffix(file) == ".txt" and bool(split_named(stem(file))))

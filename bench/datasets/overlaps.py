@@ -1,0 +1,152 @@
+"""Finding images that are overlapping crops of the same steel.
+
+Comparing every pair grows with the square of the set. Instead, each image gives small patches at the peaks of
+its texture, which fall on the same steel in any crop. Hashing brings like patches together, each match votes
+for a shift between two images, and only shifts with several votes are checked, by correlating the overlap.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from bench.datasets.progress import track
+
+LEAST_OVERLAP = 0.25
+LEAST_CORRELATION = 0.9
+
+LANDMARKS = 128
+PATCH_OFFSETS = np.arange(-14, 15, 4)
+PATCH_MARGIN = 15
+PEAK_SPACING = 9
+HASH_TABLES = 12
+NEIGHBOURS = 3
+LEAST_LIKENESS = 0.8
+LEAST_VOTES = 2
+MOST_PARTNERS = 24
+DETAIL_SIGMA = 4.0
+
+
+class Overlap(NamedTuple):
+    a: int
+    b: int
+    dx: int
+    dy: int
+    """Where the top left corner of `b` lies in `a`."""
+    share: float
+    """Of the smaller image."""
+    correlation: float
+
+
+class Landmarks(NamedTuple):
+    points: np.ndarray
+    patches: np.ndarray
+    shape: tuple[int, ...]
+
+
+def find_overlaps(count: int, read: Callable[[int], np.ndarray]) -> list[Overlap]:
+    """`read` gives the grey pixels of an image by its index."""
+    if count < 2:
+        return []
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        found = pool.map(lambda index: _landmarks(read(index)), range(count))
+        landmarks = list(track(found, count, "Looking for overlaps"))
+    detail = lru_cache(maxsize=16)(lambda index: _detail(read(index)))
+    overlaps = []
+    candidates = list(_candidates(landmarks))
+    for a, b, dx, dy, share in track(candidates, len(candidates), "Checking overlaps"):
+        if (correlation := _correlation(detail(a), detail(b), dx, dy)) >= LEAST_CORRELATION:
+            overlaps.append(Overlap(a, b, dx, dy, share, correlation))
+    return overlaps
+
+
+def _landmarks(pixels: np.ndarray) -> Landmarks:
+    image = pixels.astype(np.float32)
+    texture = cv2.GaussianBlur(image, (0, 0), 1.5) - cv2.blur(image, (11, 11))
+    # Streaks along a whole row or column are alike in every frame of a camera.
+    peaks = texture - cv2.blur(texture, (1, 15))
+    peaks -= cv2.blur(peaks, (15, 1))
+    strength = np.abs(peaks)
+    is_peak = (strength == cv2.dilate(strength, np.ones((PEAK_SPACING,) * 2, np.uint8))) & (strength > 0.01)
+    rows, columns = np.nonzero(is_peak[PATCH_MARGIN:-PATCH_MARGIN, PATCH_MARGIN:-PATCH_MARGIN])
+    rows, columns = rows + PATCH_MARGIN, columns + PATCH_MARGIN
+    best = np.argsort(-strength[rows, columns], kind="stable")[:LANDMARKS]
+    rows, columns = rows[best], columns[best]
+    patches = texture[rows[:, None, None] + PATCH_OFFSETS[:, None], columns[:, None, None] + PATCH_OFFSETS]
+    patches -= patches.mean(axis=1, keepdims=True)
+    patches -= patches.mean(axis=2, keepdims=True)
+    patches = patches.reshape(len(best), PATCH_OFFSETS.size**2)
+    # The root keeps one bright spot from making two patches alike.
+    patches = np.sign(patches) * np.sqrt(np.abs(patches))
+    patches *= 127 / (np.linalg.norm(patches, axis=1, keepdims=True) + 1e-6)
+    return Landmarks(
+        np.stack([columns, rows], axis=1).astype(np.int32), patches.round().astype(np.int8), pixels.shape
+    )
+
+
+def _like_patches(patches: np.ndarray) -> np.ndarray:
+    """Pairs of indices. Sorting by the signs of random projections makes like patches neighbours."""
+    random = np.random.default_rng(0)
+    bits = max(8, len(patches).bit_length() + 1)
+    blocks = np.array_split(patches, len(patches) // 65536 + 1)
+    found = []
+    for _ in range(HASH_TABLES):
+        planes = np.linalg.qr(random.standard_normal((patches.shape[1], bits)))[0].astype(np.float32)
+        powers = 2.0 ** np.arange(bits)
+        keys = np.concatenate([(block.astype(np.float32) @ planes > 0) @ powers for block in blocks]).astype(
+            np.int64
+        )
+        order = np.argsort(keys << 32 | np.arange(len(keys)))
+        keys = keys[order]
+        for step in range(1, NEIGHBOURS + 1):
+            same = np.flatnonzero(keys[step:] == keys[:-step])
+            one, other = order[same], order[same + step]
+            like = (
+                np.einsum("ij,ij->i", patches[one], patches[other], dtype=np.int32) >= LEAST_LIKENESS * 127**2
+            )
+            found.append(one[like] << 32 | other[like])
+    pairs = np.unique(np.concatenate(found))
+    return np.stack([pairs >> 32, pairs & 0xFFFFFFFF])
+
+
+def _candidates(landmarks: list[Landmarks]) -> Iterator[tuple[int, int, int, int, float]]:
+    """For each pair of images with enough votes, the shift that has the most, and its overlap."""
+    owners = np.repeat(np.arange(len(landmarks)), [len(entry.points) for entry in landmarks])
+    points = np.concatenate([entry.points for entry in landmarks])
+    one, other = _like_patches(np.concatenate([entry.patches for entry in landmarks]))
+    votes = np.column_stack([owners[one], owners[other], points[one] - points[other]])
+    shifts, counts = np.unique(votes[votes[:, 0] != votes[:, 1]], axis=0, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    chosen: dict[tuple[int, int], tuple[int, int, float]] = {}
+    partners = np.zeros(len(landmarks), int)
+    for a, b, dx, dy in shifts[order[counts[order] >= LEAST_VOTES]].tolist():
+        rows, columns = _shared(landmarks[a].shape, landmarks[b].shape, dx, dy)
+        smaller = min(np.prod(landmarks[a].shape), np.prod(landmarks[b].shape))
+        share = float((rows.stop - rows.start) * (columns.stop - columns.start) / smaller)
+        # A group holds together without every pair in it, and a repeating pattern would make them countless.
+        if share >= LEAST_OVERLAP and (a, b) not in chosen and min(partners[a], partners[b]) < MOST_PARTNERS:
+            chosen[a, b] = dx, dy, share
+            partners[[a, b]] += 1
+    return ((*pair, *chosen[pair]) for pair in sorted(chosen))
+
+
+def _shared(a: tuple[int, ...], b: tuple[int, ...], dx: int, dy: int) -> tuple[slice, slice]:
+    """The rows and columns of `a` that `b` covers."""
+    return slice(max(0, dy), min(a[0], b[0] + dy)), slice(max(0, dx), min(a[1], b[1] + dx))
+
+
+def _detail(pixels: np.ndarray) -> np.ndarray:
+    image = pixels.astype(np.float32)
+    return image - cv2.GaussianBlur(image, (0, 0), DETAIL_SIGMA)
+
+
+def _correlation(a: np.ndarray, b: np.ndarray, dx: int, dy: int) -> float:
+    rows, columns = _shared(a.shape, b.shape, dx, dy)
+    one = a[rows, columns]
+    other = b[rows.start - dy : rows.stop - dy, columns.start - dx : columns.stop - dx]
+    one, other = (one - one.mean()).ravel(), (other - other.mean()).ravel()
+    return float(one @ other / (np.sqrt(float(one @ one) * float(other @ other)) + 1e-9))
