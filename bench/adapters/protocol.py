@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from bench.core.detection import Detections, Sample
 from bench.core.images import Image
+from bench.core.sequences import Strips, Verdict
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class Detector(Stored, Protocol):
     def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None: ...
 
     def predict(self, image: Image) -> Detections: ...
+
+
+class SequenceClassifier(Stored, Protocol):
+    def fit(self, train: Strips, val: Strips, training: Training) -> None: ...
+
+    def predict(self, strip: Image) -> Verdict: ...
 
 
 @runtime_checkable

@@ -68,7 +68,7 @@ def _ladder(requested: str, device: torch.device) -> list[tuple[str, str]]:
         raise BadInput(f"--runtime {requested} needs --device {needed}.")
     if requested == "openvino-int8" and not find_spec("nncf"):
         raise BadInput("--runtime openvino-int8 needs NNCF: pip install '.[int8]' in the steel-bench folder.")
-    openvino = ["bf16", "fp32"] if has_bf16(device) else ["fp32"]
+    openvino = ["bf16", "fp32"] if has_bf16(device.type) else ["fp32"]
     precisions = {"openvino": openvino, "openvino-int8": ["int8", *openvino], "cuda-graph": ["fp16", "fp32"]}
     return [(requested.removesuffix("-int8"), precision) for precision in precisions.get(requested, ["fp32"])]
 

@@ -1,34 +1,29 @@
-"""The device that a job runs on, and the state of its process."""
+"""The device that a job runs on, and the state of its process.
+
+PyTorch takes seconds to import, so it is left alone where the adapter does not use it.
+"""
 
 import ctypes
 import os
 import platform
 import random
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-import torch
-
-from bench.core.errors import BadInput
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
-def resolve_device(name: str) -> str:
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if name.startswith("cuda") and (torch.device(name).index or 0) >= torch.cuda.device_count():
-        raise BadInput(f"There is no device '{name}': PyTorch sees {torch.cuda.device_count()} GPUs.")
-    return name
-
-
-def has_bf16(device: torch.device) -> bool:
+def has_bf16(device: str) -> bool:
     """Whether bf16 is native. Emulated, it is slower than fp32."""
-    if device.type == "cuda":
+    import torch
+
+    if device.startswith("cuda"):
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def threads() -> int:
@@ -40,15 +35,12 @@ def threads() -> int:
 
 
 def prepare_process(seed: int, device: str) -> None:
-    # Ultralytics sets this variable to 1 on import unless it has a value.
-    os.environ["OMP_NUM_THREADS"] = str(threads())
-    torch.set_num_threads(threads())
     random.seed(seed)
     np.random.seed(seed)
-    torch.manual_seed(seed)
-    if device.startswith("cuda"):
-        torch.cuda.set_device(torch.device(device).index or 0)
-    else:
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads())
+        torch.manual_seed(seed)
+    if device == "cpu":
         _keep_freed_memory()
 
 
@@ -61,7 +53,11 @@ def _keep_freed_memory() -> None:
 
 
 def hardware(device: str) -> dict[str, Any]:
-    accelerator = torch.cuda.get_device_name(device) if device.startswith("cuda") else None
+    accelerator = None
+    if device.startswith("cuda"):
+        import torch
+
+        accelerator = torch.cuda.get_device_name(device)
     return {"processor": _processor(), "threads": threads(), "accelerator": accelerator}
 
 
@@ -74,4 +70,6 @@ def _processor() -> str:
 
 def synchronise(device: str) -> None:
     if device.startswith("cuda"):
+        import torch
+
         torch.cuda.synchronize(device)

@@ -14,7 +14,7 @@ from bench.runtimes.onnx_files import cached_onnx
 # OpenVINO and NNCF send usage statistics through this package, and do without it when it is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino
+import openvino  # noqa: E402
 
 HINTS = {"fp32": "f32", "bf16": "bf16", "int8": "f32"}
 

@@ -20,7 +20,7 @@ from bench.training.settings import LoopSettings
 Batch = TypeVar("Batch")
 
 CURVE_POINTS = 100
-LONGEST_SILENCE_SECONDS = 10
+LONGEST_INTERVAL = 50
 LOADING_THREADS = 3
 
 
@@ -29,7 +29,7 @@ class Diverged(ArithmeticError):
 
 
 def mixed_precision(settings: LoopSettings, device: torch.device) -> torch.autocast:
-    enabled = settings.precision == "bf16" or (settings.precision == "auto" and has_bf16(device))
+    enabled = settings.precision == "bf16" or (settings.precision == "auto" and has_bf16(device.type))
     # CUDA graphs cannot hold autocast's cache of converted weights.
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=device.type == "cpu")
 
@@ -53,9 +53,10 @@ def train(
     average = WeightAverage(model, settings.ema)
     checkpoint = Checkpoint(training.folder / "checkpoint.pt", model, optimiser, average, device)
     steps = range(checkpoint.restore(), settings.steps)
-    interval = max(1, settings.steps // CURVE_POINTS)
+    interval = min(max(1, settings.steps // CURVE_POINTS), LONGEST_INTERVAL)
     unreported: list[Tensor] = []
-    reported = saved = time.monotonic()
+    saved = time.monotonic()
+    training.report(steps.start, settings.steps, {})
 
     for step, batch in zip(steps, _loaded(batches, steps, device), strict=True):
         factor = rate_factor(step, settings)
@@ -74,16 +75,17 @@ def train(
 
         # Losses are read now and then, since reading one stalls a GPU.
         unreported.append(values.detach())
-        now = time.monotonic()
-        if done % interval == 0 or done == settings.steps or now - reported > LONGEST_SILENCE_SECONDS:
+        means = {}
+        if done % interval == 0 or done == settings.steps:
             means = dict(zip(losses, torch.stack(unreported).mean(0).tolist(), strict=True))
+            unreported = []
             if not math.isfinite(sum(means.values())):
                 raise Diverged(f"The loss is not finite by step {done}: {means}. Try a lower learning_rate.")
             training.report(done, settings.steps, means)
-            unreported, reported = [], now
-            if now - saved >= settings.checkpoint_seconds:
-                checkpoint.save(done)
-                saved = time.monotonic()
+        training.report(done, settings.steps, {})
+        if means and time.monotonic() - saved >= settings.checkpoint_seconds:
+            checkpoint.save(done)
+            saved = time.monotonic()
 
     average.apply(settings.steps)
     if not all(parameter.isfinite().all() for parameter in trained):

@@ -1,0 +1,1 @@
+"""What the built-in detectors share: fitting through the one loop, tiling, and suppression."""

@@ -1,0 +1,1 @@
+"""millnet: a compact dense detector for grey steel."""

@@ -1,0 +1,62 @@
+"""MMDetection, imported without its compiled operations. Import this before any part of `mmdet`."""
+
+# ruff: noqa: E402
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import torchvision
+from torch import Tensor, nn
+
+from bench.core.errors import BadInput
+
+
+class _Operations(ModuleType):
+    """Stands in for `mmcv._ext`, which has no wheel."""
+
+    @staticmethod
+    def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
+        return torchvision.ops.nms(boxes.float(), scores.float(), iou_threshold)
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def refuse(*arguments: Any, **options: Any) -> None:
+            raise BadInput(f"This model needs MMCV's compiled operation {name}, which mmcv-lite lacks.")
+
+        return refuse
+
+
+if not find_spec("mmcv._ext"):
+    sys.modules["mmcv._ext"] = _Operations("mmcv._ext")
+    sys.modules["mmcv._ext"].__spec__ = ModuleSpec("mmcv._ext", None)
+
+from mmdet.models.losses import focal_loss
+from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample
+from mmengine.config import Config, ConfigDict
+from mmengine.registry import init_default_scope
+from mmengine.structures import InstanceData
+
+__all__ = ["MODELS", "Config", "DetDataSample", "InstanceData", "build_model"]
+
+
+def _focal_loss(logits: Tensor, labels: Tensor, *arguments: Any, **options: Any) -> Tensor:
+    classes = logits.shape[1]
+    targets = nn.functional.one_hot(labels, classes + 1)[:, :classes]
+    return focal_loss.py_sigmoid_focal_loss(logits, targets, *arguments, **options)
+
+
+# MMDetection has a plain focal loss, but on a GPU it insists on the compiled one.
+focal_loss.sigmoid_focal_loss = _focal_loss
+
+
+def build_model(config: dict[str, Any]) -> nn.Module:
+    init_default_scope("mmdet")
+    model = MODELS.build(ConfigDict(config))
+    model.init_weights()
+    return model

@@ -1,0 +1,71 @@
+"""What the cards of MMDetection models may say. Free of torch."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from bench.adapters.common.settings import PretrainedSettings
+from bench.core.errors import unknown
+from bench.training.settings import Fraction
+
+
+class TwoStageSettings(PretrainedSettings):
+    depth: Literal[18, 34, 50, 101, 152] = 101
+    width: PositiveInt = 64
+    """Channels of the ResNet's first stage. ImageNet weights need 64."""
+    frozen_stages: Annotated[int, Field(ge=-1, le=4)] = 1
+    """Of a pretrained backbone, whose normalisation statistics never move: -1 is nothing, 0 the stem."""
+    pyramid: bool = True
+    channels: PositiveInt = 256
+    hidden: PositiveInt = 1024
+    anchor_scale: PositiveFloat = 8
+    """An anchor's side in strides: 8 gives the paper's 32 to 512 px."""
+    proposals: PositiveInt = 1000
+    proposals_per_level: PositiveInt = 2000
+    """How many of a level's best anchors go into the proposals' NMS in training."""
+    rois: Annotated[int, Field(ge=4)] = 512
+    box_loss: Literal["iou", "ciou", "mmdet_ciou", "l1"] = "iou"
+    box_loss_weight: PositiveFloat = 10.0
+    box_loss_in_rpn: bool = True
+    """Otherwise the RPN keeps MMDetection's L1 loss."""
+    label_smoothing: Fraction = 0.0
+
+
+class SSDSettings(PretrainedSettings):
+    width: Annotated[float, Field(ge=1 / 16, le=1)] = 1.0
+    """Below 1, a thinner VGG16 with batch normalisation, for which there are no ImageNet weights."""
+    smallest_anchor: PositiveFloat = 21
+    """In pixels. The six levels' anchors grow from this to the side of the tile."""
+
+    @model_validator(mode="after")
+    def _input_is_fixed(self) -> Self:
+        if self.tile < 64:
+            raise ValueError("SSD has a fixed input: it trains and predicts on a tile of at least 64 px")
+        if self.width < 1 and self.pretrained:
+            raise ValueError("a thinner VGG16 has no ImageNet weights: set weights to random")
+        return self
+
+
+class ConfigSettings(PretrainedSettings):
+    config: str
+    """A config that MMDetection ships, such as retinanet/retinanet_r18_fpn_1x_coco.py, or a file."""
+    overrides: dict[str, Any] = Field(default_factory=dict)
+    """Changes to the config's `model`, by dotted key."""
+
+    def fetch(self) -> None:
+        config_file(self.config)
+        super().fetch()
+
+
+def config_file(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    package = find_spec("mmdet")
+    assert package and package.origin
+    shipped = Path(package.origin).parent / ".mim" / "configs"
+    if not (shipped / name).is_file():
+        names = (path.relative_to(shipped).as_posix() for path in shipped.rglob("*.py"))
+        raise unknown("MMDetection config", name, names)
+    return shipped / name

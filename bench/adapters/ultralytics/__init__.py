@@ -1,0 +1,1 @@
+"""Detectors built from Ultralytics (AGPL-3.0)."""

@@ -1,0 +1,63 @@
+"""From a card's settings to an Ultralytics network."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import yaml
+from torch import nn
+
+from bench.adapters.ultralytics.framework import (
+    Conv,
+    Detect,
+    DetectionModel,
+    guess_model_scale,
+    load_checkpoint,
+    v10Detect,
+)
+from bench.adapters.ultralytics.settings import YoloSettings, model_file
+from bench.core.errors import BadInput
+
+ACTIVATIONS = {"Mish": nn.Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
+
+
+def read_checkpoint(path: Path) -> Any:
+    try:
+        return load_checkpoint(str(path))[0]
+    except Exception as error:  # unpickling raises many types
+        raise BadInput(f"{path} is not an Ultralytics model: {error}") from error
+
+
+def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
+    path = model_file(settings.model)
+    if settings.pretrained:
+        return {"channels": 3} | read_checkpoint(path).yaml
+    architecture = yaml.safe_load(path.read_bytes())
+    if scales := architecture.get("scales"):
+        scale = guess_model_scale(settings.model) or next(iter(scales))
+        depth, width, widest = scales[scale]
+        architecture |= {
+            "scale": scale,
+            "scales": {scale: [depth * settings.depth, width * settings.width, widest]},
+        }
+    else:
+        architecture["depth_multiple"] = architecture.get("depth_multiple", 1.0) * settings.depth
+        architecture["width_multiple"] = architecture.get("width_multiple", 1.0) * settings.width
+    return architecture | {"channels": channels}
+
+
+def build_network(architecture: dict[str, Any], classes: int) -> Any:
+    # NMS-free models are trained and run through their one-to-many head, like the rest.
+    described = copy.deepcopy(architecture) | {"end2end": False}
+    network = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
+    if type(network.model[-1]) not in (Detect, v10Detect):
+        raise BadInput(
+            f"This Ultralytics model ends in {type(network.model[-1]).__name__}: it is no box detector."
+        )
+    split = len(architecture["backbone"])
+    parts = {"backbone": network.model[:split], "head": network.model[split:]}
+    for part, name in architecture.get("activations", {}).items():
+        for layer in parts[part].modules():
+            if isinstance(layer, Conv):
+                layer.act = ACTIVATIONS[name]()
+    return network

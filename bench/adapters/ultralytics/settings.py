@@ -1,0 +1,43 @@
+"""What the cards of Ultralytics models may say. Free of torch."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import PositiveFloat
+
+from bench.adapters.common.settings import DetectorSettings
+from bench.core.errors import BadInput, unknown
+
+
+class YoloSettings(DetectorSettings):
+    model: str
+    """A detection YAML, Ultralytics' own by name or a file, or a .pt file to start from."""
+    width: PositiveFloat = 1.0
+    depth: PositiveFloat = 1.0
+    """Both multiply the YAML's own."""
+    box_weight: PositiveFloat = 7.5
+    class_weight: PositiveFloat = 0.5
+    distribution_weight: PositiveFloat = 1.5
+
+    @property
+    def pretrained(self) -> bool:
+        return self.model.lower().endswith(".pt")
+
+    def fetch(self) -> None:
+        model_file(self.model)
+
+
+def model_file(name: str) -> Path:
+    """A YAML of Ultralytics' is named with its scale, as yolo11n.yaml is for yolo11.yaml."""
+    if Path(name).is_file():
+        return Path(name)
+    if name.lower().endswith(".pt"):
+        raise BadInput(f"The weights file {name} does not exist. Ultralytics' weights are never downloaded.")
+    package = find_spec("ultralytics")
+    assert package and package.origin
+    folders = (Path(package.origin).parent / "cfg" / "models", Path(__file__).parent)
+    shipped = {path.name: path for folder in folders for path in folder.rglob("*.yaml")}
+    if path := shipped.get(name) or shipped.get(re.sub(r"(\d+)[nslmx]", r"\1", name, count=1)):
+        return path
+    raise unknown("Ultralytics model", name, shipped)

@@ -1,0 +1,124 @@
+"""Any Ultralytics detector: its network, assignment and loss, without its trainer."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import box_convert
+
+from bench.adapters.common.detector import LoopDetector
+from bench.adapters.common.grid import boxes_around, expected_distances, grid_points, level_sizes
+from bench.adapters.common.pixels import Pixels, by_position
+from bench.adapters.common.suppression import Candidates, at, most_confident
+from bench.adapters.ultralytics.architecture import build_network, read_architecture, read_checkpoint
+from bench.adapters.ultralytics.framework import v8DetectionLoss
+from bench.adapters.ultralytics.settings import YoloSettings, model_file
+from bench.runtimes.network import Network, Tensors
+from bench.training.batches import Batch
+
+ARCHITECTURE = "architecture.json"
+
+
+class Trunk(nn.Module):
+    """Class logits and box distributions, by position. Decoding them all would be wasted work."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        channels = network.yaml["channels"]
+        self.pixels, self.network = Pixels((0.0,) * channels, (255.0,) * channels), network
+
+    def forward(self, images: Tensor) -> Tensors:
+        *layers, head = self.network.model
+        kept: list[Any] = []
+        latest = self.pixels(images)
+        for layer in layers:
+            sources = [layer.f] if isinstance(layer.f, int) else layer.f
+            inputs = [latest if source == -1 else kept[source] for source in sources]
+            latest = layer(inputs[0] if isinstance(layer.f, int) else inputs)
+            kept.append(latest if layer.i in self.network.save else None)
+        levels = [latest if source == -1 else kept[source] for source in head.f]
+        logits = [branch(level) for branch, level in zip(head.cv3, levels, strict=True)]
+        sides = [branch(level) for branch, level in zip(head.cv2, levels, strict=True)]
+        return by_position(logits, head.nc), by_position(sides, 4 * head.reg_max)
+
+
+class Yolo(LoopDetector[YoloSettings]):
+    schema = YoloSettings
+    foldable = False
+
+    @cached_property
+    def architecture(self) -> dict[str, Any]:
+        return read_architecture(self.settings, self.setup.channels)
+
+    def build(self) -> nn.Module:
+        return Trunk(build_network(self.architecture, len(self.setup.classes)))
+
+    @cached_property
+    def network(self) -> Any:
+        return self.model.network
+
+    @cached_property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(int(stride) for stride in self.network.stride)
+
+    def compilable(self) -> dict[str, Network]:
+        networks = super().compilable()
+        trunk: Any = networks["trunk"].module
+        trunk.network.fuse(verbose=False)
+        return networks
+
+    def start(self) -> None:
+        if self.settings.pretrained:
+            self.network.load(read_checkpoint(model_file(self.settings.model)), verbose=False)
+
+    def backbone(self) -> tuple[str, bool]:
+        name = {"yolov3": "Darknet-53", "yolov4": "CSPDarknet-53"}.get(
+            stem := Path(self.settings.model).stem, stem
+        )
+        if (self.settings.width, self.settings.depth) != (1, 1):
+            name += f" ({self.settings.width:g} wide, {self.settings.depth:g} deep)"
+        return name, self.settings.pretrained
+
+    @cached_property
+    def criterion(self) -> Any:
+        settings = self.settings
+        self.network.args = SimpleNamespace(
+            box=settings.box_weight, cls=settings.class_weight, dfl=settings.distribution_weight
+        )
+        return v8DetectionLoss(self.network)
+
+    def losses(self, outputs: Tensors, batch: Batch) -> dict[str, Tensor]:
+        logits, sides = (output.float().transpose(1, 2) for output in outputs)
+        count, height, width = batch.images.shape[:3]
+        # The criterion reads only the sizes of the feature maps.
+        maps = [logits.new_empty(count, 0, *size) for size in level_sizes(height, width, self.strides)]
+        image, place = (batch.labels >= 0).nonzero().unbind(1)
+        boxes = box_convert(batch.boxes[image, place], "xyxy", "cxcywh")
+        boxes[:, 0::2] /= width
+        boxes[:, 1::2] /= height
+        truth = {"batch_idx": image, "cls": batch.labels[image, place], "bboxes": boxes}
+        with torch.autocast(self.device.type, enabled=False):
+            parts, _ = self.criterion({"boxes": sides, "scores": logits, "feats": maps}, truth)
+        return dict(zip(("box", "cls", "dfl"), parts / count, strict=True))
+
+    def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:
+        logits, sides = outputs
+        best, index, labels = most_confident(logits, count)
+        points = grid_points(height, width, self.strides, self.device)[index]
+        return Candidates(
+            boxes_around(points, expected_distances(at(sides, index).float())), best.sigmoid(), labels
+        )
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        # With this, a run opens without the YAML or the weights that it started from.
+        described = {key: value for key, value in self.architecture.items() if key != "yaml_file"}
+        (folder / ARCHITECTURE).write_text(json.dumps(described))
+
+    def load(self, folder: Path) -> None:
+        self.architecture = json.loads((folder / ARCHITECTURE).read_bytes())
+        super().load(folder)
