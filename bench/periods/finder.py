@@ -17,6 +17,7 @@ MOST_MARKS = 2_000_000
 LONGEST_COIL_MM, WIDEST_STRIP_MM = 1e10, 1e5
 FEWEST_MARKS = 3
 SAME_PERIOD = 0.01
+DEFAULT_SEARCH = Search()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,10 @@ class Series:
 
 
 def find_series(
-    along_mm: ArrayLike, across_mm: ArrayLike, scores: ArrayLike | None = None, search: Search = Search()
+    along_mm: ArrayLike,
+    across_mm: ArrayLike,
+    scores: ArrayLike | None = None,
+    search: Search = DEFAULT_SEARCH,
 ) -> list[Series]:
     """The series of one coil, the one with the most marks first. No mark is in two."""
     along, across = np.asarray(along_mm, np.float64), np.asarray(across_mm, np.float64)

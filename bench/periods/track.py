@@ -1,7 +1,7 @@
 """A track predicts where a roll will print next, and bets on it.
 
-Each turn of the roll, it looks at its lane for half a period either side of the prediction. If the marks there
-are clutter, they are as likely anywhere in that stretch, however many they are and however they crowd into
+Each turn of the roll, it looks at its lane for half a period either side of the prediction. Marks there
+that are clutter are as likely anywhere in that stretch, however many they are and however they crowd into
 the lane. So the `payoff` below averages at most 1, and by Ville's inequality the running product of payoffs
 ever reaches x with a chance of at most 1/x. No estimate of the clutter's density is needed.
 

@@ -1,0 +1,59 @@
+"""A run's trained model, on the runtime that its scores were measured on."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import BadInput
+from bench.core.images import Image
+from bench.records.store import RECORD, Run, read_run, read_runs
+from bench.running.devices import find_devices
+from bench.running.restore import restore
+
+MOST_RUNS_LISTED = 12
+PROCESSOR_RUNTIMES = ("openvino", "onnx")
+
+
+def find_run(path: Path) -> Run:
+    """From its folder, its record, or a folder that holds no other run."""
+    folder = path.parent if path.name == RECORD else path
+    runs, _ = read_runs(folder)
+    if len(runs) > 1:
+        listed = "".join(f"\n  {run.folder}" for run in runs[-MOST_RUNS_LISTED:])
+        raise BadInput(f"{path} holds {len(runs)} runs. Name one, such as:{listed}")
+    return runs[0] if runs else read_run(folder)
+
+
+def load_model(
+    run: Run, device_choice: str, examples: Callable[[], Iterable[Image]], tell: Callable[[str], None]
+) -> Any:
+    """`examples` calibrate a run that was scored in int8."""
+    recorded = run.record.runtime
+    if device_choice == "auto" and recorded and recorded.name in PROCESSOR_RUNTIMES:
+        device_choice = "cpu"
+    device = find_devices(device_choice)[0]
+    adapter = restore(run, device.name)
+    if recorded and getattr(adapter, "networks", None):
+        from bench.runtimes.choice import use_runtime
+
+        name, precision = _nearest_runtime(recorded.name, recorded.precision, device.kind)
+        if (name, precision) != (recorded.name, recorded.precision):
+            tell(
+                f"The run was scored on {recorded.name} {recorded.precision}, which {device.name} here "
+                f"can't run. Using {name} {precision}."
+            )
+        use_runtime(adapter, name, precision, examples)
+    return adapter
+
+
+def _nearest_runtime(name: str, precision: str, device: str) -> tuple[str, str]:
+    from importlib.util import find_spec
+
+    from bench.runtimes.machine import has_bf16
+
+    if name != "torch" and (name in PROCESSOR_RUNTIMES) != (device == "cpu"):
+        return "torch", "fp32"
+    lacking = (precision == "bf16" and not has_bf16(device)) or (
+        precision == "int8" and not find_spec("nncf")
+    )
+    return name, "fp32" if lacking else precision

@@ -1,0 +1,56 @@
+"""Images one at a time: the next is decoded while the model works, and no more are held."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.core.errors import BadInput
+from bench.core.images import Image, read_image
+from bench.datasets.progress import track
+from bench.predicting.inputs import Source
+from bench.records.schema import DataSummary
+
+LOG_LINE_SECONDS = 30.0
+
+
+class Stream:
+    def __init__(self, sources: Sequence[Source], data: DataSummary, tell: Callable[[str], None]) -> None:
+        self.sources = sources
+        self.unreadable: dict[int, str] = {}
+        """Why, by the image's place in `sources`."""
+        self._data, self._tell = data, tell
+
+    def read(self, index: int) -> Image:
+        """As the run's own images were read."""
+        return read_image(self.sources[index].path, self._data.channels, self._data.window)
+
+    def examples(self) -> Iterator[Image]:
+        for index in range(len(self.sources)):
+            try:
+                yield self.read(index)
+            except BadInput:
+                continue  # It is named when its turn comes.
+
+    def skip(self, index: int, reason: str) -> None:
+        self.unreadable[index] = reason
+        self._tell(f"Skipped {reason}")
+
+    def __iter__(self) -> Iterator[tuple[int, Image]]:
+        total, next_line = len(self.sources), time.monotonic() + LOG_LINE_SECONDS
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self.read, 0)
+            for index in track(range(total), total, "Predicting"):
+                current = coming
+                if index + 1 < total:
+                    coming = reader.submit(self.read, index + 1)
+                try:
+                    image = current.result()
+                except BadInput as error:
+                    self.skip(index, str(error))
+                    continue
+                yield index, image
+                if time.monotonic() > next_line:
+                    self._tell(f"{index + 1:,} of {total:,} images")
+                    next_line = time.monotonic() + LOG_LINE_SECONDS
+        if len(self.unreadable) == total:
+            raise BadInput("None of the images could be used.")
