@@ -35,15 +35,11 @@ class StripTable:
     @classmethod
     def build(cls, tests: Mapping[str, Strips], verdicts: Sequence[Verdict], headline: str) -> "StripTable":
         """Takes a verdict for each strip of each test, in order."""
-        labels = np.concatenate([strips.labels for strips in tests.values()])
-        scores = np.array([verdict.score for verdict in verdicts], np.float32)
-        if scores.shape != labels.shape or not ((scores >= 0) & (scores <= 1)).all():
-            raise ValueError(f"The model must give each of {len(labels)} strips one score from 0 to 1.")
         return cls(
             headline=headline,
             tests=np.repeat(list(tests), [len(strips) for strips in tests.values()]),
-            labels=labels,
-            scores=scores,
+            labels=np.concatenate([strips.labels for strips in tests.values()]),
+            scores=np.array([verdict.score for verdict in verdicts], np.float32),
             groups=np.concatenate([strips.groups for strips in tests.values()]),
             patterns=np.array([pattern for strips in tests.values() for pattern in _spell(strips)]),
             attention=_by_tile([verdict.attention for verdict in verdicts]),

@@ -1,0 +1,1 @@
+"""The periodic suite's models: Liu's three classifiers, and period_scan."""

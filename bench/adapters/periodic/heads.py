@@ -1,0 +1,92 @@
+"""Liu's three classifiers, from the trunk's steps (strips, steps, features) to a verdict."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bench.adapters.periodic.settings import StripSettings
+from bench.core.sequences import TILES
+
+TIME_STEPS = 12
+"""Section 3.2.2 adds two steps to the ten tiles."""
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    """For each strip, the log-odds that it is positive."""
+    attention: Tensor | None = None
+    mark_logits: Tensor | None = None
+    periods: Tensor | None = None
+
+
+class Squeezed(nn.Module):
+    """The plain CNN: two dense layers on the features of a strip that was squeezed into a square."""
+
+    def __init__(self, features: int, settings: StripSettings) -> None:
+        super().__init__()
+        self.dense = nn.Sequential(
+            nn.Linear(features, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, 1)
+        )
+
+    def forward(self, steps: Tensor) -> Output:
+        return Output(self.dense(steps).flatten())
+
+
+class Encoder(nn.Module):
+    def __init__(self, features: int, settings: StripSettings) -> None:
+        super().__init__()
+        inputs = settings.projection or features
+        self.project = nn.Linear(features, inputs) if settings.projection else nn.Identity()
+        self.lstm = nn.LSTM(inputs, settings.hidden, batch_first=True)
+        # PyTorch scales these by the hidden size, which would saturate the gates on 25,088 inputs.
+        nn.init.normal_(self.lstm.get_parameter("weight_ih_l0"), std=inputs**-0.5)
+
+    def forward(self, steps: Tensor, blanks: int = 0) -> Tensor:
+        states: Tensor = self.lstm(functional.pad(self.project(steps), (0, 0, 0, blanks)))[0]
+        return states
+
+
+class Lstm(nn.Module):
+    """Figure 9: the last cell decides. The two added steps are blank."""
+
+    def __init__(self, features: int, settings: StripSettings) -> None:
+        super().__init__()
+        self.encoder = Encoder(features, settings)
+        self.decide = nn.Linear(settings.hidden, 1)
+
+    def forward(self, steps: Tensor) -> Output:
+        return Output(self.decide(self.encoder(steps, TIME_STEPS - TILES)[:, -1]).flatten())
+
+
+class Attention(nn.Module):
+    """Figures 11 and 12: at each of its twelve steps, a decoder attends over the ten tiles' states."""
+
+    def __init__(self, features: int, settings: StripSettings) -> None:
+        super().__init__()
+        self.encoder = Encoder(features, settings)
+        self.first_state = nn.Parameter(torch.zeros(settings.hidden))
+        self.decoder = nn.LSTMCell(settings.hidden, settings.hidden)
+        self.decide = nn.Linear(settings.hidden, 1)
+
+    def forward(self, steps: Tensor) -> Output:
+        state, weights = self.decode(self.encoder(steps))
+        return Output(self.decide(state).flatten(), attention=weights.mean(dim=1))
+
+    def decode(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        """Steps 5 and 6 of section 3.3.2. Gives the last state, and the weights (strips, steps, tiles)."""
+        state = self.first_state.expand(len(encoded), -1)
+        cell = torch.zeros_like(state)
+        history = []
+        for _ in range(TIME_STEPS):
+            context, weights = attend(state, encoded)
+            state, cell = self.decoder(context, (state, cell))
+            history.append(weights)
+        return state, torch.stack(history, dim=1)
+
+
+def attend(state: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:
+    """Steps 1 to 4 of section 3.3.2, with the dot product as the match. Gives the context and the weights."""
+    weights = (encoded * state[:, None]).sum(dim=2).softmax(dim=1)
+    return (weights[:, :, None] * encoded).sum(dim=1), weights

@@ -1,0 +1,1 @@
+"""The periodic suite's strips: Liu's sample generator (section 2.2), and users' ready-made strips."""

@@ -1,0 +1,141 @@
+"""Checking a folder's pictures, and dealing whole batches to the splits before any strip is composed."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bench.core.detection import SPLITS
+from bench.core.errors import BadInput
+from bench.core.files import atomic
+from bench.core.folders import cache
+from bench.core.hashing import hash_value
+from bench.core.images import read_image
+from bench.core.sequences import TILES
+from bench.datasets.progress import track
+from bench.datasets.strips.folders import FOLDER_NAMES, STRIP_ROLES, TILE_ROLES, Picture
+from bench.datasets.strips.recipe import VERSION
+
+SHARES = {"test": 0.2, "val": 0.15}
+SMALLEST_SIDE = 8
+LONGEST_TILE = 4
+"""As a multiple of its shorter side."""
+
+
+def identify(pictures: Sequence[Picture]) -> str:
+    return hash_value([VERSION, [(each.digest, each.role, each.split, each.batch) for each in pictures]])
+
+
+def catalogue(pictures: Sequence[Picture]) -> list[Picture]:
+    """The pictures without their exact copies, each with its batch, split and size."""
+    path = cache("strips") / f"{identify(pictures)}.json"
+    if not path.exists():
+        place = {picture.path: index for index, picture in enumerate(pictures)}
+        rows = [(place[each.path], each.split, each.batch, each.side) for each in _examine(pictures)]
+        with atomic(path) as draft:
+            draft.write_text(json.dumps(rows))
+    return [
+        replace(pictures[index], split=split, batch=batch, side=side)
+        for index, split, batch, side in json.loads(path.read_text())
+    ]
+
+
+def _examine(pictures: Sequence[Picture]) -> list[Picture]:
+    distinct = _distinct(pictures)
+    dealt: list[Picture] = []
+    # One coil may give both positives and negatives, so those two share their splits.
+    strip_splits: dict[str, str] = {}
+    for role in FOLDER_NAMES:
+        if of_role := [picture for picture in distinct if picture.role == role]:
+            dealt += _deal(_with_batches(of_role), strip_splits if role in STRIP_ROLES else {})
+    return dealt
+
+
+def _distinct(pictures: Sequence[Picture]) -> list[Picture]:
+    """Reads every picture. Of copies in two of the user's splits, the held-out one stays."""
+    kept: dict[bytes, Picture] = {}
+    held_out_first = sorted(pictures, key=lambda each: (each.split != "test", each.split != "val"))
+    for picture in track(held_out_first, len(pictures), "Reading pictures"):
+        pixels = read_image(picture.path, 1)
+        _check_shape(picture, *pixels.shape[:2])
+        first = kept.setdefault(
+            hashlib.sha256(pixels.data).digest(), replace(picture, side=min(pixels.shape[:2]))
+        )
+        if first.role != picture.role:
+            raise BadInput(f"{first.path} and {picture.path} are the same picture in two classes.")
+    return list(kept.values())
+
+
+def _with_batches(pictures: Sequence[Picture]) -> list[Picture]:
+    # Here, because SciPy is slow to import and a job finds the catalogue in the cache.
+    from bench.datasets.strips.likeness import guess_batches
+
+    loose = [picture for picture in pictures if not picture.batch]
+    names = [f"picture {picture.digest[:8]}" for picture in loose]
+    if loose and loose[0].role in TILE_ROLES:
+        numbers = guess_batches(loose)
+        # Marks that all look alike can still be split, by picture.
+        if len(set(numbers)) >= len(SPLITS):
+            names = [
+                f"look-alikes {number} {each.split}".strip()
+                for number, each in zip(numbers, loose, strict=True)
+            ]
+    named = [replace(picture, batch=name) for picture, name in zip(loose, names, strict=True)]
+    return [picture for picture in pictures if picture.batch] + named
+
+
+def _check_shape(picture: Picture, height: int, width: int) -> None:
+    short, long = sorted((height, width))
+    found = f"{picture.path} is {width}x{height} pixels"
+    if picture.role in STRIP_ROLES and long != TILES * short:
+        raise BadInput(f"{found}, but a strip is {TILES} square tiles in a row, such as 2240x224.")
+    if picture.role in TILE_ROLES and long > LONGEST_TILE * short:
+        raise BadInput(
+            f"{found}, but a tile is roughly square. Whole strips go in `positive` and `negative`."
+        )
+    if short < SMALLEST_SIDE:
+        raise BadInput(f"{found}, but a tile is at least {SMALLEST_SIDE} pixels a side.")
+
+
+def _deal(pictures: Sequence[Picture], splits: dict[str, str]) -> list[Picture]:
+    """Keeps the user's splits, and fills those that are missing. `splits`, by batch, is added to."""
+    role = pictures[0].role
+    given = defaultdict(set)
+    for picture in pictures:
+        if picture.split:
+            given[picture.batch].add(picture.split)
+    for batch, named in given.items():
+        if len(named) > 1:
+            raise BadInput(f"The batch `{role}/{batch}` is in {' and '.join(sorted(named))}: keep it in one.")
+        if named != {"train"}:
+            splits[batch] = named.pop()
+
+    sizes = Counter(picture.batch for picture in pictures)
+    free = sorted((batch for batch in sizes if batch not in splits), key=hash_value)
+    for split, share in SHARES.items():
+        held = sum(size for batch, size in sizes.items() if splits.get(batch) == split)
+        if any(picture.split == split for picture in pictures):
+            continue
+        # The user's training folder lends batches to validation, but to the test only as a last resort.
+        offered = [batch for batch in free if split == "val" or batch not in given] or free
+        for batch in _fill(offered, sizes, round(share * len(pictures)) - held, at_least_one=not held):
+            splits[batch] = split
+            free.remove(batch)
+    splits.update(dict.fromkeys(free, "train"))
+    if {splits[batch] for batch in sizes} != set(SPLITS):
+        raise BadInput(
+            f"`{role}` has too few batches or different pictures ({len(sizes)}) to fill train, val and test. "
+            "Each subfolder is a batch, and stays in one split."
+        )
+    return [replace(picture, split=splits[picture.batch]) for picture in pictures]
+
+
+def _fill(batches: Sequence[str], sizes: Counter[str], room: int, at_least_one: bool) -> list[str]:
+    """Takes batches in turn while they fit, but none that would be most of the split."""
+    taken, largest = [], room / 2
+    for batch in batches:
+        if sizes[batch] <= min(room, largest):
+            taken.append(batch)
+            room -= sizes[batch]
+    return taken or sorted(batches, key=sizes.__getitem__)[: int(at_least_one)]
