@@ -2,7 +2,7 @@
 
 import typer
 
-from bench.cli import data, listing, periods, predict, run
+from bench.cli import data, listing, periods, predict, report, run
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 
 app.command("run")(run.run)
+app.command("report")(report.report)
 app.command("predict")(predict.predict)
 app.command("periods")(periods.periods)
 app.add_typer(data.app, name="data")

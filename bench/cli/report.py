@@ -1,0 +1,100 @@
+"""`bench report`: the leaderboard of a results folder."""
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli.output import JsonOption, console
+from bench.core.errors import BadInput
+from bench.core.files import atomic
+from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE, PAGE
+
+if TYPE_CHECKING:
+    from bench.reporting.report import Report
+
+SUFFIXES = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".csv": "csv",
+    ".json": "json",
+}
+
+
+def report(
+    results: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")] = Path("results"),
+    html: Annotated[bool, typer.Option("--html", help=f"Write one self-contained page, DIR/{PAGE}.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the tables as Markdown.")] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print the tables as LaTeX (booktabs).")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the tables as one CSV.")] = False,
+    as_json: JsonOption = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write here. Without a format option, its suffix decides."),
+    ] = None,
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's runs.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="Only this profile's runs.")] = None,
+    false_alarms: Annotated[
+        float, typer.Option(metavar="N", help="The mill's budget of false alarms per image.")
+    ] = FALSE_ALARMS_PER_IMAGE,
+    images: Annotated[
+        bool, typer.Option(help="Put crops of the test images in the page, if at hand.")
+    ] = True,
+) -> None:
+    """Show the leaderboard: in the terminal, as a page, or as Markdown, LaTeX, CSV or JSON."""
+    chosen = {"markdown": markdown, "latex": latex, "csv": csv, "json": as_json, "html": html}
+    targets = _targets([name for name, on in chosen.items() if on], out, results)
+    if not 0 <= false_alarms < math.inf:
+        raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
+
+    from bench.reporting.formats.text import one_line
+    from bench.reporting.report import describe, load_report
+    from bench.reporting.terminal import print_report
+
+    loaded = load_report(results, suite, profile, false_alarms)
+    if not targets:
+        print_report(loaded, console())
+    for name, path in targets.items():
+        text = _render(loaded, name, images)
+        if path is None:
+            typer.echo(text.encode(), nl=False)
+        else:
+            with atomic(path) as draft:
+                draft.write_bytes(text.encode())
+            typer.echo(f"Wrote {path}", err=True)
+    for damaged in loaded.damaged:
+        typer.echo(one_line(describe(damaged)), err=True)
+
+
+def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, Path | None]:
+    """Where each format goes; None is stdout. Beside `--html`, `--out` is the page's unless it is named for the other."""
+    if len(set(formats) - {"html"}) > 1:
+        raise BadInput("Choose one of --markdown, --latex, --csv and --json.")
+    targets = {name: results / PAGE if name == "html" else None for name in formats}
+    if out is None:
+        return targets
+    if out.is_dir():
+        raise BadInput(f"--out takes a file, and {out} is a folder.")
+    by_suffix = SUFFIXES.get(out.suffix.lower())
+    if by_suffix and (by_suffix in formats or not formats):
+        return targets | {by_suffix: out}
+    if not formats:
+        raise BadInput(f"Name a format for {out}: --html, --markdown, --latex, --csv or --json.")
+    return targets | {formats[-1]: out}
+
+
+def _render(loaded: "Report", name: str, images: bool) -> str:
+    from bench.reporting.formats import latex, markdown, spreadsheet
+    from bench.reporting.rows import report_rows
+
+    if name == "html":
+        from bench.reporting.page import render_page
+
+        return render_page(loaded, images)
+    if name == "json":
+        return json.dumps(report_rows(loaded), indent=2, allow_nan=False) + "\n"
+    return {"markdown": markdown, "latex": latex, "csv": spreadsheet}[name].render(loaded.document)

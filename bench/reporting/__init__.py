@@ -1,0 +1,1 @@
+"""Presents a leaderboard: one set of tables, as a page, Markdown, LaTeX, CSV, JSON or in the terminal."""

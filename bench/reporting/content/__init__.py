@@ -1,0 +1,1 @@
+"""What the report says: a module for each family of tables."""

@@ -1,0 +1,120 @@
+"""The closing recommendation. Every word of it follows from the rows, by the rule in `choose`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bench.leaderboard.rows import grouped
+from bench.reporting.content.mill import Figures, allowance
+from bench.reporting.content.sequence import aim, by_variant
+from bench.reporting.document import Statement
+from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.tables import PERCENT, POINTS, TENTHS, WHOLE
+
+TOLERANCE = 0.02
+"""The most score that is traded for speed. On a noisy test set, far weaker rows tie with the leader."""
+RULE = (
+    "For each data set, at the largest profile that was run: the fastest row that ties with the leader and "
+    f"is within {100 * TOLERANCE:g} points of it."
+)
+
+
+def contenders(standing: Standing) -> list[Entry]:
+    """Best first. For strips, those trained for the hardest test, which is the one that needs periodicity."""
+    return standing.entries if standing.detects else by_variant(standing)[-1]
+
+
+def level_with_leader(standing: Standing) -> list[Entry]:
+    """The other contenders that no row beats beyond noise."""
+    ranks = standing.ranking.ranks
+    return [entry for entry in contenders(standing)[1:] if entry.row in ranks and ranks[entry.row].best == 1]
+
+
+def choose(standing: Standing) -> Entry:
+    leader = contenders(standing)[0]
+    close = [
+        entry
+        for entry in (leader, *level_with_leader(standing))
+        if leader.score.value - entry.score.value <= TOLERANCE and entry.latency is not None
+    ]
+    alike = [entry for entry in close if entry.machine == close[0].machine]
+    return min(alike, key=lambda entry: entry.latency or 0, default=leader)
+
+
+def recommendations(
+    standings: Sequence[Standing], figures: Mapping[Entry, Figures], budget: float
+) -> list[Statement]:
+    ranked = [standing for standing in standings if standing.entries and not standing.smoke]
+    by_data = grouped(ranked, lambda standing: (standing.record.suite, standing.record.dataset.name))
+    largest = [
+        board for boards in by_data for board in boards if board.record.profile == boards[0].record.profile
+    ]
+    # A mill's own question first: the data sets that are about one defect, on whole frames.
+    largest.sort(key=lambda standing: standing.focus is None)
+    return [_recommendation(standing, figures, budget) for standing in largest]
+
+
+def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget: float) -> Statement:
+    if not standing.ranking.ranks:
+        return Statement(f"{standing.title}: no recommendation.", standing.ranking.note)
+    if len(contenders(standing)) == 1:
+        only = contenders(standing)[0]
+        return Statement(f"{standing.title}: no recommendation.", f"Only {only.label} has a score here.")
+    choice = choose(standing)
+    sentences = [
+        *_why(standing, choice),
+        *_on_the_line(standing, figures.get(choice, {}), budget),
+        *_with_periods(figures.get(choice, {})),
+    ]
+    if standing.record.dataset.simulated:
+        sentences.append("This data is simulated: confirm the choice on your own, with --data.")
+    return Statement(f"{standing.title}: use {choice.label}.", " ".join(sentences))
+
+
+def _why(standing: Standing, choice: Entry) -> Iterator[str]:
+    leader, score = contenders(standing)[0], choice.score
+    measure = standing.measure if standing.detects else f"accuracy on the {spoken(aim(choice))} test"
+    bounds = "" if score.low is None or score.high is None else f" ({_span(score.low, score.high)})"
+    speed = "" if choice.latency is None else f", in {TENTHS.show(choice.latency)} ms on {choice.machine}"
+    yield f"Its {measure} is {PERCENT.show(score.value)}%{bounds}{speed}."
+    if choice is not leader:
+        gap = POINTS.show(leader.score.value - score.value)
+        slower = f"takes {TENTHS.show(leader.latency)} ms" if leader.latency else "was not timed"
+        yield f"{leader.label} leads by {gap.lstrip('+')} points, which is within noise, and {slower}."
+    elif level := level_with_leader(standing):
+        names = (
+            ", ".join(entry.label for entry in level) if len(level) <= 3 else counted(len(level), "other row")
+        )
+        yield f"That is the highest score, though its lead over {names} is within noise."
+    elif standing.ranking.ranks[leader.row].tied:
+        yield "That is the highest score, though its lead is within noise."
+    else:
+        yield "It beats every other row beyond noise."
+
+
+def _span(low: float, high: float) -> str:
+    return f"{PERCENT.show(low)} to {PERCENT.show(high)}"
+
+
+def _on_the_line(standing: Standing, figures: Figures, budget: float) -> Iterator[str]:
+    if "recall_at_budget" in figures and "threshold" in figures:
+        defects = f"{spoken(standing.focus)} defects" if standing.focus else "defects"
+        per_km = figures.get("false_alarms_per_km")
+        alarms = (
+            "" if per_km is None else f", with {WHOLE.show(per_km)} false alarms per km on the test split"
+        )
+        yield (
+            f"Held to {allowance(budget)} (threshold {figures['threshold']:.2f}), "
+            f"it finds {PERCENT.show(figures['recall_at_budget'])}% of {defects}{alarms}."
+        )
+    if "line_speed_m_per_s" in figures:
+        yield f"It keeps up with a line at {TENTHS.show(figures['line_speed_m_per_s'])} m/s, for one camera."
+
+
+def _with_periods(figures: Figures) -> Iterator[str]:
+    if "marks" not in figures:
+        return
+    plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
+    if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
+        marks = WHOLE.show(figures["marks"])
+        yield f"Add re-scoring by period: missed marks fall from {plain} to {rescored} of {marks}."
+    else:
+        yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."

@@ -1,0 +1,103 @@
+"""The columns, cells and notes that the leaderboards share."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bench.leaderboard.boards import Ranking
+from bench.leaderboard.rows import grouped
+from bench.leaderboard.statistics import Interval
+from bench.reporting.standings import CHANGED, IMPORTED, OWN_RUN, Entry, Standing, counted
+from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line
+
+RANK = Column("rank", "Rank", WHOLE, hint="The places that the row could hold, given the noise")
+MODEL = Column("model", "Model")
+BACKBONE = Column("backbone", "Backbone")
+LATENCY = Column("latency_ms", "Time (ms)", TENTHS, "low", hint="Median, from a decoded image to the result")
+SEEDS = Column("seeds", "Seeds", WHOLE)
+PRETRAINED, OTHER_MACHINE = "pretrained", "other machine"
+MEANINGS = {
+    OWN_RUN: "Own run: made by you; unmarked rows are the project's reference runs.",
+    IMPORTED: "Imported: predictions made elsewhere, so untimed, and not held to the profile's budget.",
+}
+
+
+def percent(key: str, title: str, group: str = "", hint: str = "", drawn: bool = False) -> Column:
+    return Column(key, title, PERCENT, "high", group, hint, drawn=drawn)
+
+
+def estimated(interval: Interval) -> Cell:
+    return Cell(interval.value, interval.low, interval.high)
+
+
+def named(entry: Entry) -> Cell:
+    return Cell(text=entry.name, tags=entry.tags)
+
+
+def timed(standing: Standing, entry: Entry, value: float | None) -> Cell:
+    """For a figure that depends on the machine."""
+    elsewhere = value is not None and [entry.machine] != standing.machines[:1]
+    return Cell(value, tags=(OTHER_MACHINE,) if elsewhere else (), contends=not elsewhere)
+
+
+def common_cells(standing: Standing, entry: Entry, ranking: Ranking) -> dict[str, Cell]:
+    rank, about = ranking.ranks.get(entry.row), entry.record.about
+    start = (PRETRAINED,) if about.pretrained else ()
+    return {
+        RANK.key: Cell(rank.best, text=str(rank)) if rank else Cell(),
+        MODEL.key: named(entry),
+        BACKBONE.key: Cell(text=about.backbone or ("unnamed" if start else ""), tags=start),
+        LATENCY.key: timed(standing, entry, entry.latency),
+        SEEDS.key: Cell(len(entry.row.runs)),
+    }
+
+
+def table_title(standing: Standing, subject: str = "") -> str:
+    """With a subject, for a table that no paper has."""
+    if subject or not standing.paper:
+        return f"{standing.title}: {subject}" if subject else standing.title
+    paper, table = standing.paper
+    return f"{standing.title} (as Table {table.number} of {paper.cite})"
+
+
+def published_block(standing: Standing, lines: Sequence[Line]) -> Block:
+    assert standing.paper
+    paper, table = standing.paper
+    title = f"Published by {paper.cite} on {table.data}: another protocol, never ranked with ours"
+    scope = {"dataset": table.data, "data": "real", "profile": "", "protocol": ""}
+    return Block(lines, title, published=True, scope=scope)
+
+
+def published_line(title: str, figures: Mapping[str, float]) -> Line:
+    return {MODEL.key: Cell(text=title)} | {key: Cell(value) for key, value in figures.items()}
+
+
+def board_notes(standing: Standing, ranking: Ranking, measure: str) -> Iterator[str]:
+    """What a reader needs to know of the measured rows."""
+    entries = standing.entries
+    yield standing.record.dataset.note
+    yield (
+        ranking.note or f"Ranked on {measure}. A range of ranks is a tie: the places that noise leaves open."
+    )
+    if lone := sum(len(entry.row.runs) == 1 for entry in entries):
+        rows = "Every row has one seed" if lone == len(entries) else "In rows of one seed"
+        yield f"{rows}: training noise is not included in the 95% intervals."
+    if standing.machines:
+        others = " Times from another machine are not ranked." if standing.machines[1:] else ""
+        yield f"Times are medians at batch 1 on {standing.machines[0] or 'an unnamed machine'}.{others}"
+    if any(not entry.record.about.pretrained and not entry.record.imported for entry in entries):
+        yield "Rows not marked pretrained start from random weights."
+    yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
+    if changed := sum(CHANGED in entry.tags for entry in entries):
+        yield f"Changed: {counted(changed, 'row')} with settings from --set; see the commands."
+
+
+def model_notes(entries: Iterable[Entry]) -> Iterator[str]:
+    """What each model really is, as its card says."""
+    for alike in grouped(entries, lambda entry: entry.record.about.note):
+        if note := alike[0].record.about.note:
+            yield f"{', '.join(dict.fromkeys(entry.name for entry in alike))}: {note}"
+
+
+def published_notes(standing: Standing) -> list[str]:
+    assert standing.paper
+    paper, table = standing.paper
+    return [f"{paper.cite}: {' '.join([*paper.differences, *table.differences])}"]

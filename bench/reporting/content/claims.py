@@ -1,0 +1,98 @@
+"""The papers' claims, each beside the gain that was measured."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bench.leaderboard.statistics import Comparison
+from bench.reporting.papers import Claim
+from bench.reporting.standings import Entry, Standing
+from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Table, Tone
+
+VERDICTS: dict[str | None, tuple[str, Tone]] = {
+    "better": ("supported", "good"),
+    "worse": ("contradicted", "bad"),
+    "tie": ("undecided", "unsure"),
+    None: ("no verdict", "unsure"),
+}
+GAIN = "Gain (points)"
+COLUMNS = (
+    Column("claim", "Claim"),
+    Column("comparison", "Comparison"),
+    Column("claimed", "Claimed", POINTS, group=GAIN),
+    Column("measured", "Measured", POINTS, group=GAIN, drawn=True),
+    Column("verdict", "Verdict"),
+    Column("claimed_gain_is", "The claimed gain is"),
+    Column("detectable", "Detectable (points)", PERCENT, hint="The smallest gain that this test could show"),
+)
+NOTES = (
+    "Supported: the paired 95% interval lies above zero. Contradicted: below. Undecided: it holds zero. "
+    "Each interval stands alone, with no allowance for the number of claims.",
+    "A verdict holds for that data and profile, not for the paper's own budget or data. "
+    "With one seed, training noise is not included.",
+    "Detectable: a true gain of this size would get a verdict four times in five.",
+)
+
+
+class Finding(NamedTuple):
+    claim: Claim
+    claimed: float
+    model: Entry
+    baseline: Entry
+    measured: Comparison
+
+    @property
+    def verdict(self) -> str:
+        return VERDICTS[self.measured.verdict][0]
+
+
+def findings(standing: Standing) -> Iterator[Finding]:
+    """A pair is of one origin and has the same `--set`, so that only the claimed change sets it apart."""
+    if standing.smoke or not standing.paper:
+        return
+    paper, table = standing.paper
+    if table.headline == "ap50" and not standing.focus:
+        return
+    entries = {entry.row: entry for entry in standing.entries}
+    for reference in (True, False):
+        for variant in dict.fromkeys(row.variant for row in table.rows):
+            for claim in paper.claims:
+                models = (claim.model, claim.baseline)
+                better, base = (standing.board.latest(model, variant, reference) for model in models)
+                high, low = (table.score(model, variant) for model in models)
+                if better and base and high and low and better.record.overrides == base.record.overrides:
+                    measured = better.compare(base, standing.focus)
+                    yield Finding(claim, round(high - low, 6), entries[better], entries[base], measured)
+
+
+def claims_tables(standings: Sequence[Standing]) -> list[Table]:
+    """One for each paper."""
+    blocks: dict[str, list[Block]] = {}
+    for standing in standings:
+        if standing.paper and (lines := [_line(finding) for finding in findings(standing)]):
+            block = Block(lines, f"{standing.title}: {standing.measure}", scope=standing.scope)
+            blocks.setdefault(standing.paper[0].cite, []).append(block)
+    return [Table("claims", f"Claims of {cite}", COLUMNS, own, notes=NOTES) for cite, own in blocks.items()]
+
+
+def _line(finding: Finding) -> Line:
+    claim, claimed, model, baseline, measured = finding
+    verdict, tone = VERDICTS[measured.verdict]
+    variant = f", {model.record.variant} samples" if model.record.variant else ""
+    if measured.low is None or measured.high is None:
+        size, caveats = "", ("too few groups",)
+    else:
+        side = "above" if claimed > measured.high else "below" if claimed < measured.low else "within"
+        size = f"{side} the interval"
+        caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) else ()
+    return {
+        "claim": Cell(text=claim.statement),
+        "comparison": Cell(
+            text=f"{model.name} over {baseline.name}{variant}",
+            tags=tuple(dict.fromkeys(model.tags + baseline.tags)),
+        ),
+        "claimed": Cell(claimed),
+        "measured": Cell(measured.delta, measured.low, measured.high),
+        "verdict": Cell(text=verdict, tone=tone, tags=caveats),
+        "claimed_gain_is": Cell(text=size),
+        "detectable": Cell(measured.smallest_difference),
+    }

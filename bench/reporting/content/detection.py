@@ -1,0 +1,128 @@
+"""The detectors' leaderboards, in the layouts of Luo's Tables 2, 3 and 4."""
+
+from bench.core.text import name_key
+from bench.leaderboard.boards import Ranking
+from bench.reporting.content import cells
+from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
+from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.tables import Block, Cell, Column, Line, Table
+from bench.scoring.protocol import COCO_IOUS
+
+AP_BY_CLASS = "AP50 by class (%)"
+
+
+def detection_tables(standing: Standing, with_published: bool) -> list[Table]:
+    if standing.focus:
+        return [_focus_table(standing, standing.focus, with_published), _class_table(standing, False)]
+    return [_class_table(standing, with_published)]
+
+
+def class_headings(standing: Standing) -> dict[str, str]:
+    """By class: the paper's headings in the paper's order, if the classes are the paper's."""
+    names = standing.record.protocol.classes
+    ours = {name_key(name): name for name in names}
+    theirs = standing.paper[1].classes if standing.paper else {}
+    if len(names) == len(theirs) and set(ours) == set(map(name_key, theirs)):
+        return {ours[name_key(name)]: heading for name, heading in theirs.items()}
+    return {name: spoken(name) for name in names}
+
+
+def _class_table(standing: Standing, with_published: bool) -> Table:
+    headings = class_headings(standing)
+    extra = _extra_ious(standing)
+    ranking = standing.board.ranking() if standing.focus else standing.ranking
+    entries = sorted(standing.entries, key=lambda entry: -entry.row.estimate().value)
+    columns = [
+        RANK,
+        MODEL,
+        *([] if standing.focus else [BACKBONE, LATENCY]),
+        percent("map50", "mAP50 (%)", drawn=True),
+        *(percent(f"map{iou}", f"mAP{iou} (%)", hint=f"At IoU {float(iou) / 100:g}") for iou in extra),
+        *(percent(f"ap50_{name}", title, AP_BY_CLASS, name) for name, title in headings.items()),
+        percent("map", "mAP50:95 (%)"),
+        SEEDS,
+    ]
+    blocks = [Block([_class_line(standing, entry, ranking, extra) for entry in entries])]
+    if standing.focus:
+        title, notes = cells.table_title(standing, "all classes"), [ranking.note or "Ranked on mAP50."]
+    else:
+        title, notes = cells.table_title(standing), _notes(standing)
+    short = [
+        f"{title}: {spoken(name)}" for name, title in headings.items() if name_key(title) != name_key(name)
+    ]
+    notes.append(f"{'; '.join(short)}." if short else "")
+    notes += [f"mAP{iou} counts a box as found from IoU {float(iou) / 100:g}." for iou in extra]
+    if absent := [spoken(name) for name in headings if name not in entries[0].row.parts]:
+        notes.append(f"No true box in the test split, so no AP and no part in the mean: {', '.join(absent)}.")
+    if with_published and (lines := _published_class_lines(standing)):
+        blocks.append(cells.published_block(standing, lines))
+        notes += cells.published_notes(standing)
+    kind = "classes" if standing.focus else "leaderboard"
+    return Table(kind, title, columns, blocks, standing.scope, list(filter(None, notes)))
+
+
+def _class_line(standing: Standing, entry: Entry, ranking: Ranking, extra: list[str]) -> Line:
+    return (
+        cells.common_cells(standing, entry, ranking)
+        | {"map50": cells.estimated(entry.row.interval() if standing.focus else entry.score)}
+        | {key: Cell(entry.metric(key)) for key in ("map", *(f"map{iou}" for iou in extra))}
+        | {f"ap50_{name}": Cell(entry.row.estimate(name).value) for name in entry.row.parts}
+    )
+
+
+def _published_class_lines(standing: Standing) -> list[Line]:
+    if not standing.paper:
+        return []
+    table = standing.paper[1]
+    ours = {name_key(name): f"ap50_{name}" for name in standing.record.protocol.classes}
+    if set(ours) != set(map(name_key, table.classes)):
+        return []
+    return [
+        cells.published_line(row.title, {ours.get(name_key(k), k): v for k, v in table.figures(row).items()})
+        for row in table.rows
+    ]
+
+
+def _extra_ious(standing: Standing) -> list[str]:
+    """Those below 0.5 or between COCO's steps, in percent, as the metrics' names spell them."""
+    ious = standing.record.protocol.scoring.get("ious", [])
+    return [f"{100 * iou:g}" for iou in ious[len(COCO_IOUS) :]]
+
+
+def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:
+    group = f"{spoken(focus).capitalize()} (%)"
+    columns: list[Column] = [
+        RANK,
+        MODEL,
+        BACKBONE,
+        percent("recall", "Recall", group),
+        percent("precision", "Precision", group),
+        percent("ap50", "AP50", group, drawn=True),
+        LATENCY,
+        SEEDS,
+    ]
+    lines = [
+        cells.common_cells(standing, entry, standing.ranking)
+        | {key: Cell(entry.metric("by_class", focus, key)) for key in ("recall", "precision")}
+        | {"ap50": cells.estimated(entry.score)}
+        for entry in standing.entries
+    ]
+    blocks = [Block(lines)]
+    notes = [*_notes(standing), "Recall and precision are at the threshold with the best F1 on validation."]
+    if with_published and standing.paper and standing.paper[1].headline == "ap50":
+        table = standing.paper[1]
+        published = [cells.published_line(row.title, table.figures(row)) for row in table.rows]
+        blocks.append(cells.published_block(standing, published))
+        notes += cells.published_notes(standing)
+    title = cells.table_title(standing)
+    return Table("leaderboard", title, columns, blocks, standing.scope, list(filter(None, notes)))
+
+
+def _notes(standing: Standing) -> list[str]:
+    images = standing.record.dataset.counts.get("test")
+    scored = f" on {counted(images, 'test image')}" if images else ""
+    return [
+        *cells.board_notes(standing, standing.ranking, standing.measure),
+        f"AP is COCO's 101-point rule at IoU 0.5{scored}.",
+        *cells.model_notes(standing.entries),
+    ]

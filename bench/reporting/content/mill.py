@@ -1,0 +1,121 @@
+"""For a mill: recall within a false-alarm budget, line speed, and what re-scoring by period adds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from statistics import fmean
+
+from bench.core.errors import BadInput
+from bench.periods.rescoring import rescore
+from bench.records.store import MATCHES, VALIDATION_MATCHES, Damaged, Run
+from bench.reporting.content import cells
+from bench.reporting.content.cells import MODEL, percent
+from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Block, Cell, Column, Scale, Table
+from bench.scoring.mill import false_alarms_per_km, line_speed
+from bench.scoring.operating import recall_at_budget
+from bench.scoring.table import MatchTable
+
+Figures = Mapping[str, float]
+"""By column key. A figure that is undefined is absent."""
+
+FALSE_ALARMS = "False alarms on the test split"
+MACHINE_BOUND = ("latency_p99_ms", "line_speed_m_per_s")
+BUDGET_COLUMNS = (
+    MODEL,
+    percent("recall_at_budget", "Recall (%)"),
+    Column("threshold", "Threshold", Scale(3)),
+    Column("false_alarms_per_image", "per image", HUNDREDTHS, group=FALSE_ALARMS),
+    Column("false_alarms_per_km", "per km", WHOLE, group=FALSE_ALARMS),
+    Column("latency_p99_ms", "p99 latency (ms)", TENTHS, "low"),
+    Column("line_speed_m_per_s", "Line speed (m/s)", TENTHS, "high"),
+)
+SIDES = {"plain": "Without", "rescored": "With"}
+RESCORING_COLUMNS = (
+    MODEL,
+    *(percent(f"{side}_ap50", title, "AP50 (%)") for side, title in SIDES.items()),
+    *(Column(f"{side}_missed", title, TENTHS, "low", "Marks missed") for side, title in SIDES.items()),
+    *(
+        Column(f"{side}_metres_to_alarm", title, TENTHS, "low", "Metres before the first alarm")
+        for side, title in SIDES.items()
+    ),
+    *(Column(f"{side}_false_alarms", title, TENTHS, group="False alarms") for side, title in SIDES.items()),
+)
+
+
+def mill_figures(entry: Entry, budget: float) -> tuple[Figures, list[Damaged]]:
+    """Means over the seeds that have validation predictions, on which the thresholds are chosen."""
+    values, damaged = defaultdict(list), []
+    for run in entry.row.runs:
+        if run.record.imported and not (run.folder / VALIDATION_MATCHES).exists():
+            continue
+        try:
+            test, val = (MatchTable.load(run.folder / name) for name in (MATCHES, VALIDATION_MATCHES))
+        except BadInput as error:
+            damaged.append(Damaged(run.folder, str(error)))
+            continue
+        for key, value in _of_run(run, test, val, entry.part, budget):
+            if value is not None and math.isfinite(value):
+                values[key].append(value)
+    return {key: fmean(seeds) for key, seeds in values.items()}, damaged
+
+
+def _of_run(
+    run: Run, test: MatchTable, val: MatchTable, focus: str | None, budget: float
+) -> Iterator[tuple[str, float | None]]:
+    latency, scale = run.record.latency_ms, run.record.dataset.mm_per_pixel
+    outcome = recall_at_budget(test, val, budget, focus)
+    yield "recall_at_budget", outcome.recall
+    yield "threshold", outcome.threshold
+    yield "false_alarms_per_image", outcome.false_alarms_per_image
+    if scale:
+        yield "false_alarms_per_km", false_alarms_per_km(test, outcome.false_alarms, scale)
+    if latency:
+        yield "latency_p99_ms", latency.p99
+    if scale and latency and latency.p99 > 0:
+        yield "line_speed_m_per_s", line_speed(test, latency.p99, scale)
+    if focus and (rescoring := rescore(test, val, focus, scale)):
+        yield from (("marks", rescoring.marks), ("damaged_coils", rescoring.damaged_coils))
+        for side, result in zip(SIDES, (rescoring.plain, rescoring.periodic), strict=True):
+            yield f"{side}_ap50", result.ap
+            yield f"{side}_missed", result.missed
+            yield f"{side}_false_alarms", result.false_alarms
+            yield f"{side}_metres_to_alarm", result.metres_to_alarm
+
+
+def allowance(budget: float) -> str:
+    return f"{budget:g} false alarm{'' if budget == 1 else 's'} per image"
+
+
+def mill_tables(standing: Standing, figures: Mapping[Entry, Figures], budget: float) -> Iterator[Table]:
+    measured = [entry for entry in standing.entries if figures.get(entry)]
+    if not measured:
+        return
+    lines = {
+        entry: {MODEL.key: cells.named(entry)}
+        | {
+            key: cells.timed(standing, entry, value) if key in MACHINE_BOUND else Cell(value)
+            for key, value in figures[entry].items()
+        }
+        for entry in measured
+    }
+    what = f"{spoken(standing.focus)} recall" if standing.focus else "recall"
+    notes = ["The threshold is the lowest that keeps the validation split within the budget."]
+    if standing.record.dataset.mm_per_pixel:
+        notes.append("Line speed is the fastest at which one camera's frames are inspected in time, at p99.")
+    else:
+        notes.append("The data set states no scale, so there are no figures per km and no line speed.")
+    title = cells.table_title(standing, f"{what} at {allowance(budget)}")
+    yield Table("mill", title, BUDGET_COLUMNS, [Block(list(lines.values()))], standing.scope, notes)
+
+    if rescored := [entry for entry in measured if "marks" in figures[entry]]:
+        marks, coils = (round(figures[rescored[0]][key]) for key in ("marks", "damaged_coils"))
+        notes = [
+            "Re-scoring raises faint detections that recur at one period in one lane of a coil. "
+            "Both sides are allowed the same false alarms.",
+            f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}. Metres are the mean over those coils, "
+            "from the first true mark; a coil without an alarm counts to its end.",
+        ]
+        title = cells.table_title(standing, "without and with re-scoring by period")
+        block = Block([lines[entry] for entry in rescored])
+        yield Table("rescoring", title, RESCORING_COLUMNS, [block], standing.scope, notes)

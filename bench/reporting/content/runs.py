@@ -1,0 +1,93 @@
+"""What each row cost, how to repeat it, and why the failed ones failed."""
+
+from bench.leaderboard.rows import grouped
+from bench.records.schema import Record
+from bench.reporting.content.cells import MODEL, named
+from bench.reporting.standings import Entry, Standing, runtime
+from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Scale, Table
+
+VARIANT = Column("variant", "Trained on")
+COMMAND = Column("command", "Command", code=True)
+LATENCY = "Latency (ms)"
+COLUMNS = (
+    MODEL,
+    VARIANT,
+    Column("parameters", "Parameters (M)", Scale(2, 1e-6)),
+    Column("peak_memory_mb", "Peak memory (MB)", WHOLE),
+    Column("train_seconds", "Training (s)", WHOLE),
+    Column("latency_ms", "p50", TENTHS, group=LATENCY),
+    Column("latency_p95_ms", "p95", TENTHS, group=LATENCY),
+    Column("latency_p99_ms", "p99", TENTHS, group=LATENCY),
+    Column("runtime", "Runtime"),
+    COMMAND,
+)
+
+
+def costs(entry: Entry) -> dict[str, float | None]:
+    """Means over the seeds."""
+    row = entry.row
+    return {
+        "latency_ms": entry.latency,
+        "latency_p95_ms": row.mean(lambda record: record.latency_ms.p95 if record.latency_ms else None),
+        "latency_p99_ms": row.mean(lambda record: record.latency_ms.p99 if record.latency_ms else None),
+        "train_seconds": row.mean(lambda record: record.train_seconds),
+        "peak_memory_mb": row.mean(lambda record: record.peak_memory_mb),
+        "parameters": entry.record.about.parameters,
+    }
+
+
+def command(entry: Entry) -> str:
+    """One line that repeats every seed of the row."""
+    commands = [(run.record.command, f" --seeds {run.record.seed}") for run in entry.row.runs]
+    around = {text.partition(seed)[::2] for text, seed in commands}
+    if len(around) == 1 and all(seed in text for text, seed in commands):
+        before, after = around.pop()
+        return f"{before} --seeds {','.join(map(str, entry.row.seeds))}{after}"
+    return "; ".join(dict.fromkeys(text for text, _ in commands))
+
+
+def cause(record: Record) -> str:
+    return record.failure.cause if record.failure else "No cause was recorded."
+
+
+def runs_table(standing: Standing) -> Table:
+    blocks = [
+        Block([_line(entry) for entry in entries], f"On {name}" if name else "", scope={"hardware": name})
+        for entries in grouped(standing.entries, lambda entry: entry.machine)
+        for name in [entries[0].machine]
+    ]
+    commits = sorted({run.record.commit or "" for entry in standing.entries for run in entry.row.runs} - {""})
+    made = f" Made at commit {', '.join(commit[:10] for commit in commits)}." if commits else ""
+    notes = [f"Means over a row's seeds. Protocol {standing.record.protocol.hash}.{made}"]
+    return Table("runs", f"{standing.title}: cost and command", COLUMNS, blocks, standing.scope, notes)
+
+
+def failures_table(standing: Standing) -> Table:
+    lines = [
+        {
+            MODEL.key: named(entry),
+            VARIANT.key: Cell(text=run.record.variant),
+            "seed": Cell(run.record.seed, text=str(run.record.seed)),
+            "status": Cell(text="failed", tone="bad"),
+            "cause": Cell(text=cause(run.record)),
+        }
+        for entry in standing.failed
+        for run in entry.row.runs
+    ]
+    columns = (
+        MODEL,
+        VARIANT,
+        Column("seed", "Seed", WHOLE),
+        Column("status", "Status"),
+        Column("cause", "Cause"),
+    )
+    return Table("failures", f"{standing.title}: failed runs", columns, [Block(lines)], standing.scope)
+
+
+def _line(entry: Entry) -> Line:
+    return {key: Cell(value) for key, value in costs(entry).items()} | {
+        MODEL.key: named(entry),
+        VARIANT.key: Cell(text=entry.record.variant),
+        "runtime": Cell(text=runtime(entry.record)),
+        COMMAND.key: Cell(text=command(entry)),
+    }

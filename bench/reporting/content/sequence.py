@@ -1,0 +1,134 @@
+"""The periodic suite: Liu's Table 1, and the three test sets side by side."""
+
+from collections.abc import Iterator
+
+from bench.core.sequences import AIMS, TESTS
+from bench.leaderboard.rows import grouped
+from bench.reporting.content import cells
+from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
+from bench.reporting.standings import OWN_RUN, Entry, Standing, spoken
+from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Scale, Table, mark_best
+
+PAPER_TEST = "paper"
+TEST_TITLES = {"paper": "Paper's", "strong_scale": "Strong scale", "aperiodic": "Aperiodic"}
+TEST_NOTES = {
+    "paper": "Paper's test: negatives hold no marks, so finding any mark solves it.",
+    "strong_scale": "Strong scale: the same task under heavy oxide scale, the paper's stated weakness.",
+    "aperiodic": "Aperiodic: negatives hold as many marks as positives, but with no period of 2 to 5 tiles.",
+}
+ACCURACY, AIMED = "Accuracy by test set (%)", "On the test trained for"
+TRAINING = Column("training", "Training samples")
+
+
+def sequence_tables(standing: Standing, with_published: bool) -> list[Table]:
+    table_one = [_table_one(standing)] if with_published and standing.paper else []
+    return [*(table for table in table_one if table.blocks[0].lines), _tests_table(standing)]
+
+
+def by_variant(standing: Standing) -> list[list[Entry]]:
+    """The paper's training sets first, as it lists them, then the harder one."""
+    groups = grouped(standing.entries, lambda entry: entry.record.variant)
+    return sorted(groups, key=lambda entries: AIMS.get(entries[0].record.variant) != PAPER_TEST)
+
+
+def aim(entry: Entry) -> str:
+    """The test that the row trained for, and is ranked on."""
+    return str(entry.record.metrics.get("headline", PAPER_TEST))
+
+
+def training_set(entry: Entry) -> str:
+    data = entry.record.dataset
+    count = data.counts.get("train")
+    size = f" ({count:,} {'composed' if data.composed else 'real'} strips)" if count else ""
+    return f"{entry.record.variant}{size}"
+
+
+def _table_one(standing: Standing) -> Table:
+    """As printed: a column for each model, a row for each training set."""
+    assert standing.paper
+    table = standing.paper[1]
+    titles = {row.model: row.title for row in table.rows}
+    titles |= {entry.record.model: entry.name for entry in standing.entries}
+    group = "Accuracy on the paper's test (%)"
+    columns = [Column(f"accuracy_{model}", title, PERCENT, group=group) for model, title in titles.items()]
+    published = [
+        _best_of_line(
+            Cell(text=rows[0].variant), {row.model: Cell(table.score(row.model, row.variant)) for row in rows}
+        )
+        for rows in grouped(table.rows, lambda row: row.variant)
+    ]
+    blocks = [Block(list(_table_one_lines(standing))), cells.published_block(standing, published)]
+    notes = ["The best of each row is in bold.", *cells.published_notes(standing)]
+    if any(entry.record.dataset.composed for entry in standing.entries):
+        notes.insert(
+            0, "Our strips are composed from tiles, so our rows are not comparable with the published ones."
+        )
+    return Table("training", cells.table_title(standing), [TRAINING, *columns], blocks, standing.scope, notes)
+
+
+def _table_one_lines(standing: Standing) -> Iterator[Line]:
+    for variant in by_variant(standing):
+        if aim(variant[0]) != PAPER_TEST:
+            continue
+        for alike in grouped(variant, lambda entry: (entry.row.reference, training_set(entry))):
+            scores = {}
+            for entry in sorted(alike, key=lambda entry: (not entry.record.overrides, entry.record.created)):
+                tags = tuple(tag for tag in entry.tags if tag != OWN_RUN)
+                scores[entry.record.model] = Cell(
+                    entry.score.value, entry.score.low, entry.score.high, tags=tags
+                )
+            own = (OWN_RUN,) if OWN_RUN in alike[0].tags else ()
+            yield _best_of_line(Cell(text=training_set(alike[0]), tags=own), scores)
+
+
+def _best_of_line(training: Cell, by_model: dict[str, Cell]) -> Line:
+    marked = mark_best(percent("", ""), list(by_model.values()))
+    return {TRAINING.key: training} | {
+        f"accuracy_{m}": cell for m, cell in zip(by_model, marked, strict=True)
+    }
+
+
+def _tests_table(standing: Standing) -> Table:
+    first = standing.entries[0]
+    tests = [test for test in TESTS if test in first.row.parts]
+    columns = [
+        RANK,
+        MODEL,
+        BACKBONE,
+        *(percent(f"accuracy_on_{test}", TEST_TITLES[test], ACCURACY) for test in tests),
+        percent("precision", "Precision (%)", AIMED),
+        percent("recall", "Recall (%)", AIMED),
+        Column("auc", "AUC", Scale(3), "high", AIMED),
+        LATENCY,
+        SEEDS,
+    ]
+    blocks = [
+        Block(
+            [_tests_line(standing, entry) for entry in entries],
+            f"Trained on {training_set(entries[0])}, ranked on the {spoken(aim(entries[0]))} test",
+            scope={"variant": entries[0].record.variant},
+        )
+        for entries in by_variant(standing)
+    ]
+    notes = [*cells.board_notes(standing, standing.ranking, "accuracy, within each training set")]
+    notes += [TEST_NOTES[test] for test in tests]
+    counting = {
+        f"accuracy_on_{test}": Cell(first.metric("tests", test, "counting_accuracy")) for test in tests
+    }
+    if any(cell.value is not None for cell in counting.values()):
+        blocks.append(Block([{MODEL.key: Cell(text="Counting marks"), **counting}], "Baseline, not a model"))
+        notes.append(
+            "Counting marks is the best that any rule can do from the true number of marks alone. "
+            "Only a test on which it fails needs periodicity."
+        )
+    notes += cells.model_notes(standing.entries)
+    title = cells.table_title(standing, "each test set")
+    return Table("leaderboard", title, columns, blocks, standing.scope, list(filter(None, notes)))
+
+
+def _tests_line(standing: Standing, entry: Entry) -> Line:
+    return (
+        cells.common_cells(standing, entry, standing.ranking)
+        | {f"accuracy_on_{test}": cells.estimated(entry.row.interval(test)) for test in entry.row.parts}
+        | {key: Cell(entry.metric("tests", aim(entry), key)) for key in ("precision", "recall", "auc")}
+    )

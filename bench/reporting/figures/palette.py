@@ -1,0 +1,30 @@
+"""A model keeps its colour on every board."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bench.reporting.figures.figure import Series
+from bench.reporting.standings import Entry, Standing
+
+# Red, blue and green are those of Luo's Figures 6 and 7.
+FAMILIAR = {"fpn": "#d1342b", "cfpn": "#1f6fd0", "scfpn": "#1d9048"}
+OTHERS = ("#1c2430", "#e08600", "#8a4fc7", "#0b9bab", "#d6529c", "#8c5a33", "#8f9410", "#7d8896", "#4b3fa8")
+MOST_PLOTTED = 12
+
+
+class Palette:
+    def __init__(self, standings: Sequence[Standing]) -> None:
+        self._colours = dict(FAMILIAR)
+        for detects in (True, False):
+            entries = [entry for s in standings if s.detects == detects for entry in s.entries]
+            models = [m for m in dict.fromkeys(entry.record.model for entry in entries) if m not in FAMILIAR]
+            self._colours |= {model: OTHERS[place % len(OTHERS)] for place, model in enumerate(models)}
+
+    def series(self, entries: Sequence[Entry]) -> dict[Entry, Series]:
+        """For as many as a plot can tell apart. A colour's second use is dashed."""
+        series, used = {}, Counter[str]()
+        for number, entry in enumerate(entries[:MOST_PLOTTED]):
+            colour = self._colours[entry.record.model]
+            series[entry] = Series(number, entry.label, colour, dashed=used[colour] > 0)
+            used[colour] += 1
+        return series

@@ -1,0 +1,56 @@
+"""The test images behind a record, where they are still at hand, and pictures small enough to embed."""
+
+import base64
+import io
+from collections.abc import Callable
+from functools import partial
+
+import PIL.Image
+
+from bench.cards.suites import suite_cards
+from bench.core.detection import DetectionData
+from bench.core.errors import BadInput
+from bench.core.images import Image
+from bench.datasets import strip_sim
+from bench.datasets.loading import load_detection_data, load_named_or_path
+from bench.records.schema import Record
+
+Reader = Callable[[str], Image]
+"""From an image's name in the match table to its pixels."""
+JPEG_QUALITY = 82
+
+
+class ImageFinder:
+    """Boards of one data set share one reading of it."""
+
+    def __init__(self) -> None:
+        self._data: dict[str, DetectionData] = {}
+
+    def reader(self, record: Record) -> Reader | None:
+        """None if the data is gone or has changed, since boxes would then be drawn on the wrong steel."""
+        try:
+            if record.dataset.simulated:
+                same = strip_sim.content(record.profile) == record.protocol.data
+                return partial(strip_sim.draw_frame, record.profile) if same else None
+            data = self._data.get(record.protocol.data) or _load(record)
+        except (BadInput, OSError):
+            return None
+        if data.content != record.protocol.data:
+            return None
+        self._data[data.content] = data
+        samples = {sample.name: sample for sample in (*data.train, *data.val, *data.test)}
+        return lambda name: samples[name].read()
+
+
+def _load(record: Record) -> DetectionData:
+    source = record.dataset.source or record.dataset.name
+    suite = suite_cards().get(record.suite)
+    return load_detection_data(suite, source, record.profile) if suite else load_named_or_path(source)
+
+
+def data_uri(image: Image, longest_side: int) -> str:
+    picture = PIL.Image.fromarray(image.squeeze(2) if image.shape[2] == 1 else image)
+    picture.thumbnail((longest_side, longest_side))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=JPEG_QUALITY, optimize=True)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

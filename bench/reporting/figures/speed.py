@@ -1,0 +1,37 @@
+"""Score against latency, with the Pareto front."""
+
+from collections.abc import Iterator, Sequence
+
+from bench.reporting.content.advice import contenders
+from bench.reporting.content.sequence import aim
+from bench.reporting.figures import plots
+from bench.reporting.figures.figure import Panel
+from bench.reporting.figures.palette import Palette
+from bench.reporting.standings import Entry, Standing, spoken
+
+
+def pareto_front(entries: Sequence[Entry]) -> list[Entry]:
+    """From the fastest up, the rows that score higher than every faster one."""
+    front: list[Entry] = []
+    for entry in sorted(entries, key=lambda entry: (entry.latency, -entry.score.value)):
+        if not front or entry.score.value > front[-1].score.value:
+            front.append(entry)
+    return front
+
+
+def speed_panels(standing: Standing, palette: Palette) -> Iterator[Panel]:
+    """One for each machine that timed several rows."""
+    for machine in standing.machines:
+        timed = [entry for entry in contenders(standing) if entry.latency and entry.machine == machine]
+        if len(timed) < 2:
+            continue
+        front = pareto_front(timed)
+        series = palette.series([*front, *(entry for entry in timed if entry not in front)])
+        points = {
+            entry: plots.Point(one, entry.latency or 0, *(v and 100 * v for v in entry.score[:3]))
+            for entry, one in series.items()
+        }
+        measure = standing.measure if standing.detects else f"accuracy, {spoken(aim(timed[0]))} test"
+        svg = plots.pareto(list(points.values()), [points[e] for e in front if e in points], f"{measure} (%)")
+        left_out = f" The front and the best others: {len(points)} of {len(timed)} rows."
+        yield Panel(svg, standing.title, f"On {machine}.{left_out if len(points) < len(timed) else ''}")

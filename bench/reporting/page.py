@@ -1,0 +1,115 @@
+"""The report as one HTML page that needs nothing else."""
+
+import re
+from typing import NamedTuple
+
+import jinja2
+
+from bench.core.folders import shipped
+from bench.reporting.content.advice import contenders, level_with_leader
+from bench.reporting.content.sequence import aim
+from bench.reporting.figures.boards import diagnostics
+from bench.reporting.figures.palette import Palette
+from bench.reporting.figures.pixels import ImageFinder
+from bench.reporting.figures.speed import speed_panels
+from bench.reporting.papers import papers
+from bench.reporting.report import Report
+from bench.reporting.standings import Standing, counted, spoken
+from bench.reporting.tables import PERCENT, Table
+
+
+class Card(NamedTuple):
+    """A board at a glance."""
+
+    standing: Standing
+    score: str
+    measure: str
+    leader: str
+    tags: tuple[str, ...]
+    lead: str
+
+
+class Axis(NamedTuple):
+    """The range over which a column's intervals are drawn."""
+
+    low: float
+    high: float
+    signed: bool
+
+    def place(self, value: float) -> str:
+        return f"{100 * (value - self.low) / (self.high - self.low):.1f}%"
+
+    @property
+    def zero(self) -> str | None:
+        return self.place(0) if self.signed else None
+
+
+def render_page(report: Report, images: bool = True) -> str:
+    scored = [standing for standing in report.standings if standing.entries]
+    palette, finder = Palette(scored), ImageFinder() if images else None
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            document=report.document,
+            cards=[_card(standing) for standing in scored],
+            speed=[
+                panel
+                for standing in scored
+                if not standing.smoke
+                for panel in speed_panels(standing, palette)
+            ],
+            diagnostics=[diagnostics(standing, palette, finder) for standing in scored],
+            papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
+        )
+    )
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(shipped("report_templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"slug": _slug, "anchor": _anchor}
+    environment.globals["interval_axes"] = _interval_axes
+    return environment
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())
+
+
+def _anchor(scope: dict[str, str]) -> str:
+    return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol'][:8]}")
+
+
+def _card(standing: Standing) -> Card:
+    entries = contenders(standing)
+    leader, level = entries[0], level_with_leader(standing)
+    rank = standing.ranking.ranks.get(leader.row)
+    if rank is None:
+        lead = "not ranked"
+    elif len(entries) == 1:
+        lead = "the only row"
+    elif rank.tied:
+        lead = f"tied with {counted(len(level), 'other') if len(level) > 1 else level[0].name if level else 'another'}"
+    else:
+        lead = f"clear of {counted(len(entries) - 1, 'other')}"
+    measure = standing.measure if standing.detects else f"{spoken(aim(leader))} test"
+    return Card(standing, PERCENT.show(leader.score.value), measure, leader.name, leader.tags, lead)
+
+
+def _interval_axes(table: Table) -> list[Axis | None]:
+    """For each shown column, or None if it draws no intervals."""
+    axes: list[Axis | None] = []
+    for place, column in enumerate(table.shown_columns):
+        cells = [row[place] for _, rows in table.body for row in rows] if column.drawn else []
+        signed = bool(column.scale and column.scale.signed)
+        ends = [end for cell in cells for end in (cell.value, cell.low, cell.high) if end is not None]
+        ends += [0] if signed else []
+        drawn = any(cell.low is not None for cell in cells) and min(ends) < max(ends)
+        axes.append(Axis(min(ends), max(ends), signed) if drawn else None)
+    return axes

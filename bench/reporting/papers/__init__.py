@@ -1,0 +1,75 @@
+"""The two papers' tables and claims, read from the data files beside this one."""
+
+import math
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class PublishedRow(Entry):
+    title: str
+    model: str = ""
+    """The name of our card for it, if there is one."""
+    variant: str = ""
+    values: list[float]
+
+
+class PublishedTable(Entry):
+    suite: str
+    number: int
+    data: str
+    headline: str
+    """The column that the paper's claims are about."""
+    classes: dict[str, str] = {}
+    """The paper's heading for each class, in its order."""
+    differences: list[str] = []
+    columns: list[str]
+    rows: list[PublishedRow]
+
+    def figures(self, row: PublishedRow) -> dict[str, float]:
+        """The figures that the paper gives for a row, in our units: fractions and milliseconds."""
+        printed = {key: v for key, v in zip(self.columns, row.values, strict=True) if not math.isnan(v)}
+        seconds = printed.pop("seconds", None)
+        scores = {key: round(percent / 100, 6) for key, percent in printed.items()}
+        return scores if seconds is None else {**scores, "latency_ms": round(seconds * 1000, 6)}
+
+    def row(self, model: str, variant: str) -> PublishedRow | None:
+        return next((row for row in self.rows if (row.model, row.variant) == (model, variant)), None)
+
+    def score(self, model: str, variant: str) -> float | None:
+        row = self.row(model, variant)
+        return self.figures(row).get(self.headline) if row else None
+
+
+class Claim(Entry):
+    statement: str
+    model: str
+    baseline: str
+
+
+class Paper(Entry):
+    cite: str
+    reference: str
+    differences: list[str]
+    """What sets its protocol apart from ours, in all of its tables."""
+    claims: list[Claim]
+    tables: list[PublishedTable]
+
+
+@cache
+def papers() -> list[Paper]:
+    files = sorted(Path(__file__).parent.glob("*.toml"))
+    return [Paper.model_validate(tomllib.loads(file.read_text("utf-8"))) for file in files]
+
+
+def published(suite: str) -> tuple[Paper, PublishedTable] | None:
+    """The table that a suite repeats, and its paper."""
+    return next(
+        ((paper, table) for paper in papers() for table in paper.tables if table.suite == suite), None
+    )

@@ -1,0 +1,105 @@
+"""The report as a list of plain rows: `bench report --json`, and the Python API."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bench.reporting.content.claims import Finding, findings
+from bench.reporting.content.runs import cause, command, costs
+from bench.reporting.report import Report
+from bench.reporting.standings import Entry, Standing
+
+
+def report_rows(report: Report) -> list[dict[str, Any]]:
+    """Scores are fractions, averaged over seeds. What a row lacks is None."""
+    rows = []
+    for standing in report.standings:
+        found = list(findings(standing))
+        for entry in (*standing.entries, *standing.failed):
+            row = _identity(entry) | _scores(standing, entry) | costs(entry) | _conditions(entry)
+            row["published"] = _published(standing, entry)
+            row["claims"] = _claims(entry, found)
+            row["mill"] = dict(report.mill.get(entry, {})) or None
+            rows.append(row)
+    return rows
+
+
+def _identity(entry: Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        "suite": record.suite,
+        "dataset": record.dataset.name,
+        "profile": record.profile,
+        "model": record.model,
+        "status": record.status,
+        "seeds": entry.row.seeds,
+        "title": entry.name,
+        "variant": record.variant or None,
+        "simulated": record.dataset.simulated,
+        "reference": entry.row.reference,
+        "imported": record.imported,
+        "overrides": record.overrides,
+        "protocol": record.protocol.hash,
+        "cause": None if entry.row.ok else cause(record),
+    }
+
+
+def _scores(standing: Standing, entry: Entry) -> dict[str, Any]:
+    row = entry.row
+    value, low, high, _ = row.interval() if row.ok else (None,) * 4
+    rank = standing.ranking.ranks.get(row)
+    scores = {
+        row.headline: value,
+        "low": low,
+        "high": high,
+        "rank": rank and rank.best,
+        "rank_worst": rank and rank.worst,
+        "ranked_on": f"ap50.{standing.focus}" if standing.focus else row.headline,
+    }
+    return scores | {key: _mean(entry, key) for key in entry.record.metrics if key not in scores}
+
+
+def _mean(entry: Entry, *path: str) -> Any:
+    """The records' metrics below a path, with each number averaged over the seeds."""
+    value: Any = entry.record.metrics
+    for key in path:
+        value = value[key]
+    if isinstance(value, dict):
+        return {key: _mean(entry, *path, key) for key in value}
+    return entry.metric(*path) if isinstance(value, int | float) else value
+
+
+def _conditions(entry: Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        "backbone": record.about.backbone or None,
+        "pretrained": record.about.pretrained,
+        "runtime": record.runtime and record.runtime.name,
+        "runtime_precision": record.runtime and record.runtime.precision,
+        "hardware": record.hardware and record.hardware.model_dump(),
+        "command": command(entry),
+        "runs": [str(run.folder) for run in entry.row.runs],
+    }
+
+
+def _published(standing: Standing, entry: Entry) -> dict[str, Any] | None:
+    if not standing.paper:
+        return None
+    paper, table = standing.paper
+    row = table.row(entry.record.model, entry.record.variant)
+    return row and {"source": f"{paper.cite}, Table {table.number}", **table.figures(row)}
+
+
+def _claims(entry: Entry, found: Sequence[Finding]) -> list[dict[str, Any]]:
+    return [
+        {
+            "claim": finding.claim.statement,
+            "baseline": finding.claim.baseline,
+            "claimed": finding.claimed,
+            "delta": finding.measured.delta,
+            "low": finding.measured.low,
+            "high": finding.measured.high,
+            "verdict": finding.verdict,
+        }
+        for finding in found
+        if finding.model is entry
+    ]

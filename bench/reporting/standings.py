@@ -1,0 +1,209 @@
+"""Boards as a reader meets them: in reading order, with a title, and each row told apart from its namesakes."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bench.cards.profiles import PROFILES
+from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
+from bench.leaderboard.rows import Row, grouped
+from bench.leaderboard.statistics import Interval
+from bench.records.schema import Record
+from bench.reporting.papers import Paper, PublishedTable, published
+
+OWN_RUN, IMPORTED, CHANGED = "own run", "imported", "changed"
+SUITE_ORDER = ("neu_det", "deeppcb", "csu_steel", "periodic")
+"""Real data first. A user's own suites go before all of these."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    row: Row
+    tags: tuple[str, ...]
+    part: str | None
+    """The class that its board is ranked on, if it is not ranked on the headline."""
+
+    @cached_property
+    def record(self) -> Record:
+        return self.row.record
+
+    @property
+    def name(self) -> str:
+        return self.record.about.title or self.record.model
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({', '.join(self.tags)})" if self.tags else self.name
+
+    @cached_property
+    def score(self) -> Interval:
+        return self.row.interval(self.part)
+
+    @cached_property
+    def latency(self) -> float | None:
+        return self.row.mean(lambda record: record.latency_ms.p50 if record.latency_ms else None)
+
+    @property
+    def machine(self) -> str:
+        return machine(self.record)
+
+    def metric(self, *path: str) -> float | None:
+        return self.row.mean(lambda record: metric(record, *path))
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    board: Board
+    beside_reference: bool
+    """The report holds reference runs, so the user's own are marked."""
+    shares_title: bool
+
+    @cached_property
+    def record(self) -> Record:
+        return self.board.record
+
+    @property
+    def detects(self) -> bool:
+        return self.record.task == "detection"
+
+    @property
+    def smoke(self) -> bool:
+        return self.record.profile == UNRANKED_PROFILE
+
+    @cached_property
+    def data(self) -> str:
+        """The suite, and its data where that is not the suite's own."""
+        record = self.record
+        suite, name = record.suite_title or record.suite, record.dataset.name
+        if record.dataset.simulated:
+            return f"{suite} suite on {name} (simulated)"
+        return suite if name == record.suite else f"{suite} suite on {name}"
+
+    @cached_property
+    def title(self) -> str:
+        protocol = f", protocol {self.record.protocol.hash[:8]}" if self.shares_title else ""
+        return f"{self.data}, {self.record.profile} profile{protocol}"
+
+    @cached_property
+    def scope(self) -> dict[str, str]:
+        record = self.record
+        return {
+            "suite": record.suite,
+            "dataset": record.dataset.name,
+            "data": "simulated" if record.dataset.simulated else "real",
+            "profile": record.profile,
+            "protocol": record.protocol.hash,
+        }
+
+    @cached_property
+    def paper(self) -> tuple[Paper, PublishedTable] | None:
+        return published(self.record.suite)
+
+    @cached_property
+    def focus(self) -> str | None:
+        """The class that the suite is about, if the test split has any of it."""
+        scored = self.board.scored
+        named = (row.record.focus_class for row in scored if row.record.focus_class)
+        return next((name for name in named if all(name in row.parts for row in scored)), None)
+
+    @property
+    def measure(self) -> str:
+        if self.focus:
+            return f"{spoken(self.focus)} AP50"
+        return "mAP50" if self.detects else "accuracy"
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return self.board.ranking(self.focus)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The rows that have a score: by variant, then best first."""
+        entries = self._entries(self.board.scored)
+        return sorted(entries, key=lambda entry: (entry.record.variant, -entry.score.value))
+
+    @cached_property
+    def failed(self) -> list[Entry]:
+        return self._entries([row for row in self.board.rows if not row.ok])
+
+    @cached_property
+    def machines(self) -> list[str]:
+        """Those that timed a row, the commonest first. Times are ranked on the first alone."""
+        timed = Counter(entry.machine for entry in self.entries if entry.latency is not None)
+        return [name for name, _ in timed.most_common()]
+
+    def _entries(self, rows: Sequence[Row]) -> list[Entry]:
+        tags = {row: self._origin(row) for row in rows}
+        for detail in (_overrides, runtime, machine, _recipe):
+            _tell_apart(tags, detail)
+        return [Entry(row, tags[row], self.focus) for row in rows]
+
+    def _origin(self, row: Row) -> tuple[str, ...]:
+        applies = {
+            OWN_RUN: self.beside_reference and not row.reference,
+            IMPORTED: row.record.imported,
+            CHANGED: bool(row.record.overrides),
+        }
+        return tuple(tag for tag, true in applies.items() if true)
+
+
+def build_standings(boards: Sequence[Board]) -> list[Standing]:
+    beside_reference = any(row.reference for board in boards for row in board.rows)
+    return [
+        Standing(board, beside_reference, len(namesakes) > 1)
+        for namesakes in grouped(sorted(boards, key=_place), _place)
+        for board in namesakes
+    ]
+
+
+def metric(record: Record, *path: str) -> float | None:
+    """A number from the record's `metrics`, or None if it is not there."""
+    value: object = record.metrics
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return float(value) if isinstance(value, int | float) else None
+
+
+def machine(record: Record) -> str:
+    hardware = record.hardware
+    if hardware is None:
+        return ""
+    threads = f"{hardware.processor}, {counted(hardware.threads, 'thread')}"
+    return f"{hardware.accelerator} ({threads})" if hardware.accelerator else threads
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _place(board: Board) -> tuple[int, str, bool, str, int, str]:
+    record = board.record
+    suite = SUITE_ORDER.index(record.suite) if record.suite in SUITE_ORDER else -1
+    size = PROFILES.index(record.profile) if record.profile in PROFILES else -1
+    return suite, record.suite, record.dataset.simulated, record.dataset.name, -size, record.profile
+
+
+def _tell_apart(tags: dict[Row, tuple[str, ...]], detail: Callable[[Record], str]) -> None:
+    """Adds the detail to rows that would read the same, and differ in it."""
+    for rows in grouped(tags, lambda row: (row.record.about.title, row.record.variant, tags[row])):
+        details = [detail(row.record) for row in rows]
+        if len(set(details)) > 1:
+            for row, text in zip(rows, details, strict=True):
+                tags[row] += (text,) if text else ()
+
+
+def _overrides(record: Record) -> str:
+    return " ".join(f"{key}={value}" for key, value in record.overrides.items())
+
+
+def runtime(record: Record) -> str:
+    return f"{record.runtime.name} {record.runtime.precision}" if record.runtime else ""
+
+
+def _recipe(record: Record) -> str:
+    return f"recipe {record.recipe[:6]}"
