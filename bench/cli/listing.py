@@ -33,6 +33,20 @@ def suites(as_json: JsonOption = False) -> None:
     _show(rows, ("name", "description", "models"), as_json)
 
 
+@app.command()
+def datasets(as_json: JsonOption = False) -> None:
+    """The named data sets, and whether this machine has them."""
+    from bench.cards.datasets import dataset_cards
+    from bench.datasets.locating import is_present
+
+    rows = [
+        card.model_dump(include={"name", "title", "description", "credit", "terms", "note"})
+        | {"present": is_present(card)}
+        for card in dataset_cards().values()
+    ]
+    _show(rows, ("name", "title", "present"), as_json)
+
+
 def _show(rows: Sequence[dict[str, Any]], columns: Sequence[str], as_json: bool) -> None:
     if as_json:
         print_json(rows)

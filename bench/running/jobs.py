@@ -80,7 +80,9 @@ class Job(BaseModel):
 
     def with_current_source(self) -> Self:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
-        return self.model_copy(update={"recipe": make_recipe(self.card, self.settings)})
+        return self.model_copy(
+            update={"recipe": make_recipe(self.card, self.settings, self.dataset.simulated)}
+        )
 
     def about(self) -> schema.ModelSummary:
         return schema.ModelSummary(title=self.card.title, adapter=self.card.adapter, note=self.card.note)

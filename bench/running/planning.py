@@ -44,8 +44,9 @@ def plan(request: Request, device: str) -> list[Job]:
     _check_cards(suite, cards, models)
     shares = share_out(request.overrides, cards)
     settings = {card.name: resolve(card, suite, request.profile, shares[card.name]) for card in cards}
-    recipes = {card.name: make_recipe(card, settings[card.name]) for card in cards}
     tasks = _tasks(suite, request)
+    simulated = any(task.summary.simulated for task in tasks.values())
+    recipes = {card.name: make_recipe(card, settings[card.name], simulated) for card in cards}
     return [
         Job(
             suite=suite,

@@ -23,8 +23,9 @@ from bench.running.workspace import Workspace
 
 PATIENCE_SECONDS = 600.0
 POLL_SECONDS = 0.05
+BUSY_PATIENCE = 3
 SLOWDOWN = 20
-"""A worker that is busy hangs once a step takes this many times as long as any before it."""
+"""A busy worker hangs once one step outlasts these multiples of the patience and of its longest step."""
 BUSY_SHARE = 0.02
 LOG_BYTES = 200_000
 FULL_BELOW_BYTES = 1_000_000
@@ -75,9 +76,8 @@ class Watch:
     def hangs(self) -> bool:
         """An adapter need not report, so silence alone proves nothing while the processor is in use."""
         now = time.monotonic()
-        if self._longest_step is not None and now - self._heard > max(
-            self._patience, SLOWDOWN * self._longest_step
-        ):
+        longest, silence = self._longest_step, now - self._heard
+        if longest is not None and silence > max(BUSY_PATIENCE * self._patience, SLOWDOWN * longest):
             return True
         if now - self._checked < self._patience / 2:
             return False

@@ -48,8 +48,8 @@ class Recipe(BaseModel):
         return found + ["another file in its settings"] * (self.settings != other.settings)
 
 
-def make_recipe(card: ModelCard, settings: Settings) -> Recipe:
-    sources = find_sources(card)
+def make_recipe(card: ModelCard, settings: Settings, simulated: bool) -> Recipe:
+    sources = find_sources(card, simulated)
     contents = sorted(hash_file(path) for path in sources.ours | sources.theirs)
     names = (sources.libraries & FRAMEWORKS) | sources.their_libraries
     return Recipe(

@@ -13,11 +13,18 @@ from bench.core.folders import PACKAGE
 from bench.running.imports import module_at, module_file, source_file
 from bench.running.task import TASK_MODULES
 
-WITHOUT_EFFECT = ("cards", "records", "core/errors.py", "core/files.py", "core/folders.py", "core/tables.py")
-"""Plumbing, which the imports of an adapter or a task reach, and which decides no score."""
-READERS = "datasets"
-"""What a reader makes of the data is in the protocol hash. A simulator's pixels are not, so it counts."""
+WITHOUT_EFFECT = (
+    "cards",
+    "records",
+    "datasets",
+    "core/errors.py",
+    "core/files.py",
+    "core/folders.py",
+    "core/tables.py",
+)
+"""Plumbing that decides no score. What a reader makes of a data set is in the protocol hash."""
 SIMULATORS = ("datasets/strip_sim", "datasets/strips")
+"""These count, since the protocol hash holds only a simulator's parameters, and not its pixels."""
 RUNTIME_CHOICE = "bench.runtimes.choice"
 ARCHITECTURE_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -32,12 +39,14 @@ class Sources:
     their_libraries: set[str]
 
 
-def find_sources(card: ModelCard) -> Sources:
+def find_sources(card: ModelCard, simulated: bool = False) -> Sources:
     adapter = source_file(card.adapter, card.folder)
     _check_class(adapter, card.adapter.rpartition(":")[2])
     starts = [adapter, *filter(None, [module_file(TASK_MODULES[card.task], card.folder)])]
     if card.settings_schema:
         starts.append(source_file(card.settings_schema, card.folder))
+    if simulated:
+        starts.append(PACKAGE / SIMULATORS[0] / "__init__.py")
     sources = Sources(set(), set(), set(), set())
     _follow(starts, card, sources)
     if PACKAGE / "runtimes" / "network.py" in sources.ours:
@@ -49,16 +58,15 @@ def find_sources(card: ModelCard) -> Sources:
 
 def _follow(starts: Iterable[Path], card: ModelCard, sources: Sources) -> None:
     own_package = card.adapter.split(":")[0].split(".")[0]
-    waiting, seen = list(starts), set()
+    waiting = list(starts)
     while waiting:
         path = waiting.pop().resolve()
         ours = path.is_relative_to(PACKAGE)
-        if path in seen or path.suffix != ".py" or (ours and _within(path, WITHOUT_EFFECT)):
+        files = sources.ours if ours else sources.theirs
+        plumbing = _within(path, WITHOUT_EFFECT) and not _within(path, SIMULATORS)
+        if plumbing or path in files or path.suffix != ".py":
             continue
-        seen.add(path)
-        counts = not (ours and _within(path, [READERS]) and not _within(path, SIMULATORS))
-        if counts:
-            (sources.ours if ours else sources.theirs).add(path)
+        files.add(path)
         for level, module in _imports(path.read_bytes(), str(path)):
             top = module.split(".")[0]
             if level:
@@ -68,8 +76,7 @@ def _follow(starts: Iterable[Path], card: ModelCard, sources: Sources) -> None:
             elif top == "bench" or (not ours and _is_own(top, own_package, card)):
                 found = module_file(module, card.folder) if module != "bench" else None
             else:
-                if counts:
-                    (sources.libraries if ours else sources.their_libraries).add(top)
+                (sources.libraries if ours else sources.their_libraries).add(top)
                 continue
             waiting.extend(filter(None, [found]))
 

@@ -1,0 +1,74 @@
+import sys
+
+import pytest
+
+from bench.cards.models import find_models, model_card, model_cards
+from bench.cards.profiles import PROFILES
+from bench.cards.suites import suite_card, suite_cards
+from bench.core.errors import BadInput
+from bench.running.settings import resolve
+
+CARD = 'title = "Détecteur"\nadapter = "net.py:Net"\n'
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "adapters").mkdir()
+    return tmp_path / "adapters"
+
+
+def test_every_built_in_model_has_valid_settings_for_its_suites():
+    assert not find_models().broken
+    cards = model_cards()
+    for suite in suite_cards().values():
+        for name in suite.models:
+            assert cards[name].task == suite.task
+            assert all(resolve(cards[name], suite, profile, {}).values for profile in PROFILES)
+
+
+def test_a_card_as_windows_saves_it(own):
+    (own / "net.toml").write_text(CARD, encoding="utf-8-sig", newline="\r\n")
+
+    assert model_card("net").title == "Détecteur"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CARD.replace("title", "Title").encode(), "Did you mean 'title'"),
+        (b'title = "Net"', "'adapter' is missing"),
+        (CARD.replace(":", ".").encode(), "file.py:Class"),
+        (f"{CARD}[profiles.quik]".encode(), "Did you mean 'quick'"),
+        (f"{CARD}[profiles.quick]\nsuites = 3".encode(), r"profiles\.quick\.suites"),
+        (f'{CARD}task = "segmentation"'.encode(), "'detection' or 'sequence'"),
+        (f'{CARD}name = "other"'.encode(), "remove 'name'"),
+        (f"{CARD}[settings]\nrate = 0,5".encode(), "line 4"),
+        (CARD.encode("cp1252"), "UTF-8"),
+        (b"a = " + b"[" * 5000, "nested"),
+        (b"#" * 1_000_001, "too large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_card_is_named_and_breaks_no_other(own, content, message):
+    (own / "net.toml").write_bytes(content)
+    (own / "good.toml").write_text(CARD, encoding="utf-8")
+
+    with pytest.raises(BadInput, match=rf"net\.toml.*{message}"):
+        model_card("net")
+    assert model_card("good").origin == "./adapters"
+
+
+def test_an_own_card_replaces_a_built_in_one_even_when_it_is_broken(own):
+    (own / "scfpn.toml").write_text(CARD, encoding="utf-8")
+    assert model_card("scfpn").folder == own
+
+    (own / "scfpn.toml").write_text("title =")
+    with pytest.raises(BadInput, match="not valid TOML"):
+        model_card("scfpn")
+
+
+@pytest.mark.parametrize(("pixels", "cap"), [(200 * 200, 100), (1024 * 1024, 100), (1024 * 4096, 400)])
+def test_the_cap_on_detections_scales_with_the_frame(pixels, cap):
+    assert suite_card("neu_det").detection_cap(pixels) == cap

@@ -1,0 +1,162 @@
+import sys
+
+import pytest
+
+from bench.cards.models import ModelCard, model_cards
+from bench.cards.suites import SuiteCard
+from bench.core.errors import BadInput
+from bench.core.folders import PACKAGE
+from bench.running.recipe import make_recipe
+from bench.running.settings import fetch, parse_assignments, resolve, share_out
+from bench.running.sources import find_sources
+
+SCHEMA = """
+from pydantic import BaseModel, ConfigDict, PositiveInt
+from bench.core.errors import BadInput
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    a: PositiveInt = 1
+    b: int = 1
+    c: int = 1
+    d: int = 1
+    e: int = 1
+    f: int = 1
+    g: int = 1
+    weights: str = ""
+    checkpoint_seconds: float = 60
+
+    def fetch(self):
+        raise BadInput(f"{self.weights} cannot be had")
+"""
+SUITE = SuiteCard(name="mill", title="Mill", models=["net"])
+
+
+@pytest.fixture
+def card(tmp_path, monkeypatch):
+    folder = tmp_path / "adapters"
+    folder.mkdir()
+    (folder / "schema.py").write_text(SCHEMA)
+    (folder / "net.py").write_text("class Net: ...\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    fields = {
+        "name": "net",
+        "folder": folder,
+        "title": "Net",
+        "adapter": "net.py:Net",
+        "schema": "schema.py:Settings",
+    }
+    return lambda **more: ModelCard(**(fields | more))
+
+
+def recipe(card, **overrides):
+    return make_recipe(card, resolve(card, SUITE, "quick", overrides), simulated=False).hash
+
+
+def test_each_layer_of_settings_wins_over_those_before(card):
+    def layer(value, keys):
+        return dict.fromkeys(keys, value)
+
+    suite = SUITE.model_copy(
+        update={"settings": layer(2, "bcdefgz"), "profiles": {"quick": layer(3, "cdefg")}}
+    )
+    quick = layer(5, "efg") | {"suites": {"mill": layer(6, "fg"), "other": layer(9, "abc")}}
+    net = card(settings=layer(4, "defg"), profiles={"quick": quick, "paper": layer(9, "abc")})
+
+    settings = resolve(net, suite, "quick", {"g": "7", "a": 1})
+
+    assert [settings.values[key] for key in "abcdefg"] == [1, 2, 3, 4, 5, 6, 7]
+    assert settings.overrides == {"g": 7}
+
+
+def test_values_are_read_as_users_type_them():
+    typed = ["a=3", "b = 1e-3", "c=True", "d=resnet18", "e=[1, 2]", 'f="7"', "net.g=x=y", "h=None"]
+
+    assert parse_assignments(typed) == {
+        **{"a": 3, "b": 0.001, "c": True, "d": "resnet18", "e": [1, 2], "f": "7", "net.g": "x=y", "h": None}
+    }
+
+
+def test_an_override_goes_to_the_models_that_know_it(card):
+    cards = [card(), card(name="plain", schema=None, settings={"a": 1, "z": 1})]
+
+    shares = share_out({"plain.a": 3, "a": 2, "z": 4}, cards)
+
+    assert shares == {"net": {"a": 2}, "plain": {"a": 3, "z": 4}}
+    with pytest.raises(BadInput, match="Unknown setting 'z'"):
+        share_out({"net.z": 1}, cards)
+
+
+def test_the_schema_refuses_values_and_fetches_weights(card):
+    with pytest.raises(BadInput, match="'a': Input should be greater than 0, not 0"):
+        resolve(card(), SUITE, "quick", {"a": 0})
+    with pytest.raises(BadInput, match="Did you mean 'weights'"):
+        resolve(card(settings={"wieghts": ""}), SUITE, "quick", {})
+    with pytest.raises(BadInput, match="resnet cannot be had"):
+        fetch(card(), resolve(card(), SUITE, "quick", {"weights": "resnet"}))
+
+
+def test_a_file_counts_by_content_and_is_recorded_as_it_was_named(card, tmp_path):
+    net = card(settings={"weights": "w.bin"})
+    (net.folder / "w.bin").write_text("one")
+    (tmp_path / "mine.bin").write_text("one")
+
+    of_card, of_user = (resolve(net, SUITE, "quick", given) for given in ({}, {"weights": "mine.bin"}))
+
+    assert (of_card.values["weights"], of_card.recorded["weights"]) == (str(net.folder / "w.bin"), "w.bin")
+    assert (of_user.values["weights"], of_user.recorded["weights"]) == (
+        str(tmp_path / "mine.bin"),
+        "mine.bin",
+    )
+    before = recipe(net)
+    assert recipe(net, weights="mine.bin") == recipe(net, checkpoint_seconds=1) == before
+    (net.folder / "w.bin").write_text("two")
+    assert recipe(net) != before
+
+
+def test_the_recipe_follows_the_users_own_imports_and_library_versions(card, tmp_path):
+    net = card()
+    (net.folder / "net.py").write_text(
+        "import fancy\nclass Net:\n    def fit(self):\n        from parts.head import x\n"
+    )
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/head.py").write_text("from .loss import x\n")
+    (tmp_path / "parts/loss.py").write_text("x = 1\n")
+    library = tmp_path / "site-packages" / "fancy-1.dist-info"
+    library.mkdir(parents=True)
+    (library / "METADATA").write_text("Name: fancy\nVersion: 1.0\n")
+    sys.path.append(str(library.parent))
+
+    hashes = [recipe(net)]
+    (tmp_path / "parts/unused.py").write_text("x = 1\n")
+    assert recipe(net) == hashes[0]
+    (tmp_path / "parts/loss.py").write_text("x = 2\n")
+    hashes.append(recipe(net))
+    (library / "METADATA").write_text("Name: fancy\nVersion: 1.1\n")
+    hashes.append(recipe(net))
+
+    assert len(set(hashes)) == 3
+
+
+def test_a_built_in_recipe_holds_what_decides_its_scores_and_nothing_else():
+    sources = find_sources(model_cards()["scfpn"])
+
+    files = {path.relative_to(PACKAGE).as_posix() for path in sources.ours}
+    folders = {name.rpartition("/")[0] for name in files}
+    assert {"training/loop.py", "scoring/matching.py", "runtimes/on_openvino.py", "core/images.py"} < files
+    assert "adapters/mmdetection" in folders
+    assert not folders & {
+        "cli",
+        "reporting",
+        "gating",
+        "leaderboard",
+        "adapters/ultralytics",
+        "adapters/periodic",
+    }
+    assert {"mmdet", "torch"} < sources.libraries
+    assert "ultralytics" not in sources.libraries
+    assert "datasets/strip_sim" not in folders
+    assert any(
+        "strip_sim" in path.parts for path in find_sources(model_cards()["scfpn"], simulated=True).ours
+    )
