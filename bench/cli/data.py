@@ -34,7 +34,7 @@ def check(
     every: Annotated[bool, typer.Option("--all", help="List every problem, not five of each kind.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Count what a run would use, list the problems, and draw a contact sheet. Exits 2 if a run would stop."""
+    """Count what a run would use, list the problems and draw a contact sheet. Exits 2 on errors."""
     from bench.core.folders import cache
     from bench.datasets.checking import check_dataset
     from bench.datasets.contact_sheet import draw_contact_sheet
@@ -99,7 +99,8 @@ def _print_counts(found: "Check") -> None:
     if found.overlaps is None:
         typer.echo("Overlapping crops: not searched for (add --overlaps)\n")
     else:
-        typer.echo(f"Overlapping crops: {len(found.overlaps):,} pairs\n")
+        clear, faint = len(summary["overlaps"]), len(summary["faint_overlaps"])
+        typer.echo(f"Overlapping crops: {clear:,} clear pairs, {faint:,} faint\n")
     columns = {"all": (summary["classes"], summary["images"])}
     for part, images in (summary["splits"] or {}).items():
         columns[part] = found.boxes_by_class(part), images

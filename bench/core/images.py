@@ -93,6 +93,8 @@ def _decode_open(file: PIL.ImageFile.ImageFile, path: Path, grey: bool) -> Decod
         orientation = 1
     if deep_colour and file.format != "BMP":
         return Decoded(_decode_deep_colour(path), orientation)
+    if orientation == 1 and (stored := _stored_grey(file, path)) is not None:
+        return Decoded(stored, orientation)
     if orientation != 1:
         PIL.ImageOps.exif_transpose(file, in_place=True)
     if file.mode.startswith(DEEP_MODES):
@@ -102,6 +104,19 @@ def _decode_open(file: PIL.ImageFile.ImageFile, path: Path, grey: bool) -> Decod
     mode = "L" if grey or image.mode in GREY_MODES else "RGB"
     pixels = np.array(image if image.mode == mode else image.convert(mode))
     return Decoded(np.atleast_3d(pixels), orientation)
+
+
+def _stored_grey(file: PIL.ImageFile.ImageFile, path: Path) -> np.ndarray | None:
+    """Line-scan cameras save plain rows of bytes, which need one read, and none of Pillow's three copies."""
+    if len(file.tile) != 1 or file.mode != "L" or file.tile[0].codec_name != "raw":
+        return None
+    arguments = file.tile[0].args
+    if arguments not in ("L", ("L", 0, 1), ("L", file.width, 1), ("L", file.width, -1)):
+        return None
+    pixels = np.fromfile(path, np.uint8, file.width * file.height, offset=file.tile[0].offset)
+    if pixels.size < file.width * file.height:
+        raise ValueError("the file is truncated")
+    return pixels.reshape(file.height, file.width, 1)[:: -1 if arguments[-1] == -1 else 1]
 
 
 def _decode_deep_colour(path: Path) -> np.ndarray:

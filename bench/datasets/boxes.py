@@ -68,8 +68,8 @@ def _fault(annotation: Annotation, facts: Facts) -> tuple[str, str] | None:
     if annotation.size and annotation.boxes and annotation.size not in sizes and not annotation.fractions:
         width, height = annotation.size
         return "size_mismatch", (
-            f"it states a size of {width:g}x{height:g}, but the image is {facts.width}x{facts.height}, so the "
-            "boxes may be misplaced. Use the image that was labelled, or correct the stated size."
+            f"it states a size of {width:g}x{height:g}, but the image is {facts.width}x{facts.height}, so "
+            "its boxes may be misplaced. Use the image that was labelled, or correct the stated size."
         )
     if (
         annotation.boxes

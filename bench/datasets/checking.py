@@ -1,4 +1,4 @@
-"""Everything that `bench data check` finds out. It keeps no split, so a card added afterwards still counts."""
+"""What `bench data check` finds out. It keeps no split, so a card added afterwards still counts."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -42,10 +42,6 @@ class Check:
 
     def as_json(self) -> dict[str, Any]:
         reading, split, items = self.reading, self.split, self.reading.items
-        overlaps = [
-            overlap._asdict() | {"a": items[overlap.a].name, "b": items[overlap.b].name}
-            for overlap in self.overlaps or ()
-        ]
         return {
             "name": reading.card.name,
             "format": reading.format,
@@ -60,8 +56,17 @@ class Check:
             "split_origin": split and split.origin,
             "groups": split and len(set(split.groups)),
             "problems": [problem._asdict() for kind in reading.problems.by_kind() for problem in kind],
-            "overlaps": None if self.overlaps is None else overlaps,
+            "overlaps": self._pairs(faint=False),
+            "faint_overlaps": self._pairs(faint=True),
         }
+
+    def _pairs(self, faint: bool) -> list[dict[str, Any]] | None:
+        items = self.reading.items
+        return self.overlaps and [
+            overlap._asdict() | {"a": items[overlap.a].name, "b": items[overlap.b].name}
+            for overlap in self.overlaps
+            if overlap.faint == faint
+        ]
 
 
 def check_dataset(name_or_path: str, search: bool | None = None) -> Check:
@@ -101,9 +106,13 @@ def _report_without_split(reading: Reading) -> None:
 
 
 def _report_overlaps(reading: Reading, split: Split, overlaps: list[Overlap]) -> None:
-    for overlap in overlaps:
+    crossing = [overlap for overlap in overlaps if split.parts[overlap.a] != split.parts[overlap.b]]
+    if faint := sum(overlap.faint for overlap in crossing):
+        message = f"{faint:,} pairs that overlap with a faint likeness cross splits. --json lists them."
+        reading.problems.warn("faint_overlaps_across_splits", f"{reading.root}: {message}")
+    for overlap in crossing:
         one, other = reading.items[overlap.a], reading.items[overlap.b]
-        if split.parts[overlap.a] != split.parts[overlap.b] and one.facts.pixels != other.facts.pixels:
+        if not overlap.faint and one.facts.pixels != other.facts.pixels:
             reading.problems.warn(
                 "overlap_across_splits",
                 f"{reading.show(one)} ({split.parts[overlap.a]}) overlaps {other.file} "

@@ -17,7 +17,10 @@ import numpy as np
 from bench.datasets.progress import track
 
 LEAST_OVERLAP = 0.25
-LEAST_CORRELATION = 0.9
+CLEAR_CORRELATION = 0.9
+# On smooth steel, compression noise holds a true overlap well below 0.9. Unrelated crops stay under 0.3.
+FAINT_CORRELATION = 0.5
+LEAST_AGREEMENT = 0.2
 
 LANDMARKS = 128
 PATCH_OFFSETS = np.arange(-14, 15, 4)
@@ -41,6 +44,15 @@ class Overlap(NamedTuple):
     """Of the smaller image."""
     correlation: float
 
+    @property
+    def faint(self) -> bool:
+        return self.correlation < CLEAR_CORRELATION
+
+
+class Detail(NamedTuple):
+    texture: np.ndarray
+    signs: np.ndarray
+
 
 class Landmarks(NamedTuple):
     points: np.ndarray
@@ -55,12 +67,14 @@ def find_overlaps(count: int, read: Callable[[int], np.ndarray]) -> list[Overlap
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         found = pool.map(lambda index: _landmarks(read(index)), range(count))
         landmarks = list(track(found, count, "Looking for overlaps"))
-    detail = lru_cache(maxsize=16)(lambda index: _detail(read(index)))
+    detail = lru_cache(maxsize=4)(lambda index: _detail(read(index)))
     overlaps = []
     candidates = list(_candidates(landmarks))
     for a, b, dx, dy, share in track(candidates, len(candidates), "Checking overlaps"):
-        if (correlation := _correlation(detail(a), detail(b), dx, dy)) >= LEAST_CORRELATION:
-            overlaps.append(Overlap(a, b, dx, dy, share, correlation))
+        correlation = _correlation(detail(a), detail(b), dx, dy)
+        # With no shift, a faint likeness may be only the camera's own dust and pattern.
+        if correlation >= (FAINT_CORRELATION if dx or dy else CLEAR_CORRELATION):
+            overlaps.append(Overlap(a, b, dx, dy, round(share, 3), round(correlation, 4)))
     return overlaps
 
 
@@ -139,14 +153,23 @@ def _shared(a: tuple[int, ...], b: tuple[int, ...], dx: int, dy: int) -> tuple[s
     return slice(max(0, dy), min(a[0], b[0] + dy)), slice(max(0, dx), min(a[1], b[1] + dx))
 
 
-def _detail(pixels: np.ndarray) -> np.ndarray:
-    image = pixels.astype(np.float32)
-    return image - cv2.GaussianBlur(image, (0, 0), DETAIL_SIGMA)
+def _detail(pixels: np.ndarray) -> Detail:
+    texture = pixels.astype(np.float32)
+    texture -= cv2.GaussianBlur(texture, (0, 0), DETAIL_SIGMA)
+    signs = np.rint(texture.clip(-1, 1)).astype(np.int8)
+    # What runs the image's whole length, such as a scratch or the strip's edge, is alike in different steel.
+    texture -= texture.mean(axis=0, keepdims=True)
+    texture -= texture.mean(axis=1, keepdims=True)
+    return Detail(texture, signs)
 
 
-def _correlation(a: np.ndarray, b: np.ndarray, dx: int, dy: int) -> float:
-    rows, columns = _shared(a.shape, b.shape, dx, dy)
-    one = a[rows, columns]
-    other = b[rows.start - dy : rows.stop - dy, columns.start - dx : columns.stop - dx]
-    one, other = (one - one.mean()).ravel(), (other - other.mean()).ravel()
+def _correlation(a: Detail, b: Detail, dx: int, dy: int) -> float:
+    """0 unless the likeness is spread over the overlap: two like defects on smooth steel also correlate."""
+    in_a, in_b = (
+        _shared(a.signs.shape, b.signs.shape, dx, dy),
+        _shared(b.signs.shape, a.signs.shape, -dx, -dy),
+    )
+    if (a.signs[in_a] * b.signs[in_b]).mean() < LEAST_AGREEMENT:
+        return 0.0
+    one, other = ((part - part.mean()).ravel() for part in (a.texture[in_a], b.texture[in_b]))
     return float(one @ other / (np.sqrt(float(one @ one) * float(other @ other)) + 1e-9))

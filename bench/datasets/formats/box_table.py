@@ -35,7 +35,7 @@ OPTIONAL = {
 
 def read_box_table(listing: Listing, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
     table = read_table(listing.root / file, REQUIRED, OPTIONAL)
-    columns = _box_columns(table)
+    columns = box_columns(table)
     if "score" in table and len(set(table.cells["score"])) > 1:
         raise MissingColumns(f"{table.path}: it has scores, so it holds predictions, not true boxes.")
     sizes = [
@@ -74,7 +74,7 @@ def read_box_table(listing: Listing, file: str, first_pixel: int, problems: Prob
         yield annotation
 
 
-def _box_columns(table: Table) -> tuple[str, str, str, str]:
+def box_columns(table: Table) -> tuple[str, str, str, str]:
     """Beside xmax and ymax, `width` and `height` are the image's. Without them they are the box's."""
     choices = [("xmin", "ymin", "xmax", "ymax")] + [
         (*start, *size)
