@@ -2,7 +2,7 @@
 
 import typer
 
-from bench.cli import data, listing, periods, predict, report, run
+from bench.cli import compare, data, gate, listing, periods, predict, report, run, score
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -17,6 +17,9 @@ app = typer.Typer(
 
 app.command("run")(run.run)
 app.command("report")(report.report)
+app.command("score")(score.score)
+app.command("compare")(compare.compare)
+app.command("gate")(gate.gate)
 app.command("predict")(predict.predict)
 app.command("periods")(periods.periods)
 app.add_typer(data.app, name="data")

@@ -79,3 +79,21 @@ def _board_key(row: Row) -> tuple[str, str, str]:
 
 def _place(row: Row) -> tuple[bool, str, float, str]:
     return not row.ok, row.record.variant, -row.estimate().value if row.ok else 0, row.record.model
+
+
+def protocol_differences(first: Record, second: Record) -> list[str]:
+    """In words, why two runs' scores can't be compared. Empty if they can."""
+    one, two = first.protocol, second.protocol
+    found = []
+    if one.data != two.data:
+        names = f"{first.dataset.name} {one.data} against {second.dataset.name} {two.data}"
+        found.append(f"the data's images or labels differ ({names})")
+    if one.split != two.split:
+        found.append("the split or its groups differ")
+    if one.classes != two.classes:
+        found.append(f"the classes differ ({', '.join(one.classes)} against {', '.join(two.classes)})")
+    return found + [
+        f"the scoring rule's {key} is {one.scoring.get(key)} against {two.scoring.get(key)}"
+        for key in one.scoring | two.scoring
+        if one.scoring.get(key) != two.scoring.get(key)
+    ]

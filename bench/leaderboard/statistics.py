@@ -14,9 +14,6 @@ from bench.scoring.resampling import Floats, Resampled
 ALPHA = 0.05
 POWER = 0.8
 FEWEST_GROUPS = 6
-# Resampling sees no noise in a perfect score, or in a difference that rests on a few items. A standard
-# error of at least this many items gives about the margins of the exact binomial and sign tests.
-LEAST_ERROR_IN_ITEMS = 2.5
 ONE_SEED = "One seed: training noise is not included."
 Z = ndtri(1 - ALPHA / 2)
 
@@ -29,10 +26,18 @@ class Training(NamedTuple):
     variance: Numbers
     seeds: Numbers
 
-    def margin(self, tail: float, other: "Training | None" = None) -> Numbers:
-        """For the mean of these seeds, or its difference from the other's. A lone seed borrows its noise."""
-        share = 1 / self.seeds if other is None else 1 / self.seeds + (other.seeds == 1)
-        return stdtrit(np.maximum(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance * share)
+    def margin(self, tail: float) -> Numbers:
+        return stdtrit(np.maximum(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
+
+    def margin_against(self, other: "Training", tail: float) -> Numbers:
+        """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
+        terms = [
+            (one.variance * (1 / one.seeds + (two.seeds == 1)), np.maximum(one.seeds - 1, 1))
+            for one, two in ((self, other), (other, self))
+        ]
+        variance = sum(term for term, _ in terms)
+        freedom = variance**2 / np.maximum(sum(term**2 / count for term, count in terms), 1e-300)
+        return stdtrit(np.maximum(freedom, 1), 1 - tail) * np.sqrt(variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +74,7 @@ class Estimate:
 
     @property
     def least_error(self) -> float:
-        return LEAST_ERROR_IN_ITEMS / self.seeds[0].items
+        return self.seeds[0].least_error
 
     def sampling_factor(self, tail: float) -> float:
         """Standard errors of the draws to a margin. Few groups make the draws too narrow, and unsteady."""
@@ -100,8 +105,9 @@ def interval(estimate: Estimate) -> Interval:
     if estimate.too_few_groups:
         return Interval(estimate.value, None, None, estimate.too_few_groups)
     tail = ALPHA / 2
-    centre, errors = _spread(estimate.draws, estimate.least_error)
-    below, above = np.hypot(estimate.sampling_factor(tail) * errors, estimate.training.margin(tail))
+    centre, errors = _spread(estimate.draws, 0)
+    sampling = _wilson(centre, errors, estimate.sampling_factor(tail), estimate.seeds[0].items)
+    below, above = np.hypot(sampling, estimate.training.margin(tail))
     low, high = np.clip([centre - below, centre + above], 0, 1).tolist()
     note = ONE_SEED if len(estimate.seeds) == 1 else ""
     return Interval(estimate.value, min(low, estimate.value), max(high, estimate.value), note)
@@ -127,8 +133,18 @@ def paired_margin(
     test: Estimate, errors: NDArray[np.floating], first: Training, second: Training, tail: float
 ) -> NDArray[np.floating]:
     """Each source of noise keeps its own t quantile (Banerjee), which stays safe with two or three seeds."""
-    training = np.hypot(first.margin(tail, second), second.margin(tail, first))
-    return np.hypot(test.sampling_factor(tail) * errors, training)
+    return np.hypot(test.sampling_factor(tail) * errors, first.margin_against(second, tail))
+
+
+def _wilson(centre: float, errors: NDArray[np.floating], factor: float, items: int) -> NDArray[np.floating]:
+    """Margins below and above, for as many independent trials as give these errors, and at most `items`.
+
+    A lucky score has narrow draws, and a perfect one has none: Wilson's interval allows for both.
+    """
+    variance = centre * (1 - centre)
+    reach = factor**2 * np.maximum(errors**2 / variance if variance > 0 else 0, 1 / items)
+    half_width = np.sqrt(reach * variance + reach**2 / 4)
+    return (half_width + np.array([-1, 1]) * reach * (0.5 - centre)) / (1 + reach)
 
 
 def _spread(draws: Floats, least: float) -> tuple[float, NDArray[np.floating]]:

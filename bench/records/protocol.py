@@ -1,8 +1,11 @@
 """What a record says about the data that a detector was scored on."""
 
+from collections.abc import Iterable
+
 from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.hashing import hash_value
+from bench.core.text import name_key
 from bench.records.schema import DataSummary, Protocol
 from bench.scoring.protocol import scoring_rule
 
@@ -33,6 +36,11 @@ def summarise_data(data: DetectionData, source: str | None) -> DataSummary:
         mm_per_pixel=data.mm_per_pixel,
         note=data.note,
     )
+
+
+def focus_class(suite: SuiteCard, classes: Iterable[str]) -> str | None:
+    """The class that the suite is about, as the data spells it."""
+    return next((name for name in classes if name_key(name) == name_key(suite.focus_class or "")), None)
 
 
 def _samples(data: DetectionData) -> tuple[Sample, ...]:

@@ -1,10 +1,6 @@
 """Finding the image and the class that each prediction means. Nothing is guessed, and nothing dropped."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,106 +8,84 @@ from numpy.typing import NDArray
 from bench.core.detection import Sample
 from bench.core.errors import BadInput, unknown
 from bench.core.text import name_key
+from bench.datasets.formats.coco import Id, coco_id
+from bench.datasets.listing import Finder
 from bench.scoring.matching import Predictions
 from bench.scoring.predictions import Column, PredictionFile
+from bench.scoring.truth import Truth
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 ENOUGH_TO_JUDGE = 20
 
 
-class Ids(NamedTuple):
-    """The names behind the ids of a COCO truth file. Ids are kept as text."""
-
-    images: Mapping[str, str]
-    classes: Mapping[str, str]
-
-
 def align(
-    file: PredictionFile, samples: Sequence[Sample], classes: Sequence[str], ids: Ids | None = None
+    file: PredictionFile, samples: Sequence[Sample], classes: Sequence[str], ids: Truth | None = None
 ) -> Predictions:
-    images = _Names("image", [sample.name for sample in samples], _image_spellings)
-    labels = _Names("class", classes, lambda name: iter([name_key(name)]))
-    image = _resolve(file, file.images, images, ids and ids.images)
-    label = _resolve(file, file.classes, labels, ids and ids.classes)
-    sizes = np.array([(sample.width, sample.height) for sample in samples]).reshape(-1, 2)
-    _check_units(file, sizes[image])
+    """`ids` is the truth file that the predictions were made against, if they carry ids."""
+    names = [sample.name for sample in samples]
+
+    def alike(name: str) -> list[str]:
+        return [known for known in classes if name_key(known) == name_key(name)]
+
+    image = _resolve(file, file.images, "image", names, Finder(names).find, ids.image_names if ids else None)
+    label = _resolve(file, file.classes, "class", classes, alike, ids.class_names if ids else None)
+    _check_units(file, np.array([(sample.width, sample.height) for sample in samples]).reshape(-1, 2), image)
     return Predictions(image, label, file.boxes, file.scores)
 
 
-class _Names:
-    """Looks a name up exactly, else by the fullest of its spellings that any known name shares."""
-
-    def __init__(self, kind: str, names: Sequence[str], spellings: Callable[[str], Iterator[str]]) -> None:
-        self.kind, self.names, self.spellings = kind, names, spellings
-        self.exact = {name: index for index, name in enumerate(names)}
-        self.loose: dict[str, set[int]] = defaultdict(set)
-
-    def find(self, name: str) -> int:
-        if name in self.exact:
-            return self.exact[name]
-        if not self.loose:
-            for index, known in enumerate(self.names):
-                for spelling in self.spellings(known):
-                    self.loose[spelling].add(index)
-        for spelling in self.spellings(name):
-            fitting = sorted(self.loose.get(spelling, ()))
-            if len(fitting) == 1:
-                return fitting[0]
-            if fitting:
-                first, second = (self.names[index] for index in fitting[:2])
-                raise BadInput(f"The {self.kind} '{name}' could be '{first}' or '{second}'.")
-        raise unknown(self.kind, name, self.names)
-
-
-def _image_spellings(name: str) -> Iterator[str]:
-    """The path with fewer and fewer of its folders, with its suffix and without."""
-    parts = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/")).parts
-    for start in range(len(parts)):
-        tail = PurePosixPath(*parts[start:])
-        yield str(tail)
-        if tail.suffix in IMAGE_SUFFIXES:
-            yield str(tail.with_suffix(""))
-
-
 def _resolve(
-    file: PredictionFile, column: Column, names: _Names, ids: Mapping[str, str] | None
+    file: PredictionFile,
+    column: Column,
+    kind: str,
+    names: Sequence[str],
+    alike: Callable[[str], list[str]],
+    ids: Mapping[Id, str] | None,
 ) -> NDArray[np.int64]:
+    index = {name: place for place, name in enumerate(names)}
+
+    def find(key: Id) -> int:
+        name = str(key)
+        if column.may_be_ids and (ids or key not in index):
+            name = _behind_id(coco_id(key), kind, ids)
+        fitting = [name] if name in index else alike(name)
+        if not fitting:
+            raise unknown(kind, name, names)
+        if len(fitting) > 1:
+            raise BadInput(f"The {kind} '{name}' could be '{fitting[0]}' or '{fitting[1]}'.")
+        return index[fitting[0]]
+
     places = {}
     for key in dict.fromkeys(column.keys):
         try:
-            places[key] = names.find(_name(key, column.may_be_ids, names, ids))
+            places[key] = find(key)
         except BadInput as error:
             raise BadInput(f"{file.where(column.keys.index(key))}: {error}") from None
     return np.fromiter(map(places.__getitem__, column.keys), np.int64, len(column.keys))
 
 
-def _name(key: int | str, may_be_id: bool, names: _Names, ids: Mapping[str, str] | None) -> str:
-    if may_be_id and ids and str(key) in ids:
-        return ids[str(key)]
-    if isinstance(key, str) and (not may_be_id or not key.isdigit()):
+def _behind_id(key: Id, kind: str, ids: Mapping[Id, str] | None) -> str:
+    if ids and key in ids:
+        return ids[key]
+    if isinstance(key, str):
         return key
     if ids:
         raise BadInput(
-            f"The truth file has no {names.kind} with the id {key}. "
+            f"The truth file has no {kind} with the id {key}. "
             "Were the predictions made against another file, or are their ids shifted?"
         )
-    if isinstance(key, str) and key in names.exact:
-        return key
     raise BadInput(
-        f"The {names.kind} id {key} means nothing without the COCO truth file that the predictions were made "
+        f"The {kind} id {key} means nothing without the COCO truth file that the predictions were made "
         "against. Give it with --ids, or put file and class names in place of the ids."
     )
 
 
-def _check_units(file: PredictionFile, sizes: NDArray[np.int64]) -> None:
+def _check_units(file: PredictionFile, sizes: NDArray[np.int64], image: NDArray[np.int64]) -> None:
     """Two slips that would otherwise give a quiet score near 0."""
     boxes = file.boxes
-    if len(boxes) and 0 < boxes.max() <= 1.5:
+    if len(boxes) and 0 < boxes.max() <= 2 and (boxes % 1).any():
         raise BadInput(f"{file.path}: the boxes look like fractions of the image. Give them in pixels.")
-    extents = boxes[:, 2:] - boxes[:, :2]
-    if len(boxes) < ENOUGH_TO_JUDGE or not sizes.all() or (extents < boxes[:, :2]).any():
+    if len(boxes) < ENOUGH_TO_JUDGE or not sizes.all() or (boxes[:, 2:] < 2 * boxes[:, :2]).any():
         return
-    if (boxes[:, 2:] > 1.1 * sizes).any(axis=1).mean() > 0.25:
+    if (boxes[:, 2:] > 1.1 * sizes[image]).any(axis=1).mean() > 0.25:
         raise BadInput(
             f"{file.path}: the boxes look like two corners where a corner, a width and a height belong: "
             "many leave their image, and no width is smaller than its x."

@@ -7,7 +7,7 @@ from typing import Any
 from bench.core.errors import BadInput
 from bench.scoring.operating import Outcome, best_f1_threshold, outcome
 from bench.scoring.precision import class_curves, precision_recall
-from bench.scoring.protocol import COCO_IOUS, SIZES
+from bench.scoring.protocol import COCO_IOUS, SIZES, iou_name
 from bench.scoring.table import MatchTable
 
 COCO = slice(len(COCO_IOUS))
@@ -29,8 +29,8 @@ def summarise(test: MatchTable, val: MatchTable | None = None) -> dict[str, Any]
         "ap": {name: fmean(aps[name][COCO]) if name in aps else None for name in test.classes},
     }
     for index, iou in enumerate(test.ious[COCO.stop :], start=COCO.stop):
-        metrics[f"map{100 * iou:g}"] = fmean(ap[index] for ap in aps.values())
-        metrics[f"ap{100 * iou:g}"] = {
+        metrics[f"map{iou_name(iou)}"] = fmean(ap[index] for ap in aps.values())
+        metrics[f"ap{iou_name(iou)}"] = {
             name: aps[name][index] if name in aps else None for name in test.classes
         }
     for size in SIZES:

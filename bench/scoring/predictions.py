@@ -1,7 +1,8 @@
 """Files of predictions: COCO results, with ids or with names in their place, and CSV."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, compress
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -14,30 +15,19 @@ from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.tables import read_table
 from bench.core.text import read_text
+from bench.datasets.formats import box_table
+from bench.datasets.formats.coco import Id
 from bench.scoring.matching import Predictions
 
-Key = int | str
-Row = tuple[float, float, float, float]
-
-IDENTITY_COLUMNS = {
-    "image": ("file_name", "file", "image_name", "image_path", "path", "image_id"),
-    "class": ("class_name", "category_name", "label", "category", "name", "category_id", "class_id"),
-    "score": ("confidence", "conf", "probability"),
-    "xmin": ("x1", "left", "x", "bbox_x"),
-    "ymin": ("y1", "top", "y", "bbox_y"),
-}
-EXTENT_COLUMNS = {
-    "xmax": ("x2", "right"),
-    "ymax": ("y2", "bottom"),
-    "width": ("bbox_width", "box_width", "w"),
-    "height": ("bbox_height", "box_height", "h"),
-}
+# A CSV of predictions is a CSV of true boxes with a score.
+REQUIRED = box_table.REQUIRED | {"score": box_table.OPTIONAL["score"]}
+OPTIONAL = {name: headings for name, headings in box_table.OPTIONAL.items() if name not in REQUIRED}
 
 
 class Column(NamedTuple):
     """The image or class of each prediction, as the file spells it."""
 
-    keys: Sequence[Key]
+    keys: Sequence[Id]
     may_be_ids: bool
 
 
@@ -52,9 +42,9 @@ class PredictionFile(NamedTuple):
 
 
 class Result(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
-    image_id: Key | None = None
-    category_id: Key | None = None
-    bbox: Row
+    image_id: Id | None = None
+    category_id: Id | None = None
+    bbox: tuple[float, float, float, float]
     score: float
     file_name: str | None = None
     category_name: str | None = None
@@ -80,6 +70,8 @@ def write_results(path: Path, images: Sequence[str], classes: Sequence[str], fou
 
 def read_predictions(path: Path) -> PredictionFile:
     file = _read_results(path) if path.suffix.lower() == ".json" else _read_csv(path)
+    if not (finite := np.isfinite(file.boxes).all(axis=1) & np.isfinite(file.scores)).all():
+        raise BadInput(f"{file.where(int(finite.argmin()))}: the box or its score is not a finite number.")
     inverted = (file.boxes[:, 2] < file.boxes[:, 0]) | (file.boxes[:, 3] < file.boxes[:, 1])
     if inverted.any():
         raise BadInput(f"{file.where(int(inverted.argmax()))}: the box has a negative width or height.")
@@ -117,13 +109,17 @@ def _read_results(path: Path) -> PredictionFile:
 
 
 def _read_csv(path: Path) -> PredictionFile:
-    table = read_table(path, IDENTITY_COLUMNS, EXTENT_COLUMNS)
-    corners = "xmax" in table and "ymax" in table
-    if not corners and not ("width" in table and "height" in table):
-        raise BadInput(f"{path}: the boxes need the columns 'xmax' and 'ymax', or 'width' and 'height'.")
-    names = ("xmin", "ymin", *(("xmax", "ymax") if corners else ("width", "height")))
+    table = read_table(path, REQUIRED, OPTIONAL)
+    names = box_table._box_columns(table)
+    # A row that holds only an image's name says that nothing was found in it.
+    filled = list(map(any, zip(*(table.cells[name] for name in (*names, "class", "score")), strict=True)))
+    if not all(filled):
+        cells = {name: list(compress(column, filled)) for name, column in table.cells.items()}
+        table = replace(table, cells=cells, lines=list(compress(table.lines, filled)))
     boxes = np.column_stack([table.numbers(name) for name in names])
-    if not corners:
+    if "x_centre" in names:
+        boxes[:, :2] -= boxes[:, 2:] / 2
+    if "xmax" not in names:
         boxes[:, 2:] += boxes[:, :2]
     images, classes = (
         Column(table.text(name), table.headings[name].lower().endswith("id")) for name in ("image", "class")

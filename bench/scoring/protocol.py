@@ -24,6 +24,11 @@ def iou_thresholds(extra_ious: Iterable[float] = ()) -> tuple[float, ...]:
     return (*COCO_IOUS, *extra)
 
 
+def iou_name(iou: float) -> str:
+    """The 33 of `map33`."""
+    return f"{100 * iou:g}"
+
+
 def scoring_rule(max_detections: int, extra_ious: Iterable[float] = ()) -> dict[str, Any]:
     return {
         "matching": "coco",

@@ -14,13 +14,15 @@ from scipy.sparse import csr_array
 from bench.core.errors import unknown
 from bench.scoring.overlap import Indices
 from bench.scoring.precision import class_curves
-from bench.scoring.protocol import COCO_IOUS, COCO_RECALLS
+from bench.scoring.protocol import COCO_IOUS, COCO_RECALLS, iou_name
 from bench.scoring.sequences import StripTable
 from bench.scoring.table import MatchTable
 
 DRAWS = 2000
 # Draws are made and scored in blocks of about this many numbers, which bounds memory on any test set.
 BLOCK = 1 << 21
+# In items. For strips, this gives the exact sign test's verdicts on a few disagreements.
+LEAST_ERROR_BOXES, LEAST_ERROR_STRIPS = 1.0, 2.5
 Floats = NDArray[np.float32]
 
 
@@ -30,6 +32,8 @@ class Resampled(NamedTuple):
     """NaN where a draw holds no true box of the class."""
     items: int
     """The true boxes or strips behind it."""
+    least_error: float
+    """Resampling sees too little noise in a difference that rests on a few items, so errors have a floor."""
     groups: int
     """The groups that hold them."""
     effective_groups: float
@@ -42,7 +46,7 @@ Scores = dict[str | None, Resampled]
 
 def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
     """`metric` is `map` (IoU 0.5 to 0.95), or names one IoU of the table: `map50`, `map75`, `map33`."""
-    named = {f"map{100 * iou:g}": range(bit, bit + 1) for bit, iou in enumerate(table.ious)}
+    named = {f"map{iou_name(iou)}": range(bit, bit + 1) for bit, iou in enumerate(table.ious)}
     named["map"] = range(len(COCO_IOUS))
     if metric not in named:
         raise unknown("metric", metric, named)
@@ -79,13 +83,19 @@ def resample_strips(table: StripTable) -> Scores:
         _, group, sizes = np.unique(test.groups, return_inverse=True, return_counts=True)
         correct, strips = np.array([np.bincount(group, test.correct), sizes], np.float32)
         draws = [(correct @ block) / (strips @ block) for block in _blocks(_weights(len(sizes)), 0)]
-        scores[name] = _resampled(test.correct.mean(), np.concatenate(draws), len(test), sizes)
+        scores[name] = _resampled(
+            test.correct.mean(), np.concatenate(draws), len(test), sizes, LEAST_ERROR_STRIPS
+        )
     return {None: scores[table.headline], **scores}
 
 
-def _resampled(value: np.floating, draws: Floats, items: int, sizes: np.ndarray) -> Resampled:
+def _resampled(
+    value: np.floating, draws: Floats, items: int, sizes: np.ndarray, least: float = LEAST_ERROR_BOXES
+) -> Resampled:
     effective = sizes.sum() ** 2 / (sizes**2).sum()
-    return Resampled(float(value), draws, int(items), int(np.count_nonzero(sizes)), float(effective))
+    return Resampled(
+        float(value), draws, int(items), least / int(items), int(np.count_nonzero(sizes)), float(effective)
+    )
 
 
 @lru_cache(maxsize=8)

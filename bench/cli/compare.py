@@ -1,0 +1,94 @@
+"""`bench compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bench.cli.output import JsonOption, print_json
+
+if TYPE_CHECKING:
+    from bench.leaderboard.rows import Row
+    from bench.leaderboard.statistics import Comparison
+
+VERDICTS = {
+    "better": "{0} beats {1}.",
+    "worse": "{1} beats {0}.",
+    "tie": "A tie: noise could explain the difference between {0} and {1}.",
+    None: "No verdict.",
+}
+
+
+def compare(
+    first: Annotated[str, typer.Argument(metavar="MODEL_A", help="A model, or reference/MODEL for our row.")],
+    second: Annotated[str, typer.Argument(metavar="MODEL_B")],
+    suite: Annotated[str, typer.Option(metavar="NAME")],
+    results: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
+    profile: Annotated[
+        str | None, typer.Option(metavar="P", help="[default: the newest that both have]")
+    ] = None,
+    variant: Annotated[
+        str, typer.Option(metavar="V[,W]", help="The training set of both, or of each.", show_default=False)
+    ] = "",
+    part: Annotated[
+        str | None,
+        typer.Option("--class", "--test", metavar="NAME", help="One class, or one test set of strips."),
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="map50, map75, map (50:95), or an extra IoU such as map33."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Does A beat B, by how much, and how small a difference could this test set show?"""
+    from bench.core.errors import BadInput
+    from bench.core.escaping import one_line
+    from bench.leaderboard.duel import find_duel
+    from bench.records.store import read_runs
+
+    runs, damaged = read_runs(results.expanduser())
+    for run in damaged:
+        typer.echo(f"Left out: {run.reason}", err=True)
+    if not runs:
+        raise BadInput(f"{results} holds no runs. Make some with `bench run` or `bench score --record`.")
+    name = Path(suite).stem if suite.lower().endswith(".toml") else suite
+    duel = find_duel(runs, (first, second), name, profile, variant.replace(",", " ").split())
+    record = duel.first.record
+    part = part or record.metrics.get("headline")
+    metric = metric or duel.first.headline
+    result = duel.compare(part, metric)
+    if as_json:
+        board = {"suite": record.suite, "profile": record.profile, "dataset": record.dataset.name}
+        sides = {"a": _side(duel.first, part, metric), "b": _side(duel.second, part, metric)}
+        asked = {"simulated": record.dataset.simulated, "metric": metric, "part": part}
+        print_json(result._asdict() | board | asked | sides)
+    else:
+        typer.echo("\n".join(map(one_line, _lines(duel.first, duel.second, result, part, metric))))
+    for note in duel.notes:
+        typer.echo(one_line(note), err=True)
+
+
+def _side(row: "Row", part: str | None, metric: str) -> dict[str, Any]:
+    value, low, high, _ = row.interval(part, metric)
+    about = row.record.model_dump(include={"model", "variant", "imported", "overrides"})
+    return about | {"reference": row.reference, "seeds": row.seeds, "value": value, "low": low, "high": high}
+
+
+def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, metric: str) -> list[str]:
+    from bench.leaderboard.wording import bounds, points, row_name, score_name, seed_count
+
+    record, names = first.record, [row_name(first), row_name(second)]
+    data = f"{record.dataset.name}{' (simulated)' if record.dataset.simulated else ''}"
+    lines = [f"{score_name(metric, part)} on {data}, profile {record.profile}, with 95% intervals"]
+    width = max(map(len, (*names, "difference")))
+    for name, row in zip(names, (first, second), strict=True):
+        own = row.interval(part, metric)
+        lines.append(f"  {name:{width}}  {points(own.value):>6}  {bounds(own):>14}  {seed_count(row.seeds)}")
+    lines.append(f"  {'difference':{width}}  {points(result.delta, '+'):>6}  {bounds(result):>14}  paired")
+    lines.append(VERDICTS[result.verdict].format(*names))
+    if result.smallest_difference:
+        smallest = points(result.smallest_difference)
+        lines.append(
+            f"The smallest difference that this test set would show four times in five: {smallest} points."
+        )
+    return [*lines, result.note] if result.note else lines

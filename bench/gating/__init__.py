@@ -1,0 +1,1 @@
+"""The CI gate: new results against a baseline."""

@@ -1,0 +1,73 @@
+"""The checks of one row against its baseline."""
+
+from collections.abc import Iterator
+
+from bench.gating.limits import Limits
+from bench.gating.outcome import Check, Status
+from bench.leaderboard.rows import Row
+from bench.leaderboard.statistics import Estimate, compare
+from bench.leaderboard.wording import bounds, points, score_name
+
+# The chance that noise alone fails the gate. The rows share it, and in a row the classes share one half.
+FALSE_ALARM = 0.04
+# A class whose AP was at least this in every seed does not fall to 0 by chance, however few the groups.
+WELL_FOUND = 0.1
+ROUNDING = 1e-9
+
+
+def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator[Check]:
+    metric, tail = baseline.headline, FALSE_ALARM / rows / 2
+    before, after = baseline.estimate(), result.estimate()
+    yield check_noise(score_name(metric), before, after, tail)
+    yield _hard_limit(score_name(metric), before.value, after.value, limits.max_drop)
+    parts = [part for part in baseline.parts if part != baseline.record.metrics.get("headline")]
+    for part in parts:
+        yield check_noise(
+            score_name(metric, part), baseline.estimate(part), result.estimate(part), tail / len(parts)
+        )
+    for scored, floor in limits.floors.items():
+        if scored is None or scored in result.parts:
+            value = result.estimate(scored).value
+            detail = f"{points(value)} against a floor of {points(floor)}."
+            yield Check(f"{score_name(metric, scored)}, floor", _status(value, floor), detail, None, value)
+    if limits.max_slowdown is not None:
+        yield _latency(baseline, result, limits.max_slowdown)
+
+
+def check_noise(name: str, before: Estimate, after: Estimate, tail: float) -> Check:
+    change = compare(after, before, alpha=2 * tail)
+    status: Status
+    if after.value == 0 and min(seed.value for seed in before.seeds) >= WELL_FOUND:
+        status, finding = "failed", "Nothing is found any more."
+    elif change.verdict is None:
+        status, finding = "skipped", change.note
+    else:
+        status = "failed" if change.verdict == "worse" else "passed"
+        kind = {"worse": "A drop beyond noise", "better": "A gain beyond noise", "tie": "Within noise"}
+        finding = f"{kind[change.verdict]} ({bounds(change)})."
+    detail = f"{points(before.value)} to {points(after.value)} ({points(change.delta, '+')}). {finding}"
+    return Check(name, status, detail, before.value, after.value, change.low, change.high)
+
+
+def _hard_limit(name: str, before: float, after: float, most: float) -> Check:
+    detail = (
+        f"{points(after - before, '+')}; the limit is a drop of {100 * most:g} points, whatever the noise."
+    )
+    return Check(f"{name}, hard limit", _status(after, before - most), detail, before, after)
+
+
+def _latency(baseline: Row, result: Row, most: float) -> Check:
+    before, after = (
+        row.mean(lambda record: record.latency_ms.p50 if record.latency_ms else None)
+        for row in (baseline, result)
+    )
+    if not before or not after:
+        return Check("latency", "skipped", "One side was not timed.", before, after)
+    if baseline.record.hardware != result.record.hardware:
+        return Check("latency", "skipped", "The hardware or its thread count differs.", before, after)
+    detail = f"p50 {before:.1f} to {after:.1f} ms ({after / before - 1:+.0%}); the limit is +{100 * most:g}%."
+    return Check("latency", _status(before * (1 + most), after), detail, before, after)
+
+
+def _status(value: float, least: float) -> Status:
+    return "passed" if value >= least - ROUNDING else "failed"

@@ -1,0 +1,65 @@
+"""What the gate found."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+PASSED, REGRESSED, NOT_COMPARABLE = 0, 1, 2
+Status = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    detail: str
+    """One sentence, with the figures."""
+    baseline: float | None = None
+    result: float | None = None
+    """Scores are fractions, and latency is in milliseconds."""
+    low: float | None = None
+    high: float | None = None
+    """Of the result minus the baseline, at the level that this check is held to."""
+
+
+@dataclass(frozen=True)
+class GatedRow:
+    suite: str
+    dataset: str
+    simulated: bool
+    profile: str
+    model: str
+    variant: str
+    checks: list[Check]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        model = f"{self.model} ({self.variant})" if self.variant else self.model
+        data = f"{self.dataset}, simulated" if self.simulated else self.dataset
+        suite = self.suite if data == self.suite else f"{self.suite} ({data})"
+        return f"{model} on {suite}, {self.profile}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rows: list[GatedRow]
+    errors: list[str]
+    """Why something could not be compared."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def failures(self) -> int:
+        return sum(check.status == "failed" for row in self.rows for check in row.checks)
+
+    @property
+    def exit_code(self) -> int:
+        return NOT_COMPARABLE if self.errors else REGRESSED if self.failures else PASSED
+
+    @property
+    def verdict(self) -> str:
+        made = sum(check.status != "skipped" for row in self.rows for check in row.checks)
+        return {
+            PASSED: f"Gate passed: {made} of {made} checks.",
+            REGRESSED: f"Gate failed: {self.failures} of {made} checks.",
+            NOT_COMPARABLE: "Gate could not compare.",
+        }[self.exit_code]

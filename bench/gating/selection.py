@@ -1,0 +1,38 @@
+"""Which runs of a folder speak for a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.core.errors import BadInput
+from bench.leaderboard.rows import Row, build_rows, created, recipe_key, seed_sets
+from bench.records.store import REFERENCE, Run, read_runs
+
+
+def read_side(folder: Path, other: Path, or_reference: bool) -> tuple[list[Run], list[str]]:
+    """A folder's own runs, and what is damaged. Those of a `reference` subfolder count only as a last resort.
+
+    The other side's runs are never this side's, even where one folder lies inside the other.
+    """
+    runs, damaged = read_runs(folder)
+    inner = other.resolve()
+    if inner != folder.resolve() and not folder.resolve().is_relative_to(inner):
+        runs = [run for run in runs if not run.folder.resolve().is_relative_to(inner)]
+    own = [run for run in runs if REFERENCE not in run.folder.relative_to(folder).parts]
+    return own or (runs if or_reference else []), [one.reason for one in damaged]
+
+
+def slot(run: Run) -> tuple[str, str, str, str]:
+    """What a baseline row and its result have in common, whatever became of the recipe."""
+    record = run.record
+    return record.suite, record.model, record.variant, record.profile
+
+
+def current_row(runs: Sequence[Run]) -> Row:
+    """The newest run with the other seeds of its recipe. If one of them failed, the row is the failure."""
+    newest = max(runs, key=created)
+    sets = seed_sets(run for run in runs if recipe_key(run) == recipe_key(newest))
+    seeds = max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds))
+    rows, damaged = build_rows(seeds)
+    if damaged:
+        raise BadInput(damaged[0].reason)
+    return rows[0]

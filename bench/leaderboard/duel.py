@@ -1,0 +1,111 @@
+"""Finding, in a results folder, the two rows that `bench compare` sets against each other."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+from bench.core.errors import BadInput, unknown
+from bench.leaderboard.boards import UNRANKED_PROFILE, protocol_differences
+from bench.leaderboard.rows import Row, build_rows, created, seed_sets
+from bench.leaderboard.statistics import Comparison
+from bench.records.store import REFERENCE, Run
+
+# Without --variant, the first of these that both models have.
+VARIANTS = ("", "amplified", "original")
+
+
+class Duel(NamedTuple):
+    first: Row
+    second: Row
+    notes: list[str]
+
+    def compare(self, part: str | None, metric: str | None) -> Comparison:
+        result = self.first.compare(self.second, part, metric)
+        if self.first.record.profile == UNRANKED_PROFILE:
+            return result._replace(verdict=None, note="The smoke profile only proves the plumbing.")
+        return result
+
+
+def find_duel(
+    runs: Sequence[Run], names: tuple[str, str], suite: str, profile: str | None, variants: Sequence[str]
+) -> Duel:
+    """Of the pairs that share a board: the user's own before ours, unchanged before `--set`, then the newest.
+
+    `variants` is empty, or holds one for both models, or one for each.
+    """
+    if len(variants) > len(names):
+        raise BadInput("--variant takes one name, or one for each model.")
+    runs = _having(runs, "suite", suite)
+    runs = _having(runs, "profile", profile) if profile else runs
+    sides = [_of_model(runs, name) for name in names]
+    if variants:
+        sides = [_having(sides[0], "variant", variants[0]), _having(sides[1], "variant", variants[-1])]
+    pairs = [
+        (first, second)
+        for first, second in product(*map(_scored_sets, names, sides))
+        if not _differences(first[0], second[0], bool(variants))
+    ]
+    if not pairs:
+        reasons = "; ".join(_differences(sides[0][-1], sides[1][-1], bool(variants))) or "one of them failed"
+        raise BadInput(f"'{names[0]}' and '{names[1]}' have no runs that can be compared: {reasons}.")
+    rows, notes = [], []
+    for name, seeds, side in zip(names, max(pairs, key=_preference), sides, strict=True):
+        built, damaged = build_rows(seeds)
+        if damaged:
+            raise BadInput(damaged[0].reason)
+        rows.append(built[0])
+        if any(_supersedes(run, built[0].newest) for run in side):
+            notes.append(
+                f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
+            )
+    return Duel(*rows, notes)
+
+
+def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:
+    chosen = [run for run in runs if getattr(run.record, field) == value]
+    if not chosen:
+        present = {getattr(run.record, field) for run in runs} - {""}
+        raise BadInput(f"No runs to compare. {unknown(field, value, present)}")
+    return chosen
+
+
+def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
+    """`reference/NAME` asks for the row that ships with the project."""
+    folder, _, model = name.partition("/")
+    if folder == REFERENCE and model:
+        return _having([run for run in runs if run.reference], "model", model)
+    return _having(runs, "model", name)
+
+
+def _scored_sets(name: str, runs: Sequence[Run]) -> list[list[Run]]:
+    scored = [seeds for seeds in seed_sets(runs) if seeds[0].record.status == "ok"]
+    if not scored:
+        failure = runs[-1].record.failure
+        raise BadInput(f"Every run of '{name}' failed. {failure.cause if failure else ''}".strip())
+    return scored
+
+
+def _differences(first: Run, second: Run, variants_chosen: bool) -> list[str]:
+    fields = ("profile",) if variants_chosen else ("profile", "variant")
+    return protocol_differences(first.record, second.record) + [
+        f"the {field} is {getattr(first.record, field)} against {getattr(second.record, field)}"
+        for field in fields
+        if getattr(first.record, field) != getattr(second.record, field)
+    ]
+
+
+def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
+    runs = [max(seeds, key=created) for seeds in pair]
+    record = runs[0].record
+    return (
+        record.profile != UNRANKED_PROFILE,
+        sum(not run.reference for run in runs),
+        -(*VARIANTS, record.variant).index(record.variant),
+        sum(not run.record.overrides for run in runs),
+        *sorted(map(created, runs), reverse=True),
+    )
+
+
+def _supersedes(run: Run, used: Run) -> bool:
+    alike = run.record.variant == used.record.variant and run.reference == used.reference
+    return alike and created(run) > created(used)
