@@ -71,7 +71,7 @@ def report(
 
 
 def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, Path | None]:
-    """Where each format goes; None is stdout. Beside `--html`, `--out` is the page's unless it is named for the other."""
+    """Where each format goes (None: stdout). Of two, `out` takes the one that its suffix names, or the page."""
     if len(set(formats) - {"html"}) > 1:
         raise BadInput("Choose one of --markdown, --latex, --csv and --json.")
     targets = {name: results / PAGE if name == "html" else None for name in formats}

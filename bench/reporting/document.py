@@ -1,15 +1,9 @@
-"""A report as every format sees it: sections of tables, with the plots and pictures that only a page shows."""
+"""A report as every format sees it: sections of tables and statements."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from bench.reporting.tables import Table
-
-
-class Statement(NamedTuple):
-    conclusion: str
-    grounds: str
+from bench.reporting.tables import Note, Table
 
 
 @dataclass(frozen=True)
@@ -18,7 +12,7 @@ class Section:
     title: str
     lead: str = ""
     tables: Sequence[Table] = ()
-    statements: Sequence[Statement] = ()
+    statements: Sequence[Note] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The report as one HTML page that needs nothing else."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jinja2
@@ -82,8 +83,8 @@ def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())
 
 
-def _anchor(scope: dict[str, str]) -> str:
-    return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol'][:8]}")
+def _anchor(scope: Mapping[str, object]) -> str:
+    return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol']}")
 
 
 def _card(standing: Standing) -> Card:
@@ -94,8 +95,10 @@ def _card(standing: Standing) -> Card:
         lead = "not ranked"
     elif len(entries) == 1:
         lead = "the only row"
+    elif len(level) == 1:
+        lead = f"tied with {level[0].name}"
     elif rank.tied:
-        lead = f"tied with {counted(len(level), 'other') if len(level) > 1 else level[0].name if level else 'another'}"
+        lead = f"tied with {counted(max(len(level), rank.worst - 1), 'other')}"
     else:
         lead = f"clear of {counted(len(entries) - 1, 'other')}"
     measure = standing.measure if standing.detects else f"{spoken(aim(leader))} test"
@@ -106,7 +109,8 @@ def _interval_axes(table: Table) -> list[Axis | None]:
     """For each shown column, or None if it draws no intervals."""
     axes: list[Axis | None] = []
     for place, column in enumerate(table.shown_columns):
-        cells = [row[place] for _, rows in table.body for row in rows] if column.drawn else []
+        measured = [row for block, rows in table.body if not block.published for row in rows]
+        cells = [row[place] for row in measured] if column.drawn else []
         signed = bool(column.scale and column.scale.signed)
         ends = [end for cell in cells for end in (cell.value, cell.low, cell.high) if end is not None]
         ends += [0] if signed else []

@@ -50,7 +50,10 @@ class Report:
                 "mill",
                 "For a mill",
                 "What each detector finds when false alarms are rationed, and how fast a line it can watch.",
-                [table for standing in scored for table in mill_tables(standing, self.mill, self.budget)],
+                sorted(
+                    (table for standing in scored for table in mill_tables(standing, self.mill, self.budget)),
+                    key=lambda table: table.folded,
+                ),
             ),
             Section(
                 "runs",

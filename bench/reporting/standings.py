@@ -1,4 +1,4 @@
-"""Boards as a reader meets them: in reading order, with a title, and each row told apart from its namesakes."""
+"""Boards as a reader meets them: in order, with titles, and each row told apart from its namesakes."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -86,12 +86,12 @@ class Standing:
         return f"{self.data}, {self.record.profile} profile{protocol}"
 
     @cached_property
-    def scope(self) -> dict[str, str]:
+    def scope(self) -> dict[str, object]:
         record = self.record
         return {
             "suite": record.suite,
             "dataset": record.dataset.name,
-            "data": "simulated" if record.dataset.simulated else "real",
+            "simulated": record.dataset.simulated,
             "profile": record.profile,
             "protocol": record.protocol.hash,
         }

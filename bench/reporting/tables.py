@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MISSING = "\N{EN DASH}"
 Tone = Literal["", "good", "bad", "unsure"]
@@ -47,6 +47,8 @@ class Column:
     """Its text is a command, to be copied as it stands."""
     drawn: bool = False
     """A page draws its intervals beside the numbers."""
+    minor: bool = False
+    """A terminal that can't hold all the columns puts it last."""
 
     @property
     def full_title(self) -> str:
@@ -60,6 +62,8 @@ class Cell:
     high: float | None = None
     text: str = ""
     """Shown in place of the value, which then only orders the rows."""
+    key: str = ""
+    """What scripts call the thing that the text names."""
     tags: tuple[str, ...] = ()
     tone: Tone = ""
     contends: bool = True
@@ -67,6 +71,8 @@ class Cell:
     best: bool = False
 
     def show(self, column: Column) -> str:
+        if self is BLANK:
+            return ""
         if self.text or self.value is None or column.scale is None:
             return self.text or MISSING
         return column.scale.show(self.value)
@@ -81,9 +87,21 @@ class Cell:
         return f"({', '.join(self.tags)})" if self.tags else ""
 
 
-EMPTY = Cell()
+BLANK = Cell()
+"""For a column that does not apply to the row. Any other cell without content shows a dash."""
 Line = Mapping[str, Cell]
 """The cells of one row, by column key."""
+
+
+class Note(NamedTuple):
+    """A paragraph that opens with a few words in bold."""
+
+    lead: str
+    text: str
+
+    @classmethod
+    def of(cls, lead: str, *sentences: str) -> "Note":
+        return cls(lead, " ".join(filter(None, sentences)))
 
 
 @dataclass(frozen=True)
@@ -93,7 +111,7 @@ class Block:
     lines: Sequence[Line]
     title: str = ""
     published: bool = False
-    scope: Mapping[str, str] = field(default_factory=dict)
+    scope: Mapping[str, object] = field(default_factory=dict)
     """What its title says, as columns for CSV. It overrides the table's scope."""
 
 
@@ -103,9 +121,15 @@ class Table:
     title: str
     columns: Sequence[Column]
     blocks: Sequence[Block]
-    scope: Mapping[str, str] = field(default_factory=dict)
+    scope: Mapping[str, object] = field(default_factory=dict)
     """The suite, data set and profile that all its rows share."""
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
+    folded: bool = False
+    """A page shows only its title until it is asked for."""
+
+    @property
+    def shown_notes(self) -> list[Note]:
+        return [note for note in self.notes if note.text]
 
     @cached_property
     def shown_columns(self) -> list[Column]:
@@ -126,7 +150,7 @@ class Table:
         for block in self.blocks:
             if block.lines:
                 columns = [
-                    mark_best(column, [line.get(column.key, EMPTY) for line in block.lines])
+                    mark_best(column, [line.get(column.key, BLANK) for line in block.lines])
                     for column in self.shown_columns
                 ]
                 body.append((block, [list(cells) for cells in zip(*columns, strict=True)]))

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from bench.leaderboard.rows import grouped
 from bench.reporting.content.mill import Figures, allowance
 from bench.reporting.content.sequence import aim, by_variant
-from bench.reporting.document import Statement
 from bench.reporting.standings import Entry, Standing, counted, spoken
-from bench.reporting.tables import PERCENT, POINTS, TENTHS, WHOLE
+from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Note
 
 TOLERANCE = 0.02
 """The most score that is traded for speed. On a noisy test set, far weaker rows tie with the leader."""
@@ -41,7 +40,7 @@ def choose(standing: Standing) -> Entry:
 
 def recommendations(
     standings: Sequence[Standing], figures: Mapping[Entry, Figures], budget: float
-) -> list[Statement]:
+) -> list[Note]:
     ranked = [standing for standing in standings if standing.entries and not standing.smoke]
     by_data = grouped(ranked, lambda standing: (standing.record.suite, standing.record.dataset.name))
     largest = [
@@ -52,12 +51,12 @@ def recommendations(
     return [_recommendation(standing, figures, budget) for standing in largest]
 
 
-def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget: float) -> Statement:
+def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget: float) -> Note:
     if not standing.ranking.ranks:
-        return Statement(f"{standing.title}: no recommendation.", standing.ranking.note)
+        return Note(f"{standing.title}: no recommendation.", standing.ranking.note)
     if len(contenders(standing)) == 1:
         only = contenders(standing)[0]
-        return Statement(f"{standing.title}: no recommendation.", f"Only {only.label} has a score here.")
+        return Note(f"{standing.title}: no recommendation.", f"Only {only.label} has a score here.")
     choice = choose(standing)
     sentences = [
         *_why(standing, choice),
@@ -66,7 +65,7 @@ def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget
     ]
     if standing.record.dataset.simulated:
         sentences.append("This data is simulated: confirm the choice on your own, with --data.")
-    return Statement(f"{standing.title}: use {choice.label}.", " ".join(sentences))
+    return Note(f"{standing.title}: use {choice.label}.", " ".join(sentences))
 
 
 def _why(standing: Standing, choice: Entry) -> Iterator[str]:
@@ -76,9 +75,9 @@ def _why(standing: Standing, choice: Entry) -> Iterator[str]:
     speed = "" if choice.latency is None else f", in {TENTHS.show(choice.latency)} ms on {choice.machine}"
     yield f"Its {measure} is {PERCENT.show(score.value)}%{bounds}{speed}."
     if choice is not leader:
-        gap = POINTS.show(leader.score.value - score.value)
+        gap = PERCENT.show(leader.score.value - score.value)
         slower = f"takes {TENTHS.show(leader.latency)} ms" if leader.latency else "was not timed"
-        yield f"{leader.label} leads by {gap.lstrip('+')} points, which is within noise, and {slower}."
+        yield f"{leader.label} leads by {gap} points, which is within noise, and {slower}."
     elif level := level_with_leader(standing):
         names = (
             ", ".join(entry.label for entry in level) if len(level) <= 3 else counted(len(level), "other row")
@@ -115,6 +114,7 @@ def _with_periods(figures: Figures) -> Iterator[str]:
     plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
     if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
         marks = WHOLE.show(figures["marks"])
-        yield f"Add re-scoring by period: missed marks fall from {plain} to {rescored} of {marks}."
+        yield "Add re-scoring by period:"
+        yield f"at equal false alarms, it then misses {rescored} of {marks} marks rather than {plain}."
     else:
         yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."

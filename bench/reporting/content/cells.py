@@ -1,22 +1,24 @@
 """The columns, cells and notes that the leaderboards share."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Interval
-from bench.reporting.standings import CHANGED, IMPORTED, OWN_RUN, Entry, Standing, counted
-from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line
+from bench.reporting.papers import PublishedRow
+from bench.reporting.standings import CHANGED, IMPORTED, OWN_RUN, Entry, Standing
+from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
 RANK = Column("rank", "Rank", WHOLE, hint="The places that the row could hold, given the noise")
 MODEL = Column("model", "Model")
-BACKBONE = Column("backbone", "Backbone")
+BACKBONE = Column("backbone", "Backbone", minor=True)
 LATENCY = Column("latency_ms", "Time (ms)", TENTHS, "low", hint="Median, from a decoded image to the result")
-SEEDS = Column("seeds", "Seeds", WHOLE)
+SEEDS = Column("seeds", "Seeds", WHOLE, minor=True)
 PRETRAINED, OTHER_MACHINE = "pretrained", "other machine"
 MEANINGS = {
     OWN_RUN: "Own run: made by you; unmarked rows are the project's reference runs.",
     IMPORTED: "Imported: predictions made elsewhere, so untimed, and not held to the profile's budget.",
+    CHANGED: "Changed: run with --set, as its command shows.",
 }
 
 
@@ -29,7 +31,7 @@ def estimated(interval: Interval) -> Cell:
 
 
 def named(entry: Entry) -> Cell:
-    return Cell(text=entry.name, tags=entry.tags)
+    return Cell(text=entry.name, key=entry.record.model, tags=entry.tags)
 
 
 def timed(standing: Standing, entry: Entry, value: float | None) -> Cell:
@@ -61,43 +63,46 @@ def table_title(standing: Standing, subject: str = "") -> str:
 def published_block(standing: Standing, lines: Sequence[Line]) -> Block:
     assert standing.paper
     paper, table = standing.paper
-    title = f"Published by {paper.cite} on {table.data}: another protocol, never ranked with ours"
-    scope = {"dataset": table.data, "data": "real", "profile": "", "protocol": ""}
+    other = "real data and another protocol" if standing.record.dataset.simulated else "another protocol"
+    title = f"Published by {paper.cite} on {table.data}: {other}, never ranked with ours"
+    scope = {"dataset": table.data, "simulated": False, "profile": None, "protocol": None}
     return Block(lines, title, published=True, scope=scope)
 
 
-def published_line(title: str, figures: Mapping[str, float]) -> Line:
-    return {MODEL.key: Cell(text=title)} | {key: Cell(value) for key, value in figures.items()}
+def published_line(row: PublishedRow, figures: Mapping[str, float | None]) -> Line:
+    return {MODEL.key: Cell(text=row.title, key=row.model)} | {key: Cell(v) for key, v in figures.items()}
 
 
-def board_notes(standing: Standing, ranking: Ranking, measure: str) -> Iterator[str]:
-    """What a reader needs to know of the measured rows."""
-    entries = standing.entries
-    yield standing.record.dataset.note
-    yield (
-        ranking.note or f"Ranked on {measure}. A range of ranks is a tie: the places that noise leaves open."
-    )
-    if lone := sum(len(entry.row.runs) == 1 for entry in entries):
-        rows = "Every row has one seed" if lone == len(entries) else "In rows of one seed"
-        yield f"{rows}: training noise is not included in the 95% intervals."
-    if standing.machines:
-        others = " Times from another machine are not ranked." if standing.machines[1:] else ""
-        yield f"Times are medians at batch 1 on {standing.machines[0] or 'an unnamed machine'}.{others}"
-    if any(not entry.record.about.pretrained and not entry.record.imported for entry in entries):
-        yield "Rows not marked pretrained start from random weights."
-    yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
-    if changed := sum(CHANGED in entry.tags for entry in entries):
-        yield f"Changed: {counted(changed, 'row')} with settings from --set; see the commands."
-
-
-def model_notes(entries: Iterable[Entry]) -> Iterator[str]:
-    """What each model really is, as its card says."""
-    for alike in grouped(entries, lambda entry: entry.record.about.note):
-        if note := alike[0].record.about.note:
-            yield f"{', '.join(dict.fromkeys(entry.name for entry in alike))}: {note}"
-
-
-def published_notes(standing: Standing) -> list[str]:
+def published_note(standing: Standing) -> Note:
     assert standing.paper
     paper, table = standing.paper
-    return [f"{paper.cite}: {' '.join([*paper.differences, *table.differences])}"]
+    return Note.of(f"How {paper.cite} differ.", *paper.differences, *table.differences)
+
+
+def protocol_sentences(standing: Standing, measure: str) -> Iterator[str]:
+    """What a reader needs to know of the measured rows."""
+    entries = standing.entries
+    yield (
+        standing.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open."
+    )
+    if lone := sum(len(entry.row.runs) == 1 for entry in entries if entry.score.low is not None):
+        rows = "Every row has one seed, so" if lone == len(entries) else "In rows of one seed,"
+        yield f"{rows} training noise is not included in the 95% intervals."
+    if standing.machines:
+        yield f"Times are medians at batch 1 on {standing.machines[0] or 'an unnamed machine'}."
+    if standing.machines[1:]:
+        yield "Those from another machine are not ranked."
+    yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
+
+
+def models_note(entries: Sequence[Entry]) -> Note:
+    """What each model really is, as its card says."""
+    described = [entry for entry in entries if entry.record.about.backbone]
+    scratch = any(not entry.record.about.pretrained for entry in described)
+    sentences = ["A backbone that is not marked pretrained starts from random weights." if scratch else ""]
+    for alike in grouped(
+        sorted(entries, key=lambda entry: entry.name.casefold()), lambda e: e.record.about.note
+    ):
+        if note := alike[0].record.about.note:
+            sentences.append(f"{', '.join(dict.fromkeys(entry.name for entry in alike))}: {note}")
+    return Note.of("Models.", *sentences)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Comparison
 from bench.reporting.papers import Claim
 from bench.reporting.standings import Entry, Standing
-from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Table, Tone
+from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table, Tone
 
 VERDICTS: dict[str | None, tuple[str, Tone]] = {
     "better": ("supported", "good"),
@@ -17,19 +18,29 @@ VERDICTS: dict[str | None, tuple[str, Tone]] = {
 GAIN = "Gain (points)"
 COLUMNS = (
     Column("claim", "Claim"),
-    Column("comparison", "Comparison"),
+    Column("comparison", "Comparison", minor=True),
     Column("claimed", "Claimed", POINTS, group=GAIN),
     Column("measured", "Measured", POINTS, group=GAIN, drawn=True),
     Column("verdict", "Verdict"),
-    Column("claimed_gain_is", "The claimed gain is"),
-    Column("detectable", "Detectable (points)", PERCENT, hint="The smallest gain that this test could show"),
+    Column("claimed_size", "Claimed size", minor=True),
+    Column("detectable", "Detectable (points)", PERCENT, minor=True),
 )
 NOTES = (
-    "Supported: the paired 95% interval lies above zero. Contradicted: below. Undecided: it holds zero. "
-    "Each interval stands alone, with no allowance for the number of claims.",
-    "A verdict holds for that data and profile, not for the paper's own budget or data. "
-    "With one seed, training noise is not included.",
-    "Detectable: a true gain of this size would get a verdict four times in five.",
+    Note(
+        "Verdicts.",
+        "Supported: the paired 95% interval lies above zero. Contradicted: below. Undecided: it holds zero. "
+        "Each interval stands alone, with no allowance for the number of claims.",
+    ),
+    Note(
+        "Sizes.",
+        "The claimed gain is ruled out if it lies above the interval, and exceeded if below. "
+        "A true gain of the detectable size would get a verdict four times in five.",
+    ),
+    Note(
+        "Limits.",
+        "A verdict holds for that data and profile, not for the paper's own data or budget. "
+        "With one seed, training noise is not included.",
+    ),
 )
 
 
@@ -68,8 +79,11 @@ def claims_tables(standings: Sequence[Standing]) -> list[Table]:
     """One for each paper."""
     blocks: dict[str, list[Block]] = {}
     for standing in standings:
-        if standing.paper and (lines := [_line(finding) for finding in findings(standing)]):
-            block = Block(lines, f"{standing.title}: {standing.measure}", scope=standing.scope)
+        for alike in grouped(findings(standing), lambda finding: finding.model.record.variant):
+            assert standing.paper
+            variant = alike[0].model.record.variant
+            title = f"{standing.title}: {standing.measure}{f', {variant} samples' if variant else ''}"
+            block = Block(list(map(_line, alike)), title, scope=standing.scope | {"variant": variant})
             blocks.setdefault(standing.paper[0].cite, []).append(block)
     return [Table("claims", f"Claims of {cite}", COLUMNS, own, notes=NOTES) for cite, own in blocks.items()]
 
@@ -77,22 +91,22 @@ def claims_tables(standings: Sequence[Standing]) -> list[Table]:
 def _line(finding: Finding) -> Line:
     claim, claimed, model, baseline, measured = finding
     verdict, tone = VERDICTS[measured.verdict]
-    variant = f", {model.record.variant} samples" if model.record.variant else ""
     if measured.low is None or measured.high is None:
         size, caveats = "", ("too few groups",)
     else:
-        side = "above" if claimed > measured.high else "below" if claimed < measured.low else "within"
-        size = f"{side} the interval"
+        size = (
+            "ruled out" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
+        )
         caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) else ()
     return {
         "claim": Cell(text=claim.statement),
         "comparison": Cell(
-            text=f"{model.name} over {baseline.name}{variant}",
+            text=f"{model.name} over {baseline.name}",
             tags=tuple(dict.fromkeys(model.tags + baseline.tags)),
         ),
         "claimed": Cell(claimed),
         "measured": Cell(measured.delta, measured.low, measured.high),
         "verdict": Cell(text=verdict, tone=tone, tags=caveats),
-        "claimed_gain_is": Cell(text=size),
+        "claimed_size": Cell(text=size),
         "detectable": Cell(measured.smallest_difference),
     }

@@ -1,11 +1,13 @@
 """The detectors' leaderboards, in the layouts of Luo's Tables 2, 3 and 4."""
 
+from collections.abc import Iterable, Iterator
+
 from bench.core.text import name_key
 from bench.leaderboard.boards import Ranking
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
 from bench.reporting.standings import Entry, Standing, counted, spoken
-from bench.reporting.tables import Block, Cell, Column, Line, Table
+from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Table
 from bench.scoring.protocol import COCO_IOUS
 
 AP_BY_CLASS = "AP50 by class (%)"
@@ -39,26 +41,52 @@ def _class_table(standing: Standing, with_published: bool) -> Table:
         percent("map50", "mAP50 (%)", drawn=True),
         *(percent(f"map{iou}", f"mAP{iou} (%)", hint=f"At IoU {float(iou) / 100:g}") for iou in extra),
         *(percent(f"ap50_{name}", title, AP_BY_CLASS, name) for name, title in headings.items()),
-        percent("map", "mAP50:95 (%)"),
+        Column("map", "mAP50:95 (%)", PERCENT, "high", minor=True),
         SEEDS,
     ]
     blocks = [Block([_class_line(standing, entry, ranking, extra) for entry in entries])]
+    sentences = _class_sentences(standing, extra)
     if standing.focus:
-        title, notes = cells.table_title(standing, "all classes"), [ranking.note or "Ranked on mAP50."]
-    else:
-        title, notes = cells.table_title(standing), _notes(standing)
-    short = [
-        f"{title}: {spoken(name)}" for name, title in headings.items() if name_key(title) != name_key(name)
-    ]
-    notes.append(f"{'; '.join(short)}." if short else "")
-    notes += [f"mAP{iou} counts a box as found from IoU {float(iou) / 100:g}." for iou in extra]
-    if absent := [spoken(name) for name in headings if name not in entries[0].row.parts]:
-        notes.append(f"No true box in the test split, so no AP and no part in the mean: {', '.join(absent)}.")
-    if with_published and (lines := _published_class_lines(standing)):
-        blocks.append(cells.published_block(standing, lines))
-        notes += cells.published_notes(standing)
-    kind = "classes" if standing.focus else "leaderboard"
-    return Table(kind, title, columns, blocks, standing.scope, list(filter(None, notes)))
+        notes = [Note.of("Protocol.", ranking.note or "Ranked on mAP50.", *sentences)]
+        return Table(
+            "classes", cells.table_title(standing, "all classes"), columns, blocks, standing.scope, notes
+        )
+    published = _published_class_lines(standing) if with_published else []
+    return _leaderboard(standing, columns, blocks, published, sentences)
+
+
+def _leaderboard(
+    standing: Standing,
+    columns: list[Column],
+    blocks: list[Block],
+    published: list[Line],
+    sentences: Iterable[str],
+) -> Table:
+    images = standing.record.dataset.counts.get("test")
+    scored = f", on {counted(images, 'test image')}" if images else ""
+    protocol = Note.of(
+        "Protocol.",
+        standing.record.dataset.note,
+        f"AP50 is COCO's 101-point rule at IoU 0.5{scored}.",
+        *sentences,
+        *cells.protocol_sentences(standing, standing.measure),
+    )
+    notes = [protocol, cells.models_note(standing.entries)]
+    if published:
+        blocks = [*blocks, cells.published_block(standing, published)]
+        notes.append(cells.published_note(standing))
+    return Table("leaderboard", cells.table_title(standing), columns, blocks, standing.scope, notes)
+
+
+def _class_sentences(standing: Standing, extra: list[str]) -> Iterator[str]:
+    headings = class_headings(standing)
+    if short := [
+        f"{text} is {spoken(name)}" for name, text in headings.items() if name_key(text) != name_key(name)
+    ]:
+        yield f"{', '.join(short)}."
+    yield from (f"mAP{iou} counts a box as found from IoU {float(iou) / 100:g}." for iou in extra)
+    if absent := [spoken(name) for name in headings if name not in standing.entries[0].row.parts]:
+        yield f"Absent from the test split, so without an AP and left out of the mean: {', '.join(absent)}."
 
 
 def _class_line(standing: Standing, entry: Entry, ranking: Ranking, extra: list[str]) -> Line:
@@ -78,7 +106,7 @@ def _published_class_lines(standing: Standing) -> list[Line]:
     if set(ours) != set(map(name_key, table.classes)):
         return []
     return [
-        cells.published_line(row.title, {ours.get(name_key(k), k): v for k, v in table.figures(row).items()})
+        cells.published_line(row, {ours.get(name_key(k), k): v for k, v in table.figures(row).items()})
         for row in table.rows
     ]
 
@@ -107,22 +135,8 @@ def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:
         | {"ap50": cells.estimated(entry.score)}
         for entry in standing.entries
     ]
-    blocks = [Block(lines)]
-    notes = [*_notes(standing), "Recall and precision are at the threshold with the best F1 on validation."]
-    if with_published and standing.paper and standing.paper[1].headline == "ap50":
-        table = standing.paper[1]
-        published = [cells.published_line(row.title, table.figures(row)) for row in table.rows]
-        blocks.append(cells.published_block(standing, published))
-        notes += cells.published_notes(standing)
-    title = cells.table_title(standing)
-    return Table("leaderboard", title, columns, blocks, standing.scope, list(filter(None, notes)))
-
-
-def _notes(standing: Standing) -> list[str]:
-    images = standing.record.dataset.counts.get("test")
-    scored = f" on {counted(images, 'test image')}" if images else ""
-    return [
-        *cells.board_notes(standing, standing.ranking, standing.measure),
-        f"AP is COCO's 101-point rule at IoU 0.5{scored}.",
-        *cells.model_notes(standing.entries),
-    ]
+    table = standing.paper[1] if with_published and standing.paper else None
+    rows = table.rows if table and table.headline == "ap50" else []
+    published = [cells.published_line(row, table.figures(row)) for row in rows if table]
+    threshold = "Recall and precision are at the threshold with the best F1 on validation."
+    return _leaderboard(standing, columns, [Block(lines)], published, [threshold])

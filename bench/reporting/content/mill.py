@@ -11,7 +11,7 @@ from bench.records.store import MATCHES, VALIDATION_MATCHES, Damaged, Run
 from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
 from bench.reporting.standings import Entry, Standing, counted, spoken
-from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Block, Cell, Column, Scale, Table
+from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Block, Cell, Column, Note, Scale, Table
 from bench.scoring.mill import false_alarms_per_km, line_speed
 from bench.scoring.operating import recall_at_budget
 from bench.scoring.table import MatchTable
@@ -36,10 +36,15 @@ RESCORING_COLUMNS = (
     *(percent(f"{side}_ap50", title, "AP50 (%)") for side, title in SIDES.items()),
     *(Column(f"{side}_missed", title, TENTHS, "low", "Marks missed") for side, title in SIDES.items()),
     *(
-        Column(f"{side}_metres_to_alarm", title, TENTHS, "low", "Metres before the first alarm")
+        Column(f"{side}_metres_to_alarm", title, TENTHS, "low", "Metres before first alarm")
         for side, title in SIDES.items()
     ),
     *(Column(f"{side}_false_alarms", title, TENTHS, group="False alarms") for side, title in SIDES.items()),
+)
+RESCORING_METHOD = Note(
+    "Method.",
+    "Re-scoring raises faint detections that recur at one period in one lane of a coil, by a rule chosen on "
+    "validation. Both sides are allowed the false alarms that the detector raises at its own threshold.",
 )
 
 
@@ -100,21 +105,30 @@ def mill_tables(standing: Standing, figures: Mapping[Entry, Figures], budget: fl
         for entry in measured
     }
     what = f"{spoken(standing.focus)} recall" if standing.focus else "recall"
-    notes = ["The threshold is the lowest that keeps the validation split within the budget."]
-    if standing.record.dataset.mm_per_pixel:
-        notes.append("Line speed is the fastest at which one camera's frames are inspected in time, at p99.")
-    else:
-        notes.append("The data set states no scale, so there are no figures per km and no line speed.")
+    scaled = standing.record.dataset.mm_per_pixel is not None
+    method = Note.of(
+        "Method.",
+        "The threshold is the lowest that keeps the validation split within the budget.",
+        "Figures are means over seeds.",
+        "Line speed is the fastest at which one camera's frames are inspected in time, at the p99 latency."
+        if scaled
+        else "The data set states no scale, so there are no figures per km and no line speed.",
+    )
     title = cells.table_title(standing, f"{what} at {allowance(budget)}")
-    yield Table("mill", title, BUDGET_COLUMNS, [Block(list(lines.values()))], standing.scope, notes)
+    yield Table(
+        "mill", title, BUDGET_COLUMNS, [Block(list(lines.values()))], standing.scope, [method], not scaled
+    )
 
     if rescored := [entry for entry in measured if "marks" in figures[entry]]:
         marks, coils = (round(figures[rescored[0]][key]) for key in ("marks", "damaged_coils"))
         notes = [
-            "Re-scoring raises faint detections that recur at one period in one lane of a coil. "
-            "Both sides are allowed the same false alarms.",
-            f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}. Metres are the mean over those coils, "
-            "from the first true mark; a coil without an alarm counts to its end.",
+            RESCORING_METHOD,
+            Note.of(
+                "Counts.",
+                f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}.",
+                "Metres run from a coil's first true mark to the first true alarm, or to its end if none comes,",
+                "and are the mean over those coils.",
+            ),
         ]
         title = cells.table_title(standing, "without and with re-scoring by period")
         block = Block([lines[entry] for entry in rescored])

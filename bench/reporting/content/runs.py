@@ -4,7 +4,7 @@ from bench.leaderboard.rows import grouped
 from bench.records.schema import Record
 from bench.reporting.content.cells import MODEL, named
 from bench.reporting.standings import Entry, Standing, runtime
-from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Scale, Table
+from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Note, Scale, Table
 
 VARIANT = Column("variant", "Trained on")
 COMMAND = Column("command", "Command", code=True)
@@ -58,8 +58,10 @@ def runs_table(standing: Standing) -> Table:
     ]
     commits = sorted({run.record.commit or "" for entry in standing.entries for run in entry.row.runs} - {""})
     made = f" Made at commit {', '.join(commit[:10] for commit in commits)}." if commits else ""
-    notes = [f"Means over a row's seeds. Protocol {standing.record.protocol.hash}.{made}"]
-    return Table("runs", f"{standing.title}: cost and command", COLUMNS, blocks, standing.scope, notes)
+    notes = [Note("Source.", f"Means over a row's seeds. Protocol {standing.record.protocol.hash}.{made}")]
+    return Table(
+        "runs", f"{standing.title}: cost and command", COLUMNS, blocks, standing.scope, notes, folded=True
+    )
 
 
 def failures_table(standing: Standing) -> Table:

@@ -7,7 +7,7 @@ from bench.leaderboard.rows import grouped
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
 from bench.reporting.standings import OWN_RUN, Entry, Standing, spoken
-from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Scale, Table, mark_best
+from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Scale, Table, mark_best
 
 PAPER_TEST = "paper"
 TEST_TITLES = {"paper": "Paper's", "strong_scale": "Strong scale", "aperiodic": "Aperiodic"}
@@ -17,7 +17,7 @@ TEST_NOTES = {
     "aperiodic": "Aperiodic: negatives hold as many marks as positives, but with no period of 2 to 5 tiles.",
 }
 ACCURACY, AIMED = "Accuracy by test set (%)", "On the test trained for"
-TRAINING = Column("training", "Training samples")
+TRAINING = Column("variant", "Training samples")
 
 
 def sequence_tables(standing: Standing, with_published: bool) -> list[Table]:
@@ -39,8 +39,8 @@ def aim(entry: Entry) -> str:
 def training_set(entry: Entry) -> str:
     data = entry.record.dataset
     count = data.counts.get("train")
-    size = f" ({count:,} {'composed' if data.composed else 'real'} strips)" if count else ""
-    return f"{entry.record.variant}{size}"
+    kind = f"{'composed' if data.composed else 'real'} strips"
+    return f"{f'{count:,} ' if count else ''}{kind} ({entry.record.variant})"
 
 
 def _table_one(standing: Standing) -> Table:
@@ -58,11 +58,9 @@ def _table_one(standing: Standing) -> Table:
         for rows in grouped(table.rows, lambda row: row.variant)
     ]
     blocks = [Block(list(_table_one_lines(standing))), cells.published_block(standing, published)]
-    notes = ["The best of each row is in bold.", *cells.published_notes(standing)]
-    if any(entry.record.dataset.composed for entry in standing.entries):
-        notes.insert(
-            0, "Our strips are composed from tiles, so our rows are not comparable with the published ones."
-        )
+    composed = any(entry.record.dataset.composed for entry in standing.entries)
+    caveat = "Strips composed from tiles are not comparable with the published rows." if composed else ""
+    notes = [Note.of("Protocol.", caveat, "The best of each row is in bold."), cells.published_note(standing)]
     return Table("training", cells.table_title(standing), [TRAINING, *columns], blocks, standing.scope, notes)
 
 
@@ -78,7 +76,9 @@ def _table_one_lines(standing: Standing) -> Iterator[Line]:
                     entry.score.value, entry.score.low, entry.score.high, tags=tags
                 )
             own = (OWN_RUN,) if OWN_RUN in alike[0].tags else ()
-            yield _best_of_line(Cell(text=training_set(alike[0]), tags=own), scores)
+            yield _best_of_line(
+                Cell(text=training_set(alike[0]), key=alike[0].record.variant, tags=own), scores
+            )
 
 
 def _best_of_line(training: Cell, by_model: dict[str, Cell]) -> Line:
@@ -110,20 +110,25 @@ def _tests_table(standing: Standing) -> Table:
         )
         for entries in by_variant(standing)
     ]
-    notes = [*cells.board_notes(standing, standing.ranking, "accuracy, within each training set")]
-    notes += [TEST_NOTES[test] for test in tests]
+    sentences = [TEST_NOTES[test] for test in tests]
     counting = {
         f"accuracy_on_{test}": Cell(first.metric("tests", test, "counting_accuracy")) for test in tests
     }
     if any(cell.value is not None for cell in counting.values()):
         blocks.append(Block([{MODEL.key: Cell(text="Counting marks"), **counting}], "Baseline, not a model"))
-        notes.append(
+        sentences.append(
             "Counting marks is the best that any rule can do from the true number of marks alone. "
             "Only a test on which it fails needs periodicity."
         )
-    notes += cells.model_notes(standing.entries)
-    title = cells.table_title(standing, "each test set")
-    return Table("leaderboard", title, columns, blocks, standing.scope, list(filter(None, notes)))
+    measure = "accuracy, within each training set"
+    notes = [
+        Note.of("Protocol.", first.record.dataset.note, *cells.protocol_sentences(standing, measure)),
+        Note.of("Test sets.", *sentences),
+        cells.models_note(standing.entries),
+    ]
+    return Table(
+        "leaderboard", cells.table_title(standing, "each test set"), columns, blocks, standing.scope, notes
+    )
 
 
 def _tests_line(standing: Standing, entry: Entry) -> Line:

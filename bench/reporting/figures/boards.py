@@ -50,7 +50,7 @@ def diagnostics(standing: Standing, palette: Palette, finder: ImageFinder | None
         if diagnoses:
             figures += error_figures(standing, series, diagnoses)
         if diagnoses and finder:
-            read = finder.reader(standing.record)
+            read = finder.reader(standing.record, tables[entries[0]].images.name.tolist())
             figures += crop_figures(diagnoses, read) if read else []
             notes += [] if read else [NO_PICTURES]
     else:

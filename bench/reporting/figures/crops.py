@@ -105,7 +105,7 @@ def _worst(rows: Indices, images: Indices, labels: Indices, table: MatchTable, f
 
 
 def _disputed(table: MatchTable, focus: str | None, missed: list[set[Defect]]) -> list[Defect]:
-    """For each class, or each group if the suite is about one class, the defect that splits the models most."""
+    """The defect that splits the models most: in each class, or in each group if one class is the focus."""
     chosen: dict[object, tuple[float, Defect]] = {}
     for row in range(len(table.truths.label)):
         defect = Defect.at(table, row)

@@ -95,7 +95,7 @@ def _confusions(standing: Standing, diagnoses: Mapping[Entry, Diagnosis]) -> Fig
         order = [*map(diagnosis.table.classes.index, headings), len(headings)]
         matrices.append(Matrix(entry.label, diagnosis.confusion()[np.ix_(order, order)].tolist()))
     caption = (
-        "Rows are the true class and columns the predicted one. The last column holds misses, and the last row "
-        f"false alarms. Shading is the share of the row. {AT_THRESHOLD}"
+        "Rows are the true class and columns the predicted one. The last column holds misses, "
+        f"and the last row false alarms. Shading is the share of the row. {AT_THRESHOLD}"
     )
     return Figure("matrices", "Confusion matrices", caption, matrices, headings=[*headings.values(), "none"])

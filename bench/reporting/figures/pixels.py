@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import PIL.Image
@@ -26,7 +26,7 @@ class ImageFinder:
     def __init__(self) -> None:
         self._data: dict[str, DetectionData] = {}
 
-    def reader(self, record: Record) -> Reader | None:
+    def reader(self, record: Record, names: Iterable[str]) -> Reader | None:
         """None if the data is gone or has changed, since boxes would then be drawn on the wrong steel."""
         try:
             if record.dataset.simulated:
@@ -39,7 +39,7 @@ class ImageFinder:
             return None
         self._data[data.content] = data
         samples = {sample.name: sample for sample in (*data.train, *data.val, *data.test)}
-        return lambda name: samples[name].read()
+        return (lambda name: samples[name].read()) if samples.keys() >= set(names) else None
 
 
 def _load(record: Record) -> DetectionData:

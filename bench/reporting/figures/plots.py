@@ -86,8 +86,7 @@ def curves(
         if percent:
             axes.set(xlim=(0, 100), ylim=(0, 102), yticks=range(0, 101, 25))
         else:
-            axes.set_xlim(left=0)
-            axes.set_ylim(bottom=0)
+            axes.set(xlim=(0, None), ylim=(0, 1.04 * axes.get_ylim()[1]))
         return _svg(axes)
 
 

@@ -1,20 +1,20 @@
 """Tables for a terminal. One that is too wide continues below, so that no number is cut."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
 import rich.table
-from rich import box
+from rich.align import VerticalAlignMethod
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.text import Text
 
 from bench.reporting.document import Document
 from bench.reporting.formats.text import one_line
-from bench.reporting.tables import Cell, Column, Table
+from bench.reporting.tables import Cell, Column, Note, Table
 
 GAP = 2
-WIDEST_TEXT = 34
-"""Longer text wraps."""
 STYLES = {"": "", "good": "green", "bad": "red", "unsure": "yellow"}
 
 
@@ -23,8 +23,10 @@ def print_document(document: Document, console: Console) -> None:
     for section in document.sections:
         console.print()
         console.rule(_text(section.title, "bold"), align="left", style="dim")
-        for conclusion, grounds in section.statements:
-            console.print(Text.assemble("\n", _text(conclusion, "bold"), " ", _text(grounds)))
+        if section.statements:
+            console.print(_text(section.lead, "dim"), end="\n\n")
+        for statement in section.statements:
+            console.print(_note(statement), end="\n\n")
         for table in section.tables:
             print_table(table, console)
 
@@ -32,16 +34,24 @@ def print_document(document: Document, console: Console) -> None:
 def print_table(table: Table, console: Console) -> None:
     console.print()
     console.print(_text(table.title, "bold"))
-    for places in _parts(table, console.width):
-        for line in _grids(table, places):
-            console.print(line)
-    for note in table.notes:
-        console.print(_text(note, "dim"))
+    # Text that would take more than half of the line wraps.
+    widths = [
+        min(_width(table, place), max(20, console.width // 2)) for place in range(len(table.shown_columns))
+    ]
+    for places in _parts(table, widths, console.width):
+        console.print()
+        console.print(*_grids(table, {place: widths[place] for place in places}), sep="\n")
+    for note in table.shown_notes:
+        console.print(_note(note), style="dim")
 
 
 def _text(text: str, style: str = "") -> Text:
     """Unlike a string, a Text is never read as markup."""
     return Text(one_line(text), style)
+
+
+def _note(note: Note) -> Text:
+    return Text.assemble(_text(note.lead, "bold"), " ", _text(note.text))
 
 
 def _cell(column: Column, cell: Cell) -> Text:
@@ -51,53 +61,58 @@ def _cell(column: Column, cell: Cell) -> Text:
     return text
 
 
-def _heading(table: Table, place: int, places: Sequence[int]) -> list[str]:
-    """A shared heading stands over the first of its columns."""
-    columns = table.shown_columns
-    repeats = place - 1 in places and columns[place - 1].group == columns[place].group
-    return ["" if repeats else columns[place].group, columns[place].title]
-
-
 def _width(table: Table, place: int) -> int:
+    """Enough for its cells, each word of its title, and its share of the heading above."""
     column = table.shown_columns[place]
-    words = [*column.title.split(), *column.group.split()]
     cells = (_cell(column, cells[place]).plain for _, rows in table.body for cells in rows)
-    return min(WIDEST_TEXT, max(map(cell_len, [*words, *cells])))
+    sharing = sum(other.group == column.group for other in table.shown_columns)
+    share = math.ceil((cell_len(column.group) + GAP) / sharing) - GAP
+    return max(share, *map(cell_len, [*column.title.split(), *cells]))
 
 
-def _parts(table: Table, room: int) -> Iterator[list[int]]:
-    """The columns of each part. The model's name leads every part after the first."""
+def _parts(table: Table, widths: Sequence[int], room: int) -> Iterator[list[int]]:
+    """The columns of each part. Those under one heading stay together if they can; names are repeated."""
     columns = table.shown_columns
-    widths = [_width(table, place) + GAP for place in range(len(columns))]
     name = next((place for place, column in enumerate(columns) if column.key == "model"), 0)
-    part: list[int] = []
-    for place in range(len(columns)):
-        if part and part[-1] > name and sum(widths[p] for p in [*part, place]) - GAP > room:
-            yield part
-            part = [name]
-        part.append(place)
+
+    def fits(places: Iterable[int]) -> bool:
+        return sum(widths[place] + GAP for place in places) - GAP <= room
+
+    part, rest = list(range(name + 1)), list(range(name + 1, len(columns)))
+    if not fits(part + rest):
+        rest.sort(key=lambda place: columns[place].minor)
+    for heading, run in groupby(rest, lambda place: columns[place].group):
+        places = list(run)
+        for unit in [places] if heading and fits([name, *places]) else [[place] for place in places]:
+            if part[-1] != name and not fits(part + unit):
+                yield part
+                part = [name]
+            part += unit
     yield part
 
 
-def _grids(table: Table, places: Sequence[int]) -> Iterator[rich.table.Table | Text]:
-    """A grid for each block, with the same widths, so that a block's title can span them."""
+def _grids(table: Table, widths: Mapping[int, int]) -> Iterator[rich.table.Table | Text]:
+    """The headings and each block are grids of the same widths, so that a title can run between them."""
     columns = table.shown_columns
-    widths = {place: _width(table, place) for place in places}
-    for number, (block, rows) in enumerate(table.body):
-        grid = rich.table.Table(box=box.SIMPLE_HEAD, show_header=number == 0, show_edge=False, pad_edge=False)
-        grid.padding = (0, GAP - 1, 0, 0)
-        for place in places:
-            heading = " ".join(filter(None, _heading(table, place, places)))
-            grid.add_column(
-                _text(heading),
-                justify="right" if columns[place].scale else "left",
-                width=widths[place],
-                overflow="fold",
-            )
-        if block.title and number == 0:
-            yield _text(block.title, "italic")
-        elif block.title:
-            yield Text.assemble("\n", _text(block.title, "italic"))
-        for cells in rows:
-            grid.add_row(*(_cell(columns[place], cells[place]) for place in places))
-        yield grid
+
+    def grid(rows: Iterable[Iterable[Text]], vertical: VerticalAlignMethod = "top") -> rich.table.Table:
+        made = rich.table.Table.grid(padding=(0, GAP))
+        for place, width in widths.items():
+            justify: JustifyMethod = "right" if columns[place].scale else "left"
+            made.add_column(justify=justify, vertical=vertical, width=width, overflow="fold")
+        for row in rows:
+            made.add_row(*row)
+        return made
+
+    if any(columns[place].group for place in widths):
+        headings = []
+        for heading, run in groupby(widths, lambda place: columns[place].group):
+            headings.append(_text(heading, "bold"))
+            headings[-1].align("center", sum(widths[place] + GAP for place in run) - GAP)
+        yield Text(" " * GAP).join(headings)
+    yield grid([[_text(columns[place].title, "bold") for place in widths]], "bottom")
+    yield Text("\N{BOX DRAWINGS LIGHT HORIZONTAL}" * (sum(widths.values()) + GAP * (len(widths) - 1)), "dim")
+    for block, rows in table.body:
+        if block.title:
+            yield _text(block.title, "italic cyan")
+        yield grid([_cell(columns[place], cells[place]) for place in widths] for cells in rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bench.reporting.document import Document
 from bench.reporting.formats.text import one_line
-from bench.reporting.tables import MISSING, Cell, Column, Table
+from bench.reporting.tables import MISSING, Cell, Column, Note, Table
 
 ESCAPES = str.maketrans(
     {
@@ -37,8 +37,8 @@ def render(document: Document) -> str:
     for section in document.sections:
         for table in section.tables:
             lines += ["", *_table(table)]
-        for conclusion, grounds in section.statements:
-            lines += ["", rf"\paragraph{{{escape(conclusion)}}} {escape(grounds)}"]
+        for statement in section.statements:
+            lines += ["", _note(statement)]
         if section.tables:
             lines += ["", r"\clearpage % LaTeX holds only so many unplaced tables."]
     return "\n".join(lines) + "\n"
@@ -57,9 +57,13 @@ def _table(table: Table) -> Iterator[str]:
         for cells in rows:
             yield _line(map(_cell, columns, cells))
     yield from (r"\bottomrule", r"\end{tabular}}")
-    if table.notes:
-        yield rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(' '.join(table.notes))}}}"
+    if notes := r"\par ".join(map(_note, table.shown_notes)):
+        yield rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}"
     yield r"\end{table}"
+
+
+def _note(note: Note) -> str:
+    return rf"\textbf{{{escape(note.lead)}}} {escape(note.text)}"
 
 
 def _alignments(table: Table) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bench.reporting.document import Document
 from bench.reporting.formats.text import one_line
-from bench.reporting.tables import Cell, Column, Table
+from bench.reporting.tables import Cell, Column, Note, Table
 
 # An underscore inside a word, as in neu_det, is never emphasis.
 SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -19,10 +19,14 @@ def render(document: Document) -> str:
     parts = [f"# {escape(document.title)}", escape(document.summary), _bullets(document.damaged)]
     for section in document.sections:
         parts += [f"## {escape(section.title)}", escape(section.lead)]
-        parts += [f"**{escape(conclusion)}** {escape(grounds)}" for conclusion, grounds in section.statements]
+        parts += map(_note, section.statements)
         for table in section.tables:
-            parts += [f"### {escape(table.title)}", "\n".join(_lines(table)), _bullets(table.notes)]
+            parts += [f"### {escape(table.title)}", "\n".join(_lines(table)), *map(_note, table.shown_notes)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _note(note: Note) -> str:
+    return f"**{escape(note.lead)}** {escape(note.text)}"
 
 
 def _bullets(items: Iterable[str]) -> str:

@@ -22,7 +22,9 @@ def _lines(table: Table) -> Iterator[dict[str, object]]:
             line: dict[str, object] = {"table": table.kind, **table.scope, **block.scope}
             line["published"] = block.published
             for column, cell in zip(table.shown_columns, cells, strict=True):
-                line[column.key] = cell.value if column.scale else cell.text
+                line[column.key] = cell.value if column.scale else cell.key or cell.text
+                if cell.text and (column.scale or cell.key):
+                    line[f"{column.key}_label"] = cell.text
                 if cell.low is not None:
                     line |= {f"{column.key}_low": cell.low, f"{column.key}_high": cell.high}
                 if cell.tags:

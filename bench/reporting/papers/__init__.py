@@ -32,12 +32,13 @@ class PublishedTable(Entry):
     columns: list[str]
     rows: list[PublishedRow]
 
-    def figures(self, row: PublishedRow) -> dict[str, float]:
-        """The figures that the paper gives for a row, in our units: fractions and milliseconds."""
-        printed = {key: v for key, v in zip(self.columns, row.values, strict=True) if not math.isnan(v)}
-        seconds = printed.pop("seconds", None)
-        scores = {key: round(percent / 100, 6) for key, percent in printed.items()}
-        return scores if seconds is None else {**scores, "latency_ms": round(seconds * 1000, 6)}
+    def figures(self, row: PublishedRow) -> dict[str, float | None]:
+        """In our units, fractions and milliseconds. None where the paper prints a dash."""
+        figures: dict[str, float | None] = {}
+        for column, value in zip(self.columns, row.values, strict=True):
+            key, factor = ("latency_ms", 1000) if column == "seconds" else (column, 0.01)
+            figures[key] = None if math.isnan(value) else round(value * factor, 6)
+        return figures
 
     def row(self, model: str, variant: str) -> PublishedRow | None:
         return next((row for row in self.rows if (row.model, row.variant) == (model, variant)), None)
