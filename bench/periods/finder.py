@@ -129,7 +129,7 @@ def _joined(found: list[Series], across: Floats, search: Search) -> list[Series]
             if (
                 abs(later.period_mm / earlier.period_mm - 1) < SAME_PERIOD
                 and earlier.end_mm < later.start_mm
-                and abs(across[earlier.members[-1]] - across[later.members[0]]) < search.lane_mm
+                and abs(across[earlier.members[-1]] - across[later.members[0]]) < 2 * search.lane_mm
             ):
                 members = np.concatenate([earlier.members, later.members])
                 period = np.average(

@@ -67,13 +67,15 @@ class Follower:
         return self._both_ways(
             track._replace(
                 period=period * scale,
+                drift=track.drift * scale,
                 covariance=covariance * scale,
                 period_variance=period_variance * scale**2,
             )
         )
 
     def _both_ways(self, track: Track) -> Chain:
-        back, on = track.reversed(), track._replace(along=track.along - track.period)
+        back = track.reversed()
+        on = track._replace(along=track.along - track.period, across=track.across - track.drift)
         prints = [one._replace(turn=-one.turn) for one in reversed(self._one_way(back))]
         prints += [one._replace(turn=one.turn - 1) for one in self._one_way(on)]
         return Chain(

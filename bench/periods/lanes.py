@@ -1,5 +1,7 @@
 """The marks of one coil, indexed so that a stretch of one lane is a slice."""
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,6 +26,12 @@ class Lanes:
         order = np.argsort(keys, kind="stable")
         self.keys = keys[order]
         self.marks = order % len(along)
+
+    def only(self, wanted: NDArray[np.bool_]) -> "Lanes":
+        """The same marks under the same numbers, but only the wanted ones are listed."""
+        lanes, listed = copy(self), wanted[self.marks]
+        lanes.keys, lanes.marks = self.keys[listed], self.marks[listed]
+        return lanes
 
     def key(self, along: Floats, across: Floats) -> Floats:
         return np.floor(across / self.reach) * self.stride + np.clip(along, -1, self.length + 1)

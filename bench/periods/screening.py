@@ -1,5 +1,6 @@
 """The search: pairs of marks in one lane each propose a period, and are tested on the turns that follow."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from bench.periods.track import FIRST_SCATTER, Track, closeness
 
 PARTNERS = 32
 """A mark is paired with this many of the next marks in its lane."""
+CONFIDENT_SHARE = 1 / 8
 LEAST_PAIR_BUDGET = 60_000
 """Beyond this many pairs, or one a mark, pairs are sampled. A long series has many, and keeps some."""
 PAIRS_PER_BATCH = 8192
@@ -35,13 +37,10 @@ class Tested(NamedTuple):
 
 def propose(lanes: Lanes, shortest: float, longest: float) -> Pairs:
     along, across, weight = lanes.along, lanes.across, lanes.weight
-    start, counts = lanes.between(along + shortest, along + longest, across)
     budget, rng = max(LEAST_PAIR_BUDGET, len(along)), np.random.default_rng(0)
     firsts, seconds, shares, priorities = np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0)
     cutoff = 0.0
-    for rank in range(min(PARTNERS, counts.max())):
-        first = np.flatnonzero(counts > rank)
-        second = lanes.marks[start[first] + rank]
+    for rank, first, second in _neighbours(lanes, shortest, longest):
         aside = (across[second] - across[first]) / (FIRST_SCATTER * lanes.reach)
         share = weight[first] * weight[second] * closeness(aside**2 / 2) / (rank + 3)
         priority = share / (1 - rng.random(len(first)))
@@ -53,8 +52,24 @@ def propose(lanes: Lanes, shortest: float, longest: float) -> Pairs:
             kept = priorities >= cutoff
             firsts, seconds, shares, priorities = firsts[kept], seconds[kept], shares[kept], priorities[kept]
     # A sampled pair stands for those like it that were left out. Sorting makes look-ups nearly sequential.
-    shares, order = np.maximum(shares, cutoff), np.argsort(start[firsts], kind="stable")
+    shares, order = (
+        np.maximum(shares, cutoff),
+        np.argsort(lanes.key(along[firsts], across[firsts]), kind="stable"),
+    )
     return Pairs(firsts[order], seconds[order], np.log(shares[order] / shares.sum()))
+
+
+def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple[int, Indices, Indices]]:
+    """Marks with their next, second next, ... in the lane. Faint marks may crowd out a confident one's
+    partner, so the most confident eighth is also paired by itself."""
+    confident = lanes.weight > np.quantile(lanes.weight, 1 - CONFIDENT_SHARE)
+    for pool in np.ones_like(confident), confident:
+        listed, marks = lanes.only(pool), np.flatnonzero(pool)
+        along = lanes.along[marks]
+        start, counts = listed.between(along + shortest, along + longest, lanes.across[marks])
+        for rank in range(min(PARTNERS, counts.max(initial=0))):
+            paired = counts > rank
+            yield rank, marks[paired], listed.marks[start[paired] + rank]
 
 
 def examine(lanes: Lanes, pairs: Pairs) -> Tested:

@@ -21,7 +21,7 @@ FIRST_SCATTER, LEAST_SCATTER = 0.25, 0.08
 """Sideways, as shares of the lane's reach."""
 SLIP, STRETCH = 0.25, 0.0002
 """What each turn adds to the variance of the position and of the period, in units of the jitter's."""
-SIDEWAYS_GAIN = 0.3
+SIDEWAYS_GAIN, DRIFT_GAIN, DRIFT_KEPT = 0.45, 0.08, 0.97
 MEMORY = 0.97
 PEAK_DENSITY = 0.375
 
@@ -38,6 +38,8 @@ class Track(NamedTuple):
     along: Values
     across: Values
     period: Values
+    drift: Values
+    """Sideways, in a turn."""
     along_variance: Values
     covariance: Values
     period_variance: Values
@@ -52,17 +54,22 @@ class Track(NamedTuple):
         """From two marks a period apart, the second at `along`."""
         one = period * 0 + 1
         jitter, scatter = (FIRST_JITTER * period) ** 2, one * (FIRST_SCATTER * reach) ** 2
-        return cls(along, across, period, one, one, 2 * one, jitter, scatter, 1.5 * one)
+        return cls(along, across, period, 0 * one, one, one, 2 * one, jitter, scatter, 1.5 * one)
 
     def reversed(self) -> "Track":
-        return self._replace(period=-self.period, covariance=-self.covariance)
+        return self._replace(period=-self.period, drift=-self.drift, covariance=-self.covariance)
 
     def turned(self, slip: float = SLIP) -> "Track":
-        along, across, period, along_variance, covariance, period_variance, *noise = self
-        along_variance = along_variance + 2 * covariance + period_variance + slip
-        covariance = covariance + period_variance
+        along, across, period, drift, along_variance, covariance, period_variance, *noise = self
         return Track(
-            along + period, across, period, along_variance, covariance, period_variance + STRETCH, *noise
+            along + period,
+            across + drift,
+            period,
+            DRIFT_KEPT * drift,
+            along_variance + 2 * covariance + period_variance + slip,
+            covariance + period_variance,
+            period_variance + STRETCH,
+            *noise,
         )
 
     def spread(self, reach: float) -> tuple[Values, Values]:
@@ -81,7 +88,9 @@ class Track(NamedTuple):
 
     def corrected(self, chance: Values, late: Values, aside: Values, reach: float) -> "Track":
         """After a mark that lay `late` along and `aside` across from the prediction, and may be clutter."""
-        along, across, period, along_variance, covariance, period_variance, jitter, scatter, seen = self
+        along, across, period, drift, along_variance, covariance, period_variance, jitter, scatter, seen = (
+            self
+        )
         along_spread, across_spread = self.spread(reach)
         gain = chance / (1 + along_variance)
         seen = MEMORY * seen + chance + (1 - MEMORY)
@@ -92,6 +101,7 @@ class Track(NamedTuple):
             along + gain * along_variance * late,
             across + chance * SIDEWAYS_GAIN * aside,
             period + gain * covariance * late,
+            drift + chance * DRIFT_GAIN * aside,
             along_variance - gain * along_variance**2,
             covariance - gain * along_variance * covariance,
             period_variance - gain * covariance**2,
