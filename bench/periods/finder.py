@@ -110,7 +110,7 @@ def _chains(lanes: Lanes, search: Search) -> list[tuple[Chain, float]]:
             passed = passed[~near]
         left = np.concatenate(again)
         left = left[lanes.weight[pairs.first[left]] * lanes.weight[pairs.second[left]] > 0]
-        pairs = Pairs(*(column[left] for column in pairs))  # type: ignore[arg-type]
+        pairs = Pairs._make(column[left] for column in pairs)
     return chains
 
 

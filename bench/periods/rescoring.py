@@ -97,8 +97,8 @@ class _Coils:
 
     def __init__(self, table: MatchTable, name: str, scale: Scale) -> None:
         label = table.classes.index(name)
-        truths = Truths(*(column[table.truths.label == label] for column in table.truths))  # type: ignore[arg-type]
-        found = Matches(*(column[table.class_rows[label]] for column in table.detections))
+        truths = Truths._make(column[table.truths.label == label] for column in table.truths)
+        found = Matches._make(column[table.class_rows[label]] for column in table.detections)
         table = replace(table, truths=truths, detections=found)
         self.table = rematch(table, found.score)
         self.scores = self.table.detections.score.astype(np.float64)

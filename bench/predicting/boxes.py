@@ -54,7 +54,8 @@ class BoxWriter:
         found = self._detect(detector)
         with atomic(self._out / inputs.RESULTS) as draft:
             write_results(draft, self._names, self._classes, found)
-        coils, numbers, series = list(self._coils()), np.zeros(len(found.score), np.int64), []
+        coils, numbers = list(self._coils()), np.zeros(len(found.score), np.int64)
+        series: list[dict[str, Any]] = []
         confident = found.score >= self._thresholds[found.label]
         for coil in coils:
             series += self._map(coil, found, confident, numbers, first=len(series) + 1)

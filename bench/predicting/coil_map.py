@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from bench.core.files import atomic
@@ -14,7 +15,6 @@ from bench.predicting.coils import Coil
 from bench.predicting.pictures import colour
 from bench.scoring.matching import Predictions
 
-STYLE = {"text.parse_math": False, "font.size": 9}
 MOST_SERIES_NAMED = 20
 
 
@@ -35,13 +35,14 @@ def write_coil_map(
         along, across = positions(coil.frames_of(found.image[rows]), found.box[rows], height, coil.scale)
         return along / 1000, across
 
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure((12, 4.2), layout="constrained")
         axes = figure.add_subplot(facecolor="#f4f5f7")
         axes.set(xlim=(0, frames * frame_m), ylim=(width * across_mm, 0))
         axes.set(xlabel="along the strip (m)", ylabel="across the image (mm)")
         axes.set_title(f"{coil.name}: {frames:,} frames, {len(series) or 'no'} series", loc="left")
-        handles, labels = [], []
+        handles: list[Artist] = []
+        labels = []
         unseen = np.setdiff1d(np.arange(frames), coil.frames[~np.isin(coil.images, list(unreadable))])
         if len(unseen):
             spans = [(frame * frame_m, frame_m) for frame in unseen.tolist()]

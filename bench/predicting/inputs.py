@@ -23,7 +23,8 @@ class Source(NamedTuple):
 
 def find_sources(inputs: Sequence[Path]) -> list[Source]:
     """Each image once, with numbers in order: frame_9 comes before frame_10."""
-    paths, roots = set(), []
+    paths: set[Path] = set()
+    roots = []
     for given in inputs:
         path = Path(os.path.abspath(given))  # noqa: PTH100 - a link keeps its own name
         if path.is_dir():

@@ -83,7 +83,7 @@ def test_several_series_in_several_lanes_and_in_one(rng):
 @pytest.mark.parametrize("offset", [0.25, 1 / 3, 0.4])
 def test_two_spots_on_one_roll_are_two_series_of_its_period(rng, offset):
     marks = series(rng, 1500, 40, missed=0, jitter=0.003)
-    both = np.vstack([marks, marks + (1500 * offset, 0)])
+    both = np.vstack([marks, marks + np.array([1500 * offset, 0])])
     assert periods(find(both[rng.random(80) > 0.2])) == pytest.approx([1500, 1500], 0.002)
 
 
