@@ -1,8 +1,7 @@
-"""Checking a folder's pictures, and dealing whole batches to the splits before any strip is composed."""
+"""Checking a folder's pictures, and giving each its batch and split."""
 
 import hashlib
 import json
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,10 +13,10 @@ from bench.core.hashing import hash_value
 from bench.core.images import read_image
 from bench.core.sequences import TILES
 from bench.datasets.progress import track
+from bench.datasets.strips.dealing import deal
 from bench.datasets.strips.folders import FOLDER_NAMES, STRIP_ROLES, TILE_ROLES, Picture
 from bench.datasets.strips.recipe import VERSION
 
-SHARES = {"test": 0.2, "val": 0.15}
 SMALLEST_SIDE = 8
 LONGEST_TILE = 4
 """As a multiple of its shorter side."""
@@ -43,13 +42,11 @@ def catalogue(pictures: Sequence[Picture]) -> list[Picture]:
 
 def _examine(pictures: Sequence[Picture]) -> list[Picture]:
     distinct = _distinct(pictures)
-    dealt: list[Picture] = []
-    # One coil may give both positives and negatives, so those two share their splits.
-    strip_splits: dict[str, str] = {}
-    for role in FOLDER_NAMES:
-        if of_role := [picture for picture in distinct if picture.role == role]:
-            dealt += _deal(_with_batches(of_role), strip_splits if role in STRIP_ROLES else {})
-    return dealt
+    # Backgrounds are often sorted by kind, so their subfolder is a batch only if another class shares it.
+    batches = {picture.batch for picture in distinct if picture.role != "backgrounds"}
+    distinct = [each if each.batch in batches else replace(each, batch="") for each in distinct]
+    by_role = ([picture for picture in distinct if picture.role == role] for role in FOLDER_NAMES)
+    return deal([picture for of_role in by_role for picture in _with_batches(of_role)])
 
 
 def _distinct(pictures: Sequence[Picture]) -> list[Picture]:
@@ -78,7 +75,7 @@ def _with_batches(pictures: Sequence[Picture]) -> list[Picture]:
         # Marks that all look alike can still be split, by picture.
         if len(set(numbers)) >= len(SPLITS):
             names = [
-                f"look-alikes {number} {each.split}".strip()
+                f"like {each.role} {number} {each.split}".strip()
                 for number, each in zip(numbers, loose, strict=True)
             ]
     named = [replace(picture, batch=name) for picture, name in zip(loose, names, strict=True)]
@@ -96,46 +93,3 @@ def _check_shape(picture: Picture, height: int, width: int) -> None:
         )
     if short < SMALLEST_SIDE:
         raise BadInput(f"{found}, but a tile is at least {SMALLEST_SIDE} pixels a side.")
-
-
-def _deal(pictures: Sequence[Picture], splits: dict[str, str]) -> list[Picture]:
-    """Keeps the user's splits, and fills those that are missing. `splits`, by batch, is added to."""
-    role = pictures[0].role
-    given = defaultdict(set)
-    for picture in pictures:
-        if picture.split:
-            given[picture.batch].add(picture.split)
-    for batch, named in given.items():
-        if len(named) > 1:
-            raise BadInput(f"The batch `{role}/{batch}` is in {' and '.join(sorted(named))}: keep it in one.")
-        if named != {"train"}:
-            splits[batch] = named.pop()
-
-    sizes = Counter(picture.batch for picture in pictures)
-    free = sorted((batch for batch in sizes if batch not in splits), key=hash_value)
-    for split, share in SHARES.items():
-        held = sum(size for batch, size in sizes.items() if splits.get(batch) == split)
-        if any(picture.split == split for picture in pictures):
-            continue
-        # The user's training folder lends batches to validation, but to the test only as a last resort.
-        offered = [batch for batch in free if split == "val" or batch not in given] or free
-        for batch in _fill(offered, sizes, round(share * len(pictures)) - held, at_least_one=not held):
-            splits[batch] = split
-            free.remove(batch)
-    splits.update(dict.fromkeys(free, "train"))
-    if {splits[batch] for batch in sizes} != set(SPLITS):
-        raise BadInput(
-            f"`{role}` has too few batches or different pictures ({len(sizes)}) to fill train, val and test. "
-            "Each subfolder is a batch, and stays in one split."
-        )
-    return [replace(picture, split=splits[picture.batch]) for picture in pictures]
-
-
-def _fill(batches: Sequence[str], sizes: Counter[str], room: int, at_least_one: bool) -> list[str]:
-    """Takes batches in turn while they fit, but none that would be most of the split."""
-    taken, largest = [], room / 2
-    for batch in batches:
-        if sizes[batch] <= min(room, largest):
-            taken.append(batch)
-            room -= sizes[batch]
-    return taken or sorted(batches, key=sizes.__getitem__)[: int(at_least_one)]

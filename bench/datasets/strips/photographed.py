@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from bench.core.images import read_image
-from bench.datasets.strips.folders import Picture
+from bench.datasets.strips.compression import coarsest_table, compressed
+from bench.datasets.strips.folders import TILE_ROLES, Picture
 from bench.datasets.strips.pool import FAMILY, Pixels, resized
 
-JPEG_QUALITY = 70
-"""Below what cameras and data sets use, so that it covers whatever a picture went through before."""
-CROP = (0.88, 1.0)
+CROP = (0.86, 0.94)
 CONTRAST = (12.0, 18.0)
 NOISE = 1.5
+FADE = 0.05
+"""The share of a tile's length over which it fades to plain grey at each seam."""
 LARGEST_SIDE = 256
 STRONGEST_SHARE = 1 / 3
 
@@ -27,15 +28,15 @@ class PhotographedTiles:
     def __init__(self, pictures: Sequence[Picture]) -> None:
         self._batches: dict[str, dict[str, list[Picture]]] = defaultdict(lambda: defaultdict(list))
         self._backgrounds: dict[str, list[Picture]] = defaultdict(list)
-        sides = defaultdict(list)
+        self._classes = [[each for each in pictures if each.role == role] for role in TILE_ROLES]
         for picture in pictures:
-            sides[picture.role].append(picture.side)
             if picture.role == "marks":
                 self._batches[picture.split][picture.batch].append(picture)
             else:
                 self._backgrounds[picture.split].append(picture)
         # If one class were photographed larger, its tiles would be the sharper ones.
-        self._side = min(LARGEST_SIDE, *(int(np.median(of_role)) for of_role in sides.values()))
+        sides = (np.median([picture.side for picture in of_class]) for of_class in self._classes)
+        self._side = int(min(LARGEST_SIDE, *sides))
         self._pixels = cache(self._read)
         self._strongest = cache(self._find_strongest)
 
@@ -58,17 +59,20 @@ class PhotographedTiles:
         return [_expose(rng, tile) for tile in tiles]
 
     def _view(self, rng: Generator, picture: Picture) -> Pixels:
-        side = round(self._side * rng.uniform(*CROP))
-        top, left = rng.integers(0, self._side - side + 1, 2)
-        crop = self._pixels(picture)[top : top + side, left : left + side]
-        # Cameras roll down the rows, and a strip runs to the right.
-        return _standardised(resized(crop.T.astype(np.float32), self._side, self._side))
+        """Cut between pixels, so that neither JPEG's grid nor the resampling's has a fixed place."""
+        share = rng.uniform(*CROP)
+        top, left = rng.uniform(0, (1 - share) * (self._side - 1), 2)
+        # Cameras roll down the rows and a strip runs to the right, so the axes change places.
+        source = np.array([[0, share, left], [share, 0, top]])
+        pixels, flags = self._pixels(picture).astype(np.float32), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        return _standardised(cv2.warpAffine(pixels, source, pixels.shape, None, flags, cv2.BORDER_REFLECT))
+
+    @cached_property
+    def _table(self) -> list[int]:
+        return coarsest_table(self._classes)
 
     def _read(self, picture: Picture) -> np.ndarray:
-        _, encoded = cv2.imencode(
-            ".jpg", read_image(picture.path, 1), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-        )
-        return resized(np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)), self._side, self._side)
+        return resized(compressed(read_image(picture.path, 1)[:, :, 0], self._table), self._side, self._side)
 
     def _find_strongest(self, split: str) -> list[Picture]:
         ranked = sorted(self._backgrounds[split], key=lambda picture: -self._pixels(picture).std())
@@ -81,5 +85,8 @@ def _standardised(tile: Pixels) -> Pixels:
 
 
 def _expose(rng: Generator, tile: Pixels) -> Pixels:
-    """Pictures of marks are the flatter ones, so contrast is drawn anew, as brightness is."""
-    return _standardised(tile) * rng.uniform(*CONTRAST) + NOISE * rng.standard_normal(tile.shape, np.float32)
+    """Pictures of scale have more contrast than those of marks, and more shading to break at a seam."""
+    along = np.linspace(0, 1, tile.shape[1], dtype=np.float32)
+    fade = (np.minimum(along, 1 - along) / FADE).clip(max=1)
+    faded = (tile - np.average(tile.mean(axis=0), weights=fade)) * fade
+    return _standardised(faded) * rng.uniform(*CONTRAST) + NOISE * rng.standard_normal(tile.shape, np.float32)

@@ -13,6 +13,7 @@ from bench.core.files import atomic
 from bench.core.folders import cache
 from bench.core.hashing import hash_value
 from bench.core.sequences import Tiles
+from bench.datasets.progress import track
 from bench.datasets.strips.patterns import MOST_MARKS
 
 FAMILY = MOST_MARKS
@@ -42,7 +43,7 @@ def build_pool(
     source: TileSource, content: str, split: str, families: int, size: int, strong_scale: bool = False
 ) -> Pool:
     def render() -> Iterable[Tiles]:
-        for family in range(families):
+        for family in track(range(families), families, "Drawing tiles"):
             rng = seeded("tiles", split, family, strong_scale)
             tiles = source.family(rng, split, family, strong_scale)
             yield np.stack([_level(rng, resized(tile, size, size)) for tile in tiles])

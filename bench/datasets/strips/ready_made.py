@@ -1,11 +1,12 @@
 """A user's labelled strips, taken as they are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bench.core.images import read_image
 from bench.core.sequences import TILES, Strips, Tiles, cut_tiles
+from bench.datasets.progress import track
 from bench.datasets.strips.folders import Picture
 from bench.datasets.strips.pool import cached_tiles, resized
 
@@ -13,8 +14,13 @@ from bench.datasets.strips.pool import cached_tiles, resized
 def read_strips(pictures: Sequence[Picture], size: int) -> Strips:
     count = TILES * len(pictures)
     digests = [picture.digest for picture in pictures]
+
+    def cut() -> Iterator[Tiles]:
+        for picture in track(pictures, len(pictures), "Cutting strips"):
+            yield _tiles(picture, size)
+
     return Strips(
-        pool=cached_tiles(digests, count, size, (_tiles(picture, size) for picture in pictures)),
+        pool=cached_tiles(digests, count, size, cut()),
         layout=np.arange(count).reshape(-1, TILES),
         labels=np.array([picture.role == "positive" for picture in pictures]),
         groups=np.array([picture.batch for picture in pictures]),

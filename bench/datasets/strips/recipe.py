@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to the strips: it is part of the protocol hash and of every cache key."""
 
 
