@@ -41,6 +41,9 @@ def folded_while_training(model: nn.Module) -> Iterator[None]:
 
 
 def _folded_convolution(conv: nn.Conv2d, norm: nn.BatchNorm2d, inputs: Tensor) -> Tensor:
+    if conv.weight.numel() > inputs.numel():
+        # Deep in a network, on small images, a pass over the weights is the dearer one.
+        return nn.BatchNorm2d.forward(norm, nn.Conv2d.forward(conv, inputs))
     assert norm.running_mean is not None and norm.running_var is not None
     gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
     centre = norm.running_mean if conv.bias is None else norm.running_mean - conv.bias

@@ -24,7 +24,9 @@ class Pixels(nn.Module):
         return cls(GREY_MEAN, GREY_DEVIATION) if channels == 1 else cls(IMAGENET_MEAN, IMAGENET_DEVIATION)
 
     def forward(self, images: Tensor) -> Tensor:
-        return ((images.float() - self.mean) * self.gain).permute(0, 3, 1, 2)
+        pixels = ((images.float() - self.mean) * self.gain).permute(0, 3, 1, 2)
+        # With one channel the strides are ambiguous, and a convolution would pick the slow layout.
+        return pixels.to(memory_format=torch.channels_last)
 
 
 def by_position(maps: list[Tensor], width: int) -> Tensor:

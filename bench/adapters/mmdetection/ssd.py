@@ -44,6 +44,7 @@ class SSD(LoopDetector[SSDSettings]):
 
     def build(self) -> nn.Module:
         detector: Any = build_model(self._config())
+        detector.backbone.bn_eval = False
         channels = self.setup.channels
         for index, layer in enumerate(detector.backbone.features):
             if isinstance(layer, nn.Conv2d):

@@ -15,10 +15,11 @@ from bench.adapters.ultralytics.framework import (
     load_checkpoint,
     v10Detect,
 )
+from bench.adapters.ultralytics.mish import Mish
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.core.errors import BadInput
 
-ACTIVATIONS = {"Mish": nn.Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
+ACTIVATIONS = {"Mish": Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
 
 
 def read_checkpoint(path: Path) -> Any:
