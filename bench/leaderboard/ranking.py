@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
-from bench.leaderboard.statistics import ALPHA, Estimate, Training, compare, paired_margin
+from bench.leaderboard.statistics import ALPHA, Estimate, Z, compare
 
-# The draws' skew and bias never carry an interval across zero from this far beyond its plain margin.
-CLEAR_LEAD = 1.5
-MOST_CLOSE_CALLS = 5000
+# With this many degrees of freedom, the board's training noise is known well enough to lend to one-seed rows.
+FREEDOM_TO_LEND = 4
 
 
 class Rank(NamedTuple):
@@ -30,24 +31,35 @@ class Rank(NamedTuple):
 def rank(estimates: Sequence[Estimate]) -> list[Rank]:
     """Every pair is compared, and the pairs share one 5% chance of a false claim (Bonferroni)."""
     count = len(estimates)
-    if count == 1:
-        return [Rank(1, 1)]
-    alpha = ALPHA / (count * (count - 1) / 2)
-    draws = np.array([estimate.draws for estimate in estimates], np.float64)
-    covariance = np.cov(draws[:, np.isfinite(draws).all(axis=0)])
-    variance = covariance.diagonal()
-    errors = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, estimates[0].least_error ** 2))
-    noise = np.array([estimate.training for estimate in estimates]).T
-    margin = paired_margin(estimates[0], errors, Training(*noise[:, :, None]), Training(*noise), alpha / 2)
-    values = np.array([estimate.value for estimate in estimates])
-    lead = (values[:, None] - values) / margin
-    beats = lead > 1
-    # Close calls get the full comparison, so that a board of two agrees with `bench compare`.
-    close = np.argwhere((lead > 1 / CLEAR_LEAD) & (lead < CLEAR_LEAD))
-    if len(close) <= MOST_CLOSE_CALLS:
-        for first, second in close:
-            beats[first, second] = compare(estimates[first], estimates[second], alpha).verdict == "better"
+    if count <= 2:
+        beats = np.array(
+            [[compare(one, other).verdict == "better" for other in estimates] for one in estimates]
+        )
+    else:
+        tail = ALPHA / (count * (count - 1))
+        values = np.array([estimate.value for estimate in estimates])
+        beats = values[:, None] - values > np.hypot(_sampling(estimates, tail), _training(estimates, tail))
     return [
         Rank(1 + int(above), count - int(below))
         for above, below in zip(beats.sum(axis=0), beats.sum(axis=1), strict=True)
     ]
+
+
+def _sampling(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating]:
+    """From the draws' covariance, since these tails lie beyond their percentiles."""
+    draws = np.array([estimate.draws for estimate in estimates], np.float64)
+    covariance = np.cov(draws[:, np.isfinite(draws).all(axis=0)])
+    paired = covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance
+    return estimates[0].sampling_factor(tail) * np.sqrt(np.maximum(paired, estimates[0].least_error ** 2))
+
+
+def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating]:
+    """Three seeds say too little for tails like these, so a row is at least as noisy as the whole board."""
+    own, seeds = np.array([estimate.training for estimate in estimates]).T
+    freedom = (seeds - 1).sum()
+    pooled = (seeds - 1) @ own / max(freedom, 1)
+    variance = np.maximum(own, pooled) / seeds
+    known = (seeds[:, None] > 1) | (seeds > 1) | (freedom >= FREEDOM_TO_LEND)
+    # The pairs share one estimate of the noise, so its uncertainty is paid for once, not for each of them.
+    factor = stdtrit(max(freedom, 1), 1 - ALPHA / 2) / Z * ndtri(1 - tail)
+    return factor * np.sqrt(known * (variance[:, None] + variance))

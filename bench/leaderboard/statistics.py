@@ -17,27 +17,28 @@ FEWEST_GROUPS = 6
 ONE_SEED = "One seed: training noise is not included."
 Z = ndtri(1 - ALPHA / 2)
 
-Numbers = float | NDArray[np.floating]
-
 
 class Training(NamedTuple):
-    """The noise of training, apart from what resampling already shows. Fields may be arrays."""
+    """The noise of training, apart from what resampling already shows."""
 
-    variance: Numbers
-    seeds: Numbers
+    variance: float
+    seeds: int
 
-    def margin(self, tail: float) -> Numbers:
-        return stdtrit(np.maximum(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
+    def margin(self, tail: float) -> float:
+        return stdtrit(max(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
 
-    def margin_against(self, other: "Training", tail: float) -> Numbers:
+    def margin_against(self, other: "Training", tail: float) -> float:
         """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
         terms = [
-            (one.variance * (1 / one.seeds + (two.seeds == 1)), np.maximum(one.seeds - 1, 1))
+            (one.variance * (1 / one.seeds + (two.seeds == 1)), one.seeds - 1)
             for one, two in ((self, other), (other, self))
+            if one.variance
         ]
+        if not terms:
+            return 0.0
         variance = sum(term for term, _ in terms)
-        freedom = variance**2 / np.maximum(sum(term**2 / count for term, count in terms), 1e-300)
-        return stdtrit(np.maximum(freedom, 1), 1 - tail) * np.sqrt(variance)
+        freedom = variance**2 / sum(term**2 / count for term, count in terms)
+        return stdtrit(freedom, 1 - tail) * np.sqrt(variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,20 +121,22 @@ def compare(first: Estimate, second: Estimate, alpha: float = ALPHA) -> Comparis
         return Comparison(delta, None, None, None, None, first.too_few_groups)
     draws = first.draws - second.draws
     centre, errors = _spread(draws, first.least_error if np.nan_to_num(draws).any() else 0)
-    below, above = paired_margin(first, errors, first.training, second.training, alpha / 2)
+    below, above = _paired_margin(first, second, errors, alpha / 2)
     low, high = min(centre - float(below), delta), max(centre + float(above), delta)
-    for_power = paired_margin(first, errors, first.training, second.training, 1 - POWER).mean()
+    for_power = _paired_margin(first, second, errors, 1 - POWER).mean()
     lone = [len(estimate.seeds) == 1 for estimate in (first, second)]
     notes = ("", "One side has one seed, and is taken to be as noisy in training as the other.", ONE_SEED)
     verdict: Literal["better", "worse", "tie"] = "better" if low > 0 else "worse" if high < 0 else "tie"
     return Comparison(delta, low, high, verdict, float((below + above) / 2 + for_power), notes[sum(lone)])
 
 
-def paired_margin(
-    test: Estimate, errors: NDArray[np.floating], first: Training, second: Training, tail: float
+def _paired_margin(
+    first: Estimate, second: Estimate, errors: NDArray[np.floating], tail: float
 ) -> NDArray[np.floating]:
     """Each source of noise keeps its own t quantile (Banerjee), which stays safe with two or three seeds."""
-    return np.hypot(test.sampling_factor(tail) * errors, first.margin_against(second, tail))
+    return np.hypot(
+        first.sampling_factor(tail) * errors, first.training.margin_against(second.training, tail)
+    )
 
 
 def _wilson(centre: float, errors: NDArray[np.floating], factor: float, items: int) -> NDArray[np.floating]:

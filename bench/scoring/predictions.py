@@ -110,7 +110,7 @@ def _read_results(path: Path) -> PredictionFile:
 
 def _read_csv(path: Path) -> PredictionFile:
     table = read_table(path, REQUIRED, OPTIONAL)
-    names = box_table._box_columns(table)
+    names = box_table.box_columns(table)
     # A row that holds only an image's name says that nothing was found in it.
     filled = list(map(any, zip(*(table.cells[name] for name in (*names, "class", "score")), strict=True)))
     if not all(filled):
