@@ -51,7 +51,7 @@ def report(
     if not 0 <= false_alarms < math.inf:
         raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
 
-    from bench.reporting.formats.text import one_line
+    from bench.core.escaping import one_line
     from bench.reporting.report import describe, load_report
     from bench.reporting.terminal import print_report
 
@@ -71,7 +71,7 @@ def report(
 
 
 def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, Path | None]:
-    """Where each format goes (None: stdout). Of two, `out` takes the one that its suffix names, or the page."""
+    """Where each format goes (None: stdout). Of two, `out` takes the one its suffix names, or the page."""
     if len(set(formats) - {"html"}) > 1:
         raise BadInput("Choose one of --markdown, --latex, --csv and --json.")
     targets = {name: results / PAGE if name == "html" else None for name in formats}

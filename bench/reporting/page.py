@@ -47,19 +47,15 @@ class Axis(NamedTuple):
 
 def render_page(report: Report, images: bool = True) -> str:
     scored = [standing for standing in report.standings if standing.entries]
+    ranked = [standing for standing in scored if not standing.smoke]
     palette, finder = Palette(scored), ImageFinder() if images else None
     return (
         _environment()
         .get_template("report.html")
         .render(
             document=report.document,
-            cards=[_card(standing) for standing in scored],
-            speed=[
-                panel
-                for standing in scored
-                if not standing.smoke
-                for panel in speed_panels(standing, palette)
-            ],
+            cards=[_card(standing) for standing in ranked],
+            speed=[panel for standing in ranked for panel in speed_panels(standing, palette)],
             diagnostics=[diagnostics(standing, palette, finder) for standing in scored],
             papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
         )

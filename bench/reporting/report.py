@@ -92,6 +92,8 @@ class Report:
 def leaderboard_tables(standing: Standing, with_published: bool) -> list[Table]:
     build = detection_tables if standing.detects else sequence_tables
     scored = build(standing, with_published) if standing.entries else []
+    if standing.smoke:
+        scored = [table.unranked() for table in scored]
     return [*scored, *([failures_table(standing)] if standing.failed else [])]
 
 

@@ -127,6 +127,9 @@ class Table:
     folded: bool = False
     """A page shows only its title until it is asked for."""
 
+    def unranked(self) -> "Table":
+        return replace(self, columns=[replace(column, best=None) for column in self.columns])
+
     @property
     def shown_notes(self) -> list[Note]:
         return [note for note in self.notes if note.text]

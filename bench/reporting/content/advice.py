@@ -63,6 +63,8 @@ def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget
         *_on_the_line(standing, figures.get(choice, {}), budget),
         *_with_periods(figures.get(choice, {})),
     ]
+    if all(len(entry.row.runs) == 1 for entry in contenders(standing)):
+        sentences.append("Every row has one seed, so training noise could change the order.")
     if standing.record.dataset.simulated:
         sentences.append("This data is simulated: confirm the choice on your own, with --data.")
     return Note(f"{standing.title}: use {choice.label}.", " ".join(sentences))

@@ -33,7 +33,7 @@ NOTES = (
     ),
     Note(
         "Sizes.",
-        "The claimed gain is ruled out if it lies above the interval, and exceeded if below. "
+        "The claimed gain is not reached if it lies above the interval, and exceeded if below. "
         "A true gain of the detectable size would get a verdict four times in five.",
     ),
     Note(
@@ -95,7 +95,7 @@ def _line(finding: Finding) -> Line:
         size, caveats = "", ("too few groups",)
     else:
         size = (
-            "ruled out" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
+            "not reached" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
         )
         caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) else ()
     return {

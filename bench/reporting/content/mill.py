@@ -126,8 +126,8 @@ def mill_tables(standing: Standing, figures: Mapping[Entry, Figures], budget: fl
             Note.of(
                 "Counts.",
                 f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}.",
-                "Metres run from a coil's first true mark to the first true alarm, or to its end if none comes,",
-                "and are the mean over those coils.",
+                "Metres run from a coil's first true mark to the first true alarm, or to its end",
+                "if none comes, and are the mean over those coils.",
             ),
         ]
         title = cells.table_title(standing, "without and with re-scoring by period")

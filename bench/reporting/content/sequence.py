@@ -1,6 +1,7 @@
 """The periodic suite: Liu's Table 1, and the three test sets side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bench.core.sequences import AIMS, TESTS
 from bench.leaderboard.rows import grouped
@@ -76,6 +77,8 @@ def _table_one_lines(standing: Standing) -> Iterator[Line]:
                     entry.score.value, entry.score.low, entry.score.high, tags=tags
                 )
             own = (OWN_RUN,) if OWN_RUN in alike[0].tags else ()
+            if standing.smoke:
+                scores = {model: replace(cell, contends=False) for model, cell in scores.items()}
             yield _best_of_line(
                 Cell(text=training_set(alike[0]), key=alike[0].record.variant, tags=own), scores
             )
@@ -105,7 +108,7 @@ def _tests_table(standing: Standing) -> Table:
     blocks = [
         Block(
             [_tests_line(standing, entry) for entry in entries],
-            f"Trained on {training_set(entries[0])}, ranked on the {spoken(aim(entries[0]))} test",
+            f"Trained on {training_set(entries[0])}, for the {spoken(aim(entries[0]))} test",
             scope={"variant": entries[0].record.variant},
         )
         for entries in by_variant(standing)
@@ -120,7 +123,7 @@ def _tests_table(standing: Standing) -> Table:
             "Counting marks is the best that any rule can do from the true number of marks alone. "
             "Only a test on which it fails needs periodicity."
         )
-    measure = "accuracy, within each training set"
+    measure = "the test trained for, within each training set"
     notes = [
         Note.of("Protocol.", first.record.dataset.note, *cells.protocol_sentences(standing, measure)),
         Note.of("Test sets.", *sentences),

@@ -10,8 +10,8 @@ from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
 from rich.text import Text
 
+from bench.core.escaping import one_line
 from bench.reporting.document import Document
-from bench.reporting.formats.text import one_line
 from bench.reporting.tables import Cell, Column, Note, Table
 
 GAP = 2

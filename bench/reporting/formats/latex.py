@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from bench.core.escaping import one_line
 from bench.reporting.document import Document
-from bench.reporting.formats.text import one_line
 from bench.reporting.tables import MISSING, Cell, Column, Note, Table
 
 ESCAPES = str.maketrans(

@@ -1,46 +1,48 @@
 """GitHub's Markdown."""
 
-import re
 from collections.abc import Iterable, Iterator
 
+from bench.core.escaping import markdown_text
 from bench.reporting.document import Document
-from bench.reporting.formats.text import one_line
 from bench.reporting.tables import Cell, Column, Note, Table
-
-# An underscore inside a word, as in neu_det, is never emphasis.
-SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
-
-
-def escape(text: str) -> str:
-    return SPECIAL.sub(r"\\\g<0>", one_line(text))
 
 
 def render(document: Document) -> str:
-    parts = [f"# {escape(document.title)}", escape(document.summary), _bullets(document.damaged)]
+    parts = [
+        f"# {markdown_text(document.title)}",
+        markdown_text(document.summary),
+        _bullets(document.damaged),
+    ]
     for section in document.sections:
-        parts += [f"## {escape(section.title)}", escape(section.lead)]
+        parts += [f"## {markdown_text(section.title)}", markdown_text(section.lead)]
         parts += map(_note, section.statements)
         for table in section.tables:
-            parts += [f"### {escape(table.title)}", "\n".join(_lines(table)), *map(_note, table.shown_notes)]
+            parts += [
+                f"### {markdown_text(table.title)}",
+                "\n".join(_lines(table)),
+                *map(_note, table.shown_notes),
+            ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _note(note: Note) -> str:
-    return f"**{escape(note.lead)}** {escape(note.text)}"
+    return f"**{markdown_text(note.lead)}** {markdown_text(note.text)}"
 
 
 def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {escape(item)}" for item in items)
+    return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
 def _lines(table: Table) -> Iterator[str]:
     columns = table.shown_columns
-    yield _line(escape(column.full_title) for column in columns)
+    yield _line(markdown_text(column.full_title) for column in columns)
     yield _line("---:" if column.scale else ":---" for column in columns)
     first_text = next((column for column in columns if column.scale is None), columns[0])
     for block, rows in table.body:
         if block.title:
-            yield _line(f"*{escape(block.title)}*" if column is first_text else "" for column in columns)
+            yield _line(
+                f"*{markdown_text(block.title)}*" if column is first_text else "" for column in columns
+            )
         for cells in rows:
             yield _line(map(_cell, columns, cells))
 
@@ -50,7 +52,7 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _cell(column: Column, cell: Cell) -> str:
-    text = escape(cell.show(column))
+    text = markdown_text(cell.show(column))
     return " ".join(
-        filter(None, (f"**{text}**" if cell.best else text, cell.interval(column), escape(cell.marks)))
+        filter(None, (f"**{text}**" if cell.best else text, cell.interval(column), markdown_text(cell.marks)))
     )
