@@ -48,7 +48,7 @@ def choose_runtime(
             scores[key] = validate(screen)
         return scores[key]
 
-    *reduced, exact = _ladder(requested, torch.device(device))
+    *reduced, exact = ladder(requested, torch.device(device))
     for name, precision in reduced:
         if any(
             score(*REFERENCE, screen) - score(name, precision, screen) <= LARGEST_LOSS
@@ -59,7 +59,7 @@ def choose_runtime(
     return Choice(*exact, scores)
 
 
-def _ladder(requested: str, device: torch.device) -> list[tuple[str, str]]:
+def ladder(requested: str, device: torch.device) -> list[tuple[str, str]]:
     """Runtimes and precisions, fastest first. The last is fp32."""
     if requested == "auto":
         requested = {"cpu": "openvino", "cuda": "cuda-graph"}.get(device.type, "torch")

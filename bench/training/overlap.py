@@ -7,6 +7,8 @@ from torch import Tensor
 
 # In square pixels: keeps boxes without area finite, and is far below any real box.
 EPSILON = 1e-7
+# In pixels: the gradient of the aspect angle is its inverse at most, which half precision can hold.
+LEAST_HEIGHT = 1e-3
 
 
 def iou(first: Tensor, second: Tensor) -> Tensor:
@@ -33,4 +35,4 @@ def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
 
 def _aspect_angle(boxes: Tensor) -> Tensor:
     width, height = (boxes[..., 2:] - boxes[..., :2]).unbind(-1)
-    return torch.atan2(width, height.clamp(min=EPSILON))
+    return torch.atan2(width, height.clamp(min=LEAST_HEIGHT))

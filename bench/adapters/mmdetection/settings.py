@@ -36,8 +36,6 @@ class TwoStageSettings(PretrainedSettings):
 class SSDSettings(PretrainedSettings):
     width: Annotated[float, Field(ge=1 / 16, le=1)] = 1.0
     """Below 1, a thinner VGG16 with batch normalisation, for which there are no ImageNet weights."""
-    smallest_anchor: PositiveFloat = 21
-    """In pixels. The six levels' anchors grow from this to the side of the tile."""
 
     @model_validator(mode="after")
     def _input_is_fixed(self) -> Self:

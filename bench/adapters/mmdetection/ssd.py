@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +22,7 @@ from bench.training.batches import Batch
 STRIDES = (8, 16, 32, 64, 128, 256)
 LEVEL_WIDTHS = (512, 1024, 512, 256, 256, 256)
 RATIOS = ([2], [2, 3], [2, 3], [2, 3], [2], [2])
+ANCHOR_SIDES = (21, 45, 99, 153, 207, 261, 315)
 VGG_LAYERS = 30
 NEGATIVES_PER_POSITIVE = 3
 
@@ -66,9 +66,6 @@ class SSD(LoopDetector[SSDSettings]):
 
     def _config(self) -> dict[str, Any]:
         widths = tuple(map(self._thin, LEVEL_WIDTHS))
-        sizes = np.geomspace(
-            self.settings.smallest_anchor, 1.05 * self.settings.tile, len(STRIDES) + 1
-        ).tolist()
         return {
             "type": "SingleStageDetector",
             "backbone": {"type": "SSDVGG", "depth": 16},
@@ -88,10 +85,12 @@ class SSD(LoopDetector[SSDSettings]):
                     "scale_major": False,
                     "strides": STRIDES,
                     "ratios": RATIOS,
-                    "min_sizes": sizes[:-1],
-                    "max_sizes": sizes[1:],
+                    "min_sizes": ANCHOR_SIDES[:-1],
+                    "max_sizes": ANCHOR_SIDES[1:],
                 },
                 "bbox_coder": {"type": "DeltaXYWHBBoxCoder", "target_stds": [0.1, 0.1, 0.2, 0.2]},
+                # From larger weights, hard-negative mining teaches a short run to give one answer everywhere.
+                "init_cfg": {"type": "Normal", "layer": "Conv2d", "std": 0.001},
             },
             "train_cfg": {
                 "assigner": {

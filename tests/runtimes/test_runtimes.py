@@ -1,0 +1,98 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bench.adapters.protocol import Setup
+from bench.cards.models import model_card
+from bench.cards.suites import suite_card
+from bench.core.errors import BadInput
+from bench.core.folders import cache
+from bench.running.imports import import_class
+from bench.running.settings import resolve
+from bench.runtimes import choice
+from bench.runtimes.choice import choose_runtime, use_runtime
+from bench.runtimes.network import Network
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def detector(name, device="cpu"):
+    card = model_card(name)
+    settings = resolve(card, suite_card("custom"), "smoke", {}).values
+    return import_class(card.adapter, card.folder)(Setup(settings, ("a", "b"), device=device))
+
+
+@pytest.mark.parametrize("name", ["scfpn", "ssd", "yolo11n", "millnet"])
+@pytest.mark.parametrize(
+    ("device", "runtimes"),
+    [("cpu", ["openvino", "onnx"]), pytest.param("cuda", ["cuda-graph"], marks=needs_gpu)],
+)
+def test_every_runtime_gives_pytorchs_outputs_at_any_size(name, device, runtimes):
+    model = detector(name, device)
+    shapes = [(1, 64, 96, 1), (2, 160, 64, 1), (1, 64, 96, 1)]
+    images = [torch.randint(256, shape, dtype=torch.uint8, device=device) for shape in shapes]
+    expected = [model.networks["trunk"](batch) for batch in images]
+    for runtime in runtimes:
+        use_runtime(model, runtime, "fp32")
+        for batch, outputs in zip(images, expected, strict=True):
+            torch.testing.assert_close(model.networks["trunk"](batch), outputs, atol=2e-3, rtol=2e-3)
+
+
+class Line:
+    def __init__(self):
+        torch.manual_seed(0)
+        self.networks = {"line": Network(nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 4)))}
+
+    def predict(self, image):
+        return self.networks["line"](torch.from_numpy(image[..., 0]) / 255)[0].clone()
+
+    def precision(self):
+        return getattr(self.networks["line"].runner, "precision", "reference")
+
+
+@pytest.mark.parametrize(
+    ("screen_loss", "full_loss", "chosen"),
+    [(0.002, 0.5, "bf16"), (0.02, 0.002, "bf16"), (0.02, 0.004, "fp32")],
+)
+def test_auto_keeps_a_reduced_precision_only_within_the_floor(monkeypatch, screen_loss, full_loss, chosen):
+    monkeypatch.setattr(choice, "has_bf16", lambda device: True)
+    model = Line()
+
+    def validate(screen):
+        return 0.8 - (model.precision() == "bf16") * (screen_loss if screen else full_loss)
+
+    result = choose_runtime(model, "auto", "cpu", validate, tuple)
+    assert (result.name, result.precision, model.precision()) == ("openvino", chosen, chosen)
+    assert result.validation["torch fp32 (screen)"] == 0.8
+
+
+def test_int8_is_calibrated_on_the_examples():
+    pytest.importorskip("nncf")
+    images = list(np.random.default_rng(0).integers(256, size=(4, 8, 32, 1), dtype=np.uint8))
+    model = Line()
+    exact = model.predict(images[0])
+    use_runtime(model, "openvino", "int8", lambda: images)
+    assert 1e-5 < (model.predict(images[0]) - exact).abs().max() < 0.02
+
+
+def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
+    image, counts = np.ones((1, 32, 1), np.uint8), []
+    for shift in (0, 0, 1):
+        model = Line()
+        model.networks["line"].module[2].bias.data += shift
+        exact = model.predict(image)
+        use_runtime(model, "onnx", "fp32")
+        torch.testing.assert_close(model.predict(image), exact)
+        counts.append(len(list(cache("networks").iterdir())))
+    assert counts == [1, 1, 2]
+
+
+def test_a_runtime_that_cannot_be_had_is_bad_input():
+    with pytest.raises(BadInput, match="needs --device cuda"):
+        choose_runtime(Line(), "cuda-graph", "cpu", float, tuple)
+    with pytest.raises(BadInput, match="names its `networks`"):
+        choose_runtime(SimpleNamespace(), "onnx", "cpu", float, tuple)

@@ -1,0 +1,75 @@
+import pytest
+import torch
+from torch import nn
+
+from bench.adapters.protocol import Setup, Training
+from bench.training.loop import Diverged, train
+from bench.training.optimiser import rate_factor
+from bench.training.settings import LoopSettings
+
+
+class Interrupted(Exception):
+    pass
+
+
+def fit(folder, stop_at=None, poison=False, device="cpu", **changes):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1)).to(device)
+    history = []
+
+    def batches(step):
+        return torch.randn(16, 4, generator=torch.Generator().manual_seed(step))
+
+    def loss(batch):
+        batch = batch.to(device)
+        error = (model(batch)[:, 0] - batch.sum(1)).square().mean()
+        return {"error": error * (float("nan") if poison else 1)}
+
+    def report(step, steps, losses):
+        if step == stop_at:
+            raise Interrupted
+        history.extend(losses.values())
+
+    settings = LoopSettings(
+        **{"steps": 60, "learning_rate": 0.05, "ema": 0.9, "checkpoint_seconds": 0} | changes
+    )
+    train(model, batches, loss, settings, Setup({}, (), device=device), Training(folder, report))
+    return model, history
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_a_resumed_run_ends_exactly_where_a_straight_one_does(tmp_path, optimizer):
+    straight, history = fit(tmp_path / "straight", optimizer=optimizer)
+    with pytest.raises(Interrupted):
+        fit(tmp_path / "broken", stop_at=23, optimizer=optimizer)
+    resumed, rest = fit(tmp_path / "broken", optimizer=optimizer)
+    torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), atol=0, rtol=0)
+    assert rest == history[22:]
+    assert sum(history[-10:]) < sum(history[:10]) / 2
+
+
+def test_the_average_is_what_is_left_in_the_model(tmp_path):
+    averaged, same_losses = fit(tmp_path / "a")
+    plain, losses = fit(tmp_path / "b", ema=0)
+    assert same_losses == losses
+    assert not torch.equal(averaged[0].weight, plain[0].weight)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
+    with pytest.raises(Diverged, match="not finite by step 1"):
+        fit(tmp_path, poison=True)
+
+
+def test_the_papers_schedule():
+    settings = LoopSettings(steps=150_000, schedule="steps", decay_at=(0.4, 0.8), warmup_steps=499)
+    rates = [rate_factor(step, settings) for step in (0, 499, 59_999, 60_000, 120_000)]
+    assert rates == pytest.approx([0.002, 1, 1, 0.1, 0.01])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_run_resumes_on_a_gpu(tmp_path):
+    straight, _ = fit(tmp_path / "straight", device="cuda")
+    with pytest.raises(Interrupted):
+        fit(tmp_path / "broken", stop_at=23, device="cuda")
+    resumed, _ = fit(tmp_path / "broken", device="cuda")
+    torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), atol=1e-3, rtol=1e-3)
