@@ -16,7 +16,7 @@ class Recipe:
     version: int = 1
     """Raise it with any change to the drawing code: scores before and after are not comparable."""
     seed: int = 0
-    mark_contrast: float = 0.2
+    mark_contrast: float = 0.08
     """A typical roll mark's peak change in brightness, as a share of the steel's."""
     mark_variation: float = 0.3
     """The standard deviation of the logarithm of that contrast, from one repeat to the next."""
