@@ -126,8 +126,8 @@ def connect(address: str, device: str, patience: float) -> Iterator[Cluster]:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, handler)  # Ray puts its own in place of the caller's.
             yield Cluster(device, patience)
-        except ConnectionError as error:
-            raise BadInput(f"No Ray cluster answers at '{address}': {error}") from None
+        except (ConnectionError, ray.exceptions.RayError) as error:
+            raise BadInput(f"The Ray cluster at '{address}' cannot be used: {error}") from None
         finally:
             ray.shutdown()
 

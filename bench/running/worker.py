@@ -152,7 +152,8 @@ def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Eve
         about |= _portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
     return Trained(
         about=schema.ModelSummary(**about),
-        train_seconds=seconds,
+        # Work that an earlier job cached for this one would otherwise make it look fast.
+        train_seconds=seconds + about["details"].get("cached_seconds", 0),
         losses=journal.history(),
         peak_memory_mb=_peak_memory_mb(),
     )

@@ -28,7 +28,8 @@ def test_a_log_gets_a_plain_line_now_and_then(monkeypatch):
 
     assert len(lines) == 4
     assert lines[-1] == (
-        "net seed 0: training 90/200, loss 0.5, 1 min 50 s left (0 of 3 jobs done, about 8 min 30 s left in all)"
+        "net seed 0: training 90/200, loss 0.5, 1 min 50 s left "
+        "(0 of 3 jobs done, about 8 min 30 s left in all)"
     )
 
 

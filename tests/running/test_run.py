@@ -21,7 +21,7 @@ def test_a_run_leaves_a_whole_record_and_keeps_the_terminal_clean(project):
     record = run.record
     assert shown.exit_code == 0
     assert {"record.json", "matches.npz", "matches_val.npz", "predictions.json", "model"} < set(
-        os.listdir(run.folder)
+        path.name for path in run.folder.iterdir()
     )
     assert record.metrics["map50"] > 0.5
     assert record.latency_ms.samples == record.metrics["images"] == 10
@@ -181,6 +181,12 @@ def test_simulated_data_is_named_as_such(project):
     assert project.records()[0].dataset.simulated
 
 
+WITHOUT_TORCH = """
+import sys
+from bench.cli import app
+app(sys.argv[1:], standalone_mode=False)
+assert "torch" not in sys.modules
+"""
 WATCHER = """
 import os, sys
 def watch(event, arguments):
@@ -193,10 +199,9 @@ open(os.environ["TOY_NOTES"] + f"/watched-{os.getpid()}", "w")
 
 def test_a_run_opens_no_connection_and_its_driver_imports_no_torch(project, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WATCHER)
-    script = "import sys; from bench.cli import app; app(sys.argv[1:], standalone_mode=False); assert 'torch' not in sys.modules"
     environment = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{PACKAGE.parent}"}
 
-    subprocess.run([sys.executable, "-c", script, *project.arguments()], env=environment, check=True)
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *project.arguments()], env=environment, check=True)
 
     assert len(list(project.notes_folder.glob("watched-*"))) == 2
     assert not (project.notes_folder / "connections").exists()

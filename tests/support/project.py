@@ -94,6 +94,7 @@ class Project:
         return self.started[-1]
 
     def close(self):
+        (self.notes_folder / "wait").unlink(missing_ok=True)
         for process in self.started:
             process.kill()
             process.communicate()

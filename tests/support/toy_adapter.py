@@ -26,7 +26,7 @@ def note(what):
     with (NOTES / "notes.jsonl").open("a") as file:
         entry = {
             "what": what,
-            "time": time.time(),
+            "file": __file__,
             "pid": os.getpid(),
             "gpu": os.getenv("CUDA_VISIBLE_DEVICES"),
         }
