@@ -107,7 +107,7 @@ class StripClassifier:
         return lambda rows: features.vectors[features.rows[rows].ravel()]
 
     def _pixel_inputs(self, train: Strips) -> Callable[[Rows], Tensor]:
-        sample = train.layout[:: max(1, len(train) // CALIBRATION_STRIPS)]
+        sample = np.random.default_rng(self.setup.seed).permutation(train.layout)[:CALIBRATION_STRIPS]
         self.model.calibrate(run_trunk(self.model.backbone, train.pool, sample, self.settings))
         return lambda rows: as_input(train.pool[train.layout[rows].ravel()], self.settings.tile_size)
 

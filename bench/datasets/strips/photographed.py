@@ -79,7 +79,7 @@ class PhotographedTiles:
         return ranked[: max(1, round(STRONGEST_SHARE * len(ranked)))]
 
 
-def _standardised(tile: Pixels) -> Pixels:
+def _standardised(tile: np.ndarray) -> Pixels:
     mean, deviation = (value.item() for value in cv2.meanStdDev(tile))
     return (tile - mean) / max(deviation, 1e-3)
 
