@@ -1,0 +1,49 @@
+from types import SimpleNamespace
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from bench.core.sequences import Verdict
+from bench.predicting import model
+from bench.predicting.inputs import find_sources
+from bench.predicting.stream import Stream
+from bench.predicting.verdicts import write_verdicts
+from bench.records.schema import DataSummary, Runtime
+
+
+class BrightIsPositive:
+    def predict(self, strip):
+        assert strip.shape == (8, 80, 1)
+        return Verdict(strip.mean() / 250, period=3 if strip.mean() > 125 else None)
+
+
+def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
+    for name, shape, grey in ("a", (8, 80), 200), ("b", (80, 8), 50), ("c", (8, 8), 0):
+        PIL.Image.fromarray(np.full(shape, grey, np.uint8)).save(tmp_path / f"{name}.png")
+    notes = []
+    stream = Stream(find_sources([tmp_path]), DataSummary(name="tiles"), notes.append)
+    summary = write_verdicts(BrightIsPositive(), stream, tmp_path / "out", None)
+    assert summary == {"verdicts": {"negative": 1, "positive": 1}}
+    rows = (tmp_path / "out/verdicts.csv").read_text().splitlines()
+    assert rows[1:] == ["a.png,0.8,positive,3", "b.png,0.2,negative,"]
+    assert len(notes) == 1 and "c.png" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "native_bf16", "used"),
+    [
+        (("openvino", "bf16"), True, ("openvino", "bf16")),
+        (("openvino", "bf16"), False, ("openvino", "fp32")),
+        (("onnx", "fp32"), False, ("onnx", "fp32")),
+        (("cuda-graph", "fp16"), True, ("torch", "fp32")),
+    ],
+)
+def test_the_recorded_runtime_is_used_or_the_change_is_told(monkeypatch, recorded, native_bf16, used):
+    calls, notes = [], []
+    monkeypatch.setattr(model, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
+    monkeypatch.setattr("bench.runtimes.machine.has_bf16", lambda _: native_bf16)
+    monkeypatch.setattr("bench.runtimes.choice.use_runtime", lambda _, *choice: calls.append(choice[:2]))
+    run = SimpleNamespace(record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1])))
+    model.load_model(run, "cpu", tuple, notes.append)
+    assert calls == [used] and bool(notes) == (used != recorded)
