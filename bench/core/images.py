@@ -54,7 +54,8 @@ def decode(path: Path, grey: bool = False) -> Decoded:
     try:
         if path.stat().st_size > MOST_IMAGE_BYTES:
             raise BadInput(f"{path}: the file is larger than the limit of {MOST_IMAGE_BYTES >> 30} GB.")
-        with PIL.Image.open(path, formats=DECODERS) as file:
+        # Given a path, Pillow maps a plain TIFF into memory, and scrambles it if it is tagged as rotated.
+        with path.open("rb") as stream, PIL.Image.open(stream, formats=DECODERS) as file:
             if file.width * file.height > MOST_PIXELS:
                 raise PIL.Image.DecompressionBombError
             return _decode_open(file, path, grey)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -22,6 +21,7 @@ Columns = Mapping[str, Sequence[str]]
 
 SEPARATORS = ",;\t|"
 MOST_ROWS_ABOVE_HEADER = 30
+END_MARK = "end"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 GROUPING_MARKS = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u00a0\u202f\u2009\u2019"))
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -115,7 +115,7 @@ class Table:
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Table:
     """Finds the separator and the header, under any title rows. Headings match in any case and spacing."""
-    text = read_text(path)
+    text = list(io.StringIO(read_text(path), newline=""))
     separator, header_line, header = _find_header(path, text, required)
     places = _places(header, {**required, **(optional or {})})
     keys = [name_key(heading) for heading in header]
@@ -123,8 +123,8 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
         if keys.count(keys[place]) > 1:
             raise BadInput(f"{path}, line {header_line}: two columns are headed '{header[place]}'.")
     rows, lines = [], []
-    for line, row in _rows(path, text, separator):
-        if line <= header_line or row == header or not "".join(row).strip():
+    for line, row in _rows_below(path, text, header_line, separator):
+        if row == header or not "".join(row).strip():
             continue
         if len(row) < len(header):
             row += [""] * (len(header) - len(row))
@@ -159,26 +159,32 @@ def _inert(cell: object) -> object:
     return f"'{text}" if cell.startswith(FORMULA_STARTS) or text.lstrip().startswith(FORMULA_STARTS) else text
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    line = 0
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            # An open quote would swallow every later row without a word.
-            if reader.line_num > line + 1 and row[-1].endswith(("\n", "\r")) and text.count('"') % 2:
-                raise csv.Error("a quote is never closed")
-            line = reader.line_num
-            yield line, row
+            yield reader.line_num, row
     except csv.Error as error:
-        raise BadInput(f"{path}, line {line + 1}: not a readable table ({error}).") from None
+        raise BadInput(f"{path}, line {reader.line_num}: not a readable table ({error}).") from None
 
 
-def _find_header(path: Path, text: str, required: Columns) -> tuple[str, int, list[str]]:
-    head = "".join(islice(io.StringIO(text, newline=""), MOST_ROWS_ABOVE_HEADER + 1))
+def _rows_below(
+    path: Path, lines: list[str], header_line: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    """A quote that is left open would swallow every later row, and with them the end mark."""
+    line = header_line
+    for count, row in _rows(path, [*[""] * header_line, *lines[header_line:], END_MARK], separator):
+        if count <= len(lines):
+            yield (line := count), row
+        elif row != [END_MARK]:
+            raise BadInput(f"{path}, line {line + 1}: a quote is never closed.")
+
+
+def _find_header(path: Path, lines: list[str], required: Columns) -> tuple[str, int, list[str]]:
     best: tuple[int, int, str, int, list[str]] = (-1, 0, ",", 0, [])
     for separator in SEPARATORS:
-        for line, text_line in enumerate(io.StringIO(head, newline=""), 1):
-            for _, row in _rows(path, text_line, separator):
+        for line, text in enumerate(lines[: MOST_ROWS_ABOVE_HEADER + 1], 1):
+            for _, row in _rows(path, [text], separator):
                 fit = (len(_places(row, required)), len(row))
                 if fit[0] > best[0] or (fit > best[:2] and fit[0] < len(required)):
                     best = (*fit, separator, line, row)

@@ -30,6 +30,7 @@ HASH_TABLES = 12
 NEIGHBOURS = 3
 LEAST_LIKENESS = 0.8
 LEAST_VOTES = 2
+LEAST_WEIGHT = 0.75
 MOST_PARTNERS = 24
 DETAIL_SIGMA = 4.0
 
@@ -133,11 +134,15 @@ def _candidates(landmarks: list[Landmarks]) -> Iterator[tuple[int, int, int, int
     points = np.concatenate([entry.points for entry in landmarks])
     one, other = _like_patches(np.concatenate([entry.patches for entry in landmarks]))
     votes = np.column_stack([owners[one], owners[other], points[one] - points[other]])
-    shifts, counts = np.unique(votes[votes[:, 0] != votes[:, 1]], axis=0, return_counts=True)
-    order = np.argsort(-counts, kind="stable")
+    # A patch that is like many others, such as the corner of a pad, says little about where it came from.
+    matches = np.bincount(np.concatenate([one, other]), minlength=len(points))
+    apart = votes[:, 0] != votes[:, 1]
+    shifts, shift_of_vote, counts = np.unique(votes[apart], axis=0, return_inverse=True, return_counts=True)
+    weights = np.bincount(shift_of_vote.ravel(), 1 / np.maximum(matches[one], matches[other])[apart])
+    enough = np.flatnonzero((counts >= LEAST_VOTES) & (weights >= LEAST_WEIGHT))
     chosen: dict[tuple[int, int], tuple[int, int, float]] = {}
     partners = np.zeros(len(landmarks), int)
-    for a, b, dx, dy in shifts[order[counts[order] >= LEAST_VOTES]].tolist():
+    for a, b, dx, dy in shifts[enough[np.argsort(-weights[enough], kind="stable")]].tolist():
         rows, columns = _shared(landmarks[a].shape, landmarks[b].shape, dx, dy)
         smaller = min(np.prod(landmarks[a].shape), np.prod(landmarks[b].shape))
         share = float((rows.stop - rows.start) * (columns.stop - columns.start) / smaller)

@@ -1,0 +1,121 @@
+import io
+import shutil
+import tarfile
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from typer.testing import CliRunner
+
+from bench.cards.datasets import Source
+from bench.cli import app
+from bench.datasets import fetching
+from tests.support.layouts import write
+
+FILES = {"repo-abc/IMAGES/a.jpg": b"a" * 999, "repo-abc/More/b.jpg": b"b", "repo-abc/IMAGES/run.sh": b"x"}
+TAKE = {"IMAGES": "IMAGES", "More": "IMAGES"}
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    answers = {"/good.zip": zipped(FILES), "/cut.zip": zipped(FILES), "/page.zip": b"<html>"}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = answers.get(self.path, b"")
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[:100] if "cut" in self.path else body)
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}"
+        running.shutdown()
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch, server):
+    write(tmp_path / "faithful/IMAGES/a.jpg", "a" * 999)
+    write(tmp_path / "faithful/IMAGES/b.jpg", "b")
+    checksum = fetching.checksum(tmp_path / "faithful", Source(url="", take=TAKE, checksum=""))
+    source = f'url = "{server}/good.zip"\npatterns = ["*.jpg"]\nchecksum = "{checksum}"'
+    take = 'take = { IMAGES = "IMAGES", More = "IMAGES" }'
+    write(tmp_path / "datasets/tiny.toml", f'terms = "Research only."\n[source]\n{source}\n{take}')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BENCH_DATA", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+def fetch(*options):
+    return CliRunner().invoke(app, ["data", "fetch", "tiny", *map(str, options)])
+
+
+def contents(home):
+    return sorted(path.relative_to(home).as_posix() for path in home.rglob("*") if path.suffix != ".lock")
+
+
+def test_fetch_shows_the_terms_takes_what_is_wanted_and_does_not_repeat(home, server):
+    result = fetch()
+    assert (result.exit_code, "Research only." in result.output) == (0, True)
+    assert contents(home) == ["tiny", "tiny/IMAGES", "tiny/IMAGES/a.jpg", "tiny/IMAGES/b.jpg"]
+    assert "Already here" in fetch("--from", f"{server}/absent.zip").output
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("absent.zip", "HTTP 404"), ("cut.zip", "connection failed"), ("page.zip", "not a zip or tar")],
+)
+def test_a_failed_download_leaves_nothing(file, cause, home, server):
+    result = fetch("--from", f"{server}/{file}")
+    assert (result.exit_code, cause in result.output, contents(home)) == (2, True, [])
+
+
+def test_a_packed_copy_stands_in(home, tmp_path):
+    assert fetch("--from", shutil.make_archive("copy", "gztar", tmp_path, "faithful")).exit_code == 0
+    assert (home / "tiny/IMAGES/b.jpg").read_text() == "b"
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [({"repo-abc/More/b.jpg": b"other"}, "checksum"), ({"r/IMAGES/../../../../out.jpg": b"x"}, "leads out")],
+)
+def test_a_wrong_archive_leaves_nothing(extra, cause, home, tmp_path):
+    (tmp_path / "wrong.zip").write_bytes(zipped(FILES | extra))
+    result = fetch("--from", "wrong.zip")
+    assert (result.exit_code, cause in result.output, contents(home)) == (2, True, [])
+    assert not list(tmp_path.rglob("out.jpg"))
+
+
+def test_links_in_an_archive_are_not_made(home, tmp_path):
+    link = tarfile.TarInfo("IMAGES")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    with tarfile.open("links.tar", "w") as archive:
+        archive.addfile(link)
+        archive.add(tmp_path / "faithful/IMAGES", "IMAGES")
+    assert fetch("--from", "links.tar").exit_code == 0
+    assert not (home / "tiny/IMAGES").is_symlink() and not (tmp_path / "a.jpg").exists()
+
+
+def test_the_size_limit(home, monkeypatch):
+    monkeypatch.setattr(fetching, "MOST_BYTES", 500)
+    assert "larger than the limit" in fetch().output
+
+
+def test_a_users_own_folder_is_never_replaced(home):
+    write(home / "tiny/IMAGES/mine.jpg", "mine")
+    assert fetch().exit_code == 2
+    assert contents(home) == ["tiny", "tiny/IMAGES", "tiny/IMAGES/mine.jpg"]
