@@ -38,6 +38,8 @@ class LoopDetector(ABC, Generic[Settings]):
     schema: type[Settings]
     foldable = True
     """Whether the model's layers run in the order that `folding` assumes."""
+    traceable = True
+    """Whether `detect` takes one path whatever the image shows, as `bench export` needs."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

@@ -16,8 +16,6 @@ class DetectorSettings(BatchSettings):
     tile_overlap: NonNegativeInt = 32
     min_score: Fraction = 0.003
     nms_iou: Share = 0.5
-    box_voting: Share = 0.0
-    """Each box becomes the score-weighted mean of those that overlap it by this IoU. 0 turns it off."""
 
     @model_validator(mode="after")
     def _tiles_advance(self) -> Self:

@@ -7,7 +7,6 @@ from torch import Tensor
 from torchvision.ops import batched_nms
 
 from bench.adapters.common.settings import DetectorSettings
-from bench.training.overlap import iou
 
 # Suppression looks at this many candidates for each box that may be reported.
 CANDIDATES_PER_DETECTION = 6
@@ -57,12 +56,4 @@ def suppress(candidates: Candidates, classes: int, most: int, settings: Detector
     images = index // candidates.scores.shape[1]
     groups = images * classes + labels
     kept = batched_nms(boxes, scores, groups, settings.nms_iou)[:most]
-    final = boxes[kept]
-    if settings.box_voting:
-        votes = (iou(final[:, None], boxes[None]) >= settings.box_voting) & (
-            groups[kept, None] == groups[None]
-        )
-        weights = votes * scores.square()[None]
-        total = weights.sum(1, keepdim=True)
-        final = torch.where(total > 0, weights @ boxes / total, final)
-    return Found(final, scores[kept], labels[kept], images[kept])
+    return Found(boxes[kept], scores[kept], labels[kept], images[kept])

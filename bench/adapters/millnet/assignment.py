@@ -30,7 +30,7 @@ def assign(logits: Tensor, boxes: Tensor, points: Tensor, batch: Batch, settings
     overlap = iou(true, boxes[:, None]) * eligible
     classes = batch.labels.clamp(min=0)[..., None].expand_as(overlap)
     score = logits.transpose(1, 2).gather(1, classes).sigmoid()
-    alignment = score**settings.score_power * overlap.clamp(min=1e-3) ** settings.overlap_power * eligible
+    alignment = score.sqrt() * overlap.clamp(min=1e-3) ** settings.overlap_power * eligible
 
     best = alignment.topk(min(settings.top_k, alignment.shape[2]), sorted=False).indices
     chosen = torch.zeros_like(eligible).scatter_(2, best, True) & eligible

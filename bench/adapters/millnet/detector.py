@@ -21,16 +21,7 @@ RESNETS = {(2, 2, 2, 2): "ResNet-18", (3, 4, 6, 3): "ResNet-34"}
 
 def decode(points: Tensor, sides: Tensor) -> Tensor:
     """A side may lie half a stride behind its point, since a thin defect can fall between points."""
-    if sides.shape[-1] > 4:
-        return boxes_around(
-            points,
-            expected_distances(
-                sides * 1.0
-                - 0.3 * (torch.arange(sides.shape[-1], device=sides.device) % (sides.shape[-1] // 4))
-            )
-            - 0.5,
-        )
-    return boxes_around(points, 2.5 * sides.clamp(max=6).exp() - 0.5)
+    return boxes_around(points, expected_distances(sides) - 0.5)
 
 
 class MillnetDetector(LoopDetector[MillnetSettings]):

@@ -11,6 +11,9 @@ from bench.adapters.millnet.settings import MillnetSettings
 from bench.runtimes.network import Tensors
 
 PRIOR = 0.01
+# Each side of a box is a distribution over this many whole strides, which starts out favouring near ones.
+BINS = 16
+NEARNESS = 0.3
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
@@ -32,14 +35,13 @@ class Backbone(nn.Module):
             self.add_module(f"layer{stage + 1}", self.stages[-1])
             inputs = width
         parts = [nn.ModuleList([self.conv1, self.bn1]), *self.stages]
-        frozen = parts[: settings.frozen_stages + 1] if settings.pretrained else []
-        for part in frozen:
+        self.frozen = parts[: settings.frozen_stages + 1] if settings.pretrained else []
+        for part in self.frozen:
             part.requires_grad_(False)
-        self.fixed_statistics = parts if settings.pretrained and settings.frozen_norm else frozen
 
     def train(self, mode: bool = True) -> "Backbone":
         super().train(mode)
-        for part in self.fixed_statistics:
+        for part in self.frozen:
             part.eval()
         return self
 
@@ -55,7 +57,7 @@ class Millnet(nn.Module):
 
     def __init__(self, settings: MillnetSettings, classes: int, channels: int) -> None:
         super().__init__()
-        self.classes, self.sides, self.flat_field = classes, 4 * settings.bins, settings.flat_field
+        self.classes, self.mirrors = classes, settings.mirrors
         self.pixels = Pixels.imagenet(channels)
         self.backbone = Backbone(settings, channels)
         self.levels = [stride.bit_length() - 3 for stride in sorted(settings.strides)]
@@ -69,25 +71,41 @@ class Millnet(nn.Module):
         layers: list[nn.Module] = []
         for _ in range(settings.head_depth):
             layers += [*convolution(settings.channels, settings.channels, 3), nn.ReLU(inplace=True)]
-        last = nn.Conv2d(settings.channels, self.classes + self.sides, 1)
+        last = nn.Conv2d(settings.channels, self.classes + 4 * BINS, 1)
         nn.init.normal_(last.weight, std=0.01)
-        last.bias = nn.Parameter(torch.tensor([math.log(PRIOR)] * self.classes + [0.0] * self.sides))
+        last.bias = nn.Parameter(
+            torch.tensor([math.log(PRIOR)] * self.classes + [-NEARNESS * step for step in range(BINS)] * 4)
+        )
         return nn.Sequential(*layers, last)
 
     def forward(self, images: Tensor) -> Tensors:
-        pixels = self.pixels(images)
-        if self.flat_field:
-            light = nn.functional.avg_pool2d(
-                nn.functional.avg_pool2d(pixels, 32), 3, 1, 1, count_include_pad=False
-            )
-            pixels = 2 * (pixels - nn.functional.interpolate(light, scale_factor=32, mode="bilinear"))
-            pixels = pixels.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
-        stages = self.backbone(pixels)[self.levels[0] :]
+        if self.mirrors and not self.training:
+            views = [self._mirrored_maps(images, axes) for axes in ((), (1,), (2,), (1, 2))]
+            maps = [torch.stack(level).mean(0) for level in zip(*views, strict=True)]
+        else:
+            maps = self._maps(images)
+        rows = by_position(maps, self.classes + 4 * BINS)
+        return rows[..., : self.classes], rows[..., self.classes :]
+
+    def _maps(self, images: Tensor) -> list[Tensor]:
+        stages = self.backbone(self.pixels(images))[self.levels[0] :]
         merged = [lateral(stage) for lateral, stage in zip(self.laterals, stages, strict=True)]
         for level in reversed(range(len(merged) - 1)):
             merged[level] = merged[level] + nn.functional.interpolate(merged[level + 1], scale_factor=2)
-        maps = [
+        return [
             head(merged[level - self.levels[0]]) for head, level in zip(self.heads, self.levels, strict=True)
         ]
-        rows = by_position(maps, self.classes + self.sides)
-        return rows[..., : self.classes], rows[..., self.classes :]
+
+    def _mirrored_maps(self, images: Tensor, axes: tuple[int, ...]) -> list[Tensor]:
+        """The maps of a mirror image, mirrored back, with opposite sides of the boxes exchanged."""
+        if not axes:
+            return self._maps(images)
+        maps = []
+        for level in self._maps(images.flip(axes)):
+            logits, left, top, right, bottom = level.flip([axis + 1 for axis in axes]).split(
+                [self.classes] + [BINS] * 4, 1
+            )
+            top, bottom = (bottom, top) if 1 in axes else (top, bottom)
+            left, right = (right, left) if 2 in axes else (left, right)
+            maps.append(torch.cat([logits, left, top, right, bottom], 1))
+        return maps

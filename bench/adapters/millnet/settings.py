@@ -14,16 +14,14 @@ class MillnetSettings(PretrainedSettings):
     """Channels in each stage. A thinner stage starts from its most used ImageNet filters."""
     frozen_stages: Annotated[int, Field(ge=-1, le=4)] = -1
     """Of a pretrained backbone: -1 freezes nothing, 0 the stem."""
-    frozen_norm: bool = False
     strides: Annotated[tuple[Literal[4, 8, 16, 32], ...], Field(min_length=1)] = (8, 16)
     channels: PositiveInt = 96
     head_depth: NonNegativeInt = 2
-    flat_field: bool = False
-    bins: PositiveInt = 1
+    mirrors: bool = False
+    """Predict on all four mirror images and average the maps: more accurate, at four times the work."""
     top_k: PositiveInt = 10
     """How many points each defect trains."""
-    overlap_power: PositiveFloat = 6.0
-    score_power: PositiveFloat = 0.5
+    overlap_power: PositiveFloat = 2.0
     box_weight: PositiveFloat = 2.0
 
     @model_validator(mode="after")

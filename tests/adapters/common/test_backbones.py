@@ -13,7 +13,7 @@ from bench.adapters.millnet.thinning import thinned
 from bench.adapters.ultralytics.mish import Mish
 from bench.core.errors import BadInput
 
-SETTINGS = MillnetSettings(weights="file", blocks=(2, 2), strides=(8,), frozen_norm=True)
+SETTINGS = MillnetSettings(weights="file", blocks=(2, 2), strides=(8,), frozen_stages=2)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_a_grey_stem_equals_the_colour_one_on_grey_images(weights):
 
 
 def test_folding_changes_neither_outputs_nor_gradients(weights):
-    backbone, pixels = loaded(weights).double(), torch.randn(4, 3, 64, 64).double()
+    backbone, pixels = loaded(weights).double().requires_grad_(), torch.randn(4, 3, 64, 64).double()
 
     def passes():
         output = backbone(pixels)[-1]

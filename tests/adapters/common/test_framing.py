@@ -66,20 +66,15 @@ def test_boxes_come_back_in_the_images_own_pixels(settings):
     )
 
 
-def suppressed(scores, **settings):
+def suppressed(scores):
     boxes = torch.tensor([[0, 0, 10, 10], [1, 0, 11, 10], [1, 0, 11, 10]]).float().expand(2, 3, 4)
     candidates = Candidates(boxes, torch.tensor(scores), torch.tensor([[0, 0, 1]] * 2))
-    return suppress(candidates, 2, 10, DetectorSettings(**settings))
+    return suppress(candidates, 2, 10, DetectorSettings())
 
 
 def test_suppression_stays_within_an_image_and_a_class():
     found = suppressed([[0.9, 0.8, 0.7], [0.6, 0.5, 0.0]])
     assert (found.images.tolist(), found.labels.tolist()) == ([0, 0, 1], [0, 1, 0])
-
-
-def test_voting_moves_a_box_toward_those_it_suppressed():
-    found = suppressed([[0.8, 0.4, 0.7], [0.0, 0.0, 0.0]], box_voting=0.6)
-    torch.testing.assert_close(found.boxes, torch.tensor([[0.2, 0, 10.2, 10], [1, 0, 11, 10]]))
 
 
 def test_a_score_that_is_no_number_is_not_dropped_quietly():
