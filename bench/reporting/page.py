@@ -18,6 +18,9 @@ from bench.reporting.report import Report
 from bench.reporting.standings import Standing, counted, spoken
 from bench.reporting.tables import PERCENT, Table
 
+MOST_BOARDS_DRAWN = 16
+"""A board's figures take about half a second and a third of a megabyte."""
+
 
 class Card(NamedTuple):
     """A board at a glance."""
@@ -48,6 +51,7 @@ class Axis(NamedTuple):
 def render_page(report: Report, images: bool = True) -> str:
     scored = [standing for standing in report.standings if standing.entries]
     ranked = [standing for standing in scored if not standing.smoke]
+    drawn = sorted(scored, key=lambda standing: standing.smoke)[:MOST_BOARDS_DRAWN]
     palette, finder = Palette(scored), ImageFinder() if images else None
     return (
         _environment()
@@ -55,8 +59,11 @@ def render_page(report: Report, images: bool = True) -> str:
         .render(
             document=report.document,
             cards=[_card(standing) for standing in ranked],
-            speed=[panel for standing in ranked for panel in speed_panels(standing, palette)],
-            diagnostics=[diagnostics(standing, palette, finder) for standing in scored],
+            speed=[
+                panel for standing in drawn if not standing.smoke for panel in speed_panels(standing, palette)
+            ],
+            diagnostics=[diagnostics(standing, palette, finder) for standing in drawn],
+            undrawn=len(scored) - len(drawn),
             papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
         )
     )
@@ -71,7 +78,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"slug": _slug, "anchor": _anchor}
-    environment.globals["interval_axes"] = _interval_axes
+    environment.globals |= {"interval_axes": _interval_axes, "bounded_columns": _bounded_columns}
     return environment
 
 
@@ -99,6 +106,12 @@ def _card(standing: Standing) -> Card:
         lead = f"clear of {counted(len(entries) - 1, 'other')}"
     measure = standing.measure if standing.detects else f"{spoken(aim(leader))} test"
     return Card(standing, PERCENT.show(leader.score.value), measure, leader.name, leader.tags, lead)
+
+
+def _bounded_columns(table: Table) -> set[str]:
+    """Those with an interval in any row. Their other rows leave room for one, so that the values line up."""
+    lines = (line for block in table.blocks for line in block.lines)
+    return {key for line in lines for key, cell in line.items() if cell.low is not None}
 
 
 def _interval_axes(table: Table) -> list[Axis | None]:

@@ -36,8 +36,7 @@ class Report:
             Section(
                 "leaderboards",
                 "Leaderboards",
-                "Each table holds one data set, protocol and profile. The best of a column is in bold, "
-                "whether or not its lead is beyond noise: the ranks say that.",
+                "One data set and profile to a table. Bold is best; the ranks say which leads are real.",
                 [table for standing in self.standings for table in leaderboard_tables(standing, True)],
             ),
             Section(
@@ -109,9 +108,9 @@ def build_report(
     report = Report(build_standings(boards), [*damaged, *unreadable], budget=budget)
     for standing in report.standings:
         if standing.detects:
-            for entry in standing.entries:
-                report.mill[entry], unreadable = mill_figures(entry, budget)
-                report.damaged.extend(unreadable)
+            figures, unreadable = mill_figures(standing, budget)
+            report.mill.update(figures)
+            report.damaged.extend(unreadable)
     return report
 
 

@@ -65,7 +65,10 @@ def _mean(entry: Entry, *path: str) -> Any:
         value = value[key]
     if isinstance(value, dict):
         return {key: _mean(entry, *path, key) for key in value}
-    return entry.metric(*path) if isinstance(value, int | float) else value
+    if not isinstance(value, int | float):
+        return value
+    mean = entry.metric(*path)
+    return value if mean == value else mean  # Counts that the seeds share stay whole numbers.
 
 
 def _conditions(entry: Entry) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Boards as a reader meets them: in order, with titles, and each row told apart from its namesakes."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -162,7 +163,7 @@ def metric(record: Record, *path: str) -> float | None:
     value: object = record.metrics
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
-    return float(value) if isinstance(value, int | float) else None
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
 def machine(record: Record) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import product
 
 import numpy as np
 
@@ -47,13 +48,14 @@ def scattered(classes=6, images=60):
 
 
 def coils(count=8, frames=6):
-    """Frames of 1000x400 with a mark of class 0 every 500 rows, and one box of class 1."""
-    boxes = [(200, 100, 220, 120), (200, 600, 220, 620), (20, 300, 120, 400)]
-    return [
-        replace(sample(f"{c}-{f}.png", boxes, [0, 0, 1], f"coil{c}", (400, 1000)), coil=f"coil{c}", frame=f)
-        for c in range(count)
-        for f in range(frames)
-    ]
+    """Frames of 1000x400 with a mark of class 0 every 400 rows, and one box of class 1."""
+    samples = []
+    for coil, frame in product(range(count), range(frames)):
+        marks = [(200, top, 220, top + 20) for top in range((100 - 1000 * frame) % 400, 1000, 400)]
+        boxes, labels = [*marks, (20, 300, 120, 400)], [0] * len(marks) + [1]
+        one = sample(f"{coil}-{frame}.png", boxes, labels, f"coil{coil}", (400, 1000))
+        samples.append(replace(one, coil=one.group, frame=frame))
+    return samples
 
 
 def detect(samples, classes, skill, rng, clutter=2):

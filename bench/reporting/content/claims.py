@@ -18,12 +18,12 @@ VERDICTS: dict[str | None, tuple[str, Tone]] = {
 GAIN = "Gain (points)"
 COLUMNS = (
     Column("claim", "Claim"),
-    Column("comparison", "Comparison", minor=True),
+    Column("verdict", "Verdict"),
     Column("claimed", "Claimed", POINTS, group=GAIN),
     Column("measured", "Measured", POINTS, group=GAIN, drawn=True),
-    Column("verdict", "Verdict"),
     Column("claimed_size", "Claimed size", minor=True),
     Column("detectable", "Detectable (points)", PERCENT, minor=True),
+    Column("comparison", "Comparison", minor=True),
 )
 NOTES = (
     Note(

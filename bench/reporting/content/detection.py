@@ -37,12 +37,13 @@ def _class_table(standing: Standing, with_published: bool) -> Table:
     columns = [
         RANK,
         MODEL,
-        *([] if standing.focus else [BACKBONE, LATENCY]),
+        *([] if standing.focus else [LATENCY]),
         percent("map50", "mAP50 (%)", drawn=True),
         *(percent(f"map{iou}", f"mAP{iou} (%)", hint=f"At IoU {float(iou) / 100:g}") for iou in extra),
         *(percent(f"ap50_{name}", title, AP_BY_CLASS, name) for name, title in headings.items()),
         Column("map", "mAP50:95 (%)", PERCENT, "high", minor=True),
         SEEDS,
+        *([] if standing.focus else [BACKBONE]),
     ]
     blocks = [Block([_class_line(standing, entry, ranking, extra) for entry in entries])]
     sentences = _class_sentences(standing, extra)
@@ -122,12 +123,12 @@ def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:
     columns: list[Column] = [
         RANK,
         MODEL,
-        BACKBONE,
         percent("recall", "Recall", group),
         percent("precision", "Precision", group),
         percent("ap50", "AP50", group, drawn=True),
         LATENCY,
         SEEDS,
+        BACKBONE,
     ]
     lines = [
         cells.common_cells(standing, entry, standing.ranking)

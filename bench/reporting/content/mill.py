@@ -7,6 +7,7 @@ from statistics import fmean
 
 from bench.core.errors import BadInput
 from bench.periods.rescoring import rescore
+from bench.records.schema import Record
 from bench.records.store import MATCHES, VALIDATION_MATCHES, Damaged, Run
 from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
@@ -30,6 +31,8 @@ BUDGET_COLUMNS = (
     Column("latency_p99_ms", "p99 latency (ms)", TENTHS, "low"),
     Column("line_speed_m_per_s", "Line speed (m/s)", TENTHS, "high"),
 )
+MOST_RESCORED = 200
+"""Runs of one board. Re-scoring costs as much as the rest of a run's report together."""
 SIDES = {"plain": "Without", "rescored": "With"}
 RESCORING_COLUMNS = (
     MODEL,
@@ -48,10 +51,11 @@ RESCORING_METHOD = Note(
 )
 
 
-def mill_figures(entry: Entry, budget: float) -> tuple[Figures, list[Damaged]]:
+def mill_figures(standing: Standing, budget: float) -> tuple[dict[Entry, Figures], list[Damaged]]:
     """Means over the seeds that have validation predictions, on which the thresholds are chosen."""
-    values, damaged = defaultdict(list), []
-    for run in entry.row.runs:
+    values: dict[Entry, dict[str, list[float]]] = {entry: defaultdict(list) for entry in standing.entries}
+    damaged = []
+    for number, (entry, run) in enumerate(_first_seeds_first(standing)):
         if run.record.imported and not (run.folder / VALIDATION_MATCHES).exists():
             continue
         try:
@@ -59,16 +63,24 @@ def mill_figures(entry: Entry, budget: float) -> tuple[Figures, list[Damaged]]:
         except BadInput as error:
             damaged.append(Damaged(run.folder, str(error)))
             continue
-        for key, value in _of_run(run, test, val, entry.part, budget):
+        figures = dict(_within_budget(run.record, test, val, standing.focus, budget))
+        if standing.focus and number < MOST_RESCORED:
+            figures.update(_rescored(run.record, test, val, standing.focus))
+        for key, value in figures.items():
             if value is not None and math.isfinite(value):
-                values[key].append(value)
-    return {key: fmean(seeds) for key, seeds in values.items()}, damaged
+                values[entry][key].append(value)
+    return {entry: {key: fmean(v) for key, v in seeds.items()} for entry, seeds in values.items()}, damaged
 
 
-def _of_run(
-    run: Run, test: MatchTable, val: MatchTable, focus: str | None, budget: float
+def _first_seeds_first(standing: Standing) -> list[tuple[Entry, Run]]:
+    places = [(place, entry, run) for entry in standing.entries for place, run in enumerate(entry.row.runs)]
+    return [(entry, run) for _, entry, run in sorted(places, key=lambda item: item[0])]
+
+
+def _within_budget(
+    record: Record, test: MatchTable, val: MatchTable, focus: str | None, budget: float
 ) -> Iterator[tuple[str, float | None]]:
-    latency, scale = run.record.latency_ms, run.record.dataset.mm_per_pixel
+    latency, scale = record.latency_ms, record.dataset.mm_per_pixel
     outcome = recall_at_budget(test, val, budget, focus)
     yield "recall_at_budget", outcome.recall
     yield "threshold", outcome.threshold
@@ -79,7 +91,12 @@ def _of_run(
         yield "latency_p99_ms", latency.p99
     if scale and latency and latency.p99 > 0:
         yield "line_speed_m_per_s", line_speed(test, latency.p99, scale)
-    if focus and (rescoring := rescore(test, val, focus, scale)):
+
+
+def _rescored(
+    record: Record, test: MatchTable, val: MatchTable, focus: str
+) -> Iterator[tuple[str, float | None]]:
+    if rescoring := rescore(test, val, focus, record.dataset.mm_per_pixel):
         yield from (("marks", rescoring.marks), ("damaged_coils", rescoring.damaged_coils))
         for side, result in zip(SIDES, (rescoring.plain, rescoring.periodic), strict=True):
             yield f"{side}_ap50", result.ap
@@ -128,6 +145,9 @@ def mill_tables(standing: Standing, figures: Mapping[Entry, Figures], budget: fl
                 f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}.",
                 "Metres run from a coil's first true mark to the first true alarm, or to its end",
                 "if none comes, and are the mean over those coils.",
+                f"Only {MOST_RESCORED} runs are re-scored: first seeds first, and the best rows first."
+                if len(_first_seeds_first(standing)) > MOST_RESCORED
+                else "",
             ),
         ]
         title = cells.table_title(standing, "without and with re-scoring by period")

@@ -97,13 +97,13 @@ def _tests_table(standing: Standing) -> Table:
     columns = [
         RANK,
         MODEL,
-        BACKBONE,
         *(percent(f"accuracy_on_{test}", TEST_TITLES[test], ACCURACY) for test in tests),
         percent("precision", "Precision (%)", AIMED),
         percent("recall", "Recall (%)", AIMED),
         Column("auc", "AUC", Scale(3), "high", AIMED),
         LATENCY,
         SEEDS,
+        BACKBONE,
     ]
     blocks = [
         Block(

@@ -17,7 +17,7 @@ from bench.scoring.table import MatchTable
 
 DEFECTS, MISTAKES = 6, 8
 LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 200
-KEY = "Yellow: a true box. Green: a hit. Red: a false alarm."
+KEY = "Yellow: a true box. Green: a hit. Red: a false alarm. The box in question is the thick one."
 Box = NDArray[np.floating]
 
 
@@ -31,12 +31,14 @@ class Window(NamedTuple):
     y: int
     side: int
     uri: str
+    subject: list[float]
+    """The box that it is centred on."""
 
 
 class Crop(NamedTuple):
     window: Window
     boxes: list[tuple[str, list[float]]]
-    """`truth`, `hit` or `alarm`, with x, y, width and height."""
+    """`truth`, `hit` or `alarm`, and `subject` too for the box in question; then x, y, width and height."""
     caption: str
 
 
@@ -126,7 +128,7 @@ def _window(read: Reader, name: str, box: Box) -> Window:
     side = int(min(height, width, WHOLE_UP_TO if max(height, width) <= WHOLE_UP_TO else wanted))
     x, y = np.clip((box[:2] + box[2:] - side) / 2, 0, (width - side, height - side)).astype(int).tolist()
     uri = data_uri(image[y : y + side, x : x + side], PICTURE_SIDE)
-    return Window(hash_value([uri, x, y, side]), name, x, y, side, uri)
+    return Window(hash_value([uri, x, y, side]), name, x, y, side, uri, box.tolist())
 
 
 def _boxes(diagnosis: Diagnosis, window: Window) -> list[tuple[str, list[float]]]:
@@ -140,7 +142,10 @@ def _boxes(diagnosis: Diagnosis, window: Window) -> list[tuple[str, list[float]]
         "hit": found.box[kept & table.hit],
     }
     return [
-        (kind, [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)])
+        (
+            f"{kind} subject" if [x1, y1, x2, y2] == window.subject else kind,
+            [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)],
+        )
         for kind, boxes in kinds.items()
         for x1, y1, x2, y2 in boxes.tolist()
         if x2 > window.x and y2 > window.y and x1 < window.x + window.side and y1 < window.y + window.side

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from bench.records.store import MATCHES, RECORD, VALIDATION_MATCHES
+from tests.support.made_up_runs import detector_run, failed_run
+
+
+@pytest.fixture
+def results(tmp_path):
+    detector_run(tmp_path / "results", "fpn", 0.7, classes=("dent",))
+    return tmp_path / "results"
+
+
+def test_the_page_goes_into_the_results_folder_unless_told_otherwise(results, report, tmp_path):
+    report(results, "--html", "--out", tmp_path / "new" / "page.html")
+    assert (tmp_path / "new" / "page.html").is_file() and not (results / "report.html").exists()
+    assert json.loads(report(results, "--html", "--json").stdout)[0]["model"] == "fpn"
+    assert (results / "report.html").read_text("utf-8").lstrip().startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.md", "# "), ("a.TEX", "% "), ("a.csv", "table,"), ("a.json", "[")]
+)
+def test_the_suffix_of_out_names_the_format(results, report, tmp_path, name, start):
+    assert report(results, "--out", tmp_path / name).stdout == ""
+    assert (tmp_path / name).read_text("utf-8").startswith(start)
+
+
+def test_a_suite_or_profile_can_be_picked(results, report):
+    detector_run(results, "ssd", 0.7, suite="deeppcb")
+    detector_run(results, "yolov3", 0.7, profile="standard")
+    for options, models in ((["--suite", "deeppcb"], ["ssd"]), (["--profile", "standard"], ["yolov3"])):
+        assert [row["model"] for row in json.loads(report(results, "--json", *options).stdout)] == models
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--csv", "--latex"], "Choose one"),
+        (["--out", "tables.doc"], "Name a format"),
+        (["--csv", "--out", "."], "is a folder"),
+        (["--suite", "neudet"], "Did you mean 'neu_det'"),
+        (["--false-alarms", "nan"], "from 0 up"),
+    ],
+)
+def test_bad_options_get_one_message(results, report, options, message):
+    assert message in report(results, *options, code=2).stderr
+
+
+def test_a_missing_or_empty_folder_is_bad_input(report, tmp_path):
+    assert "no results folder" in report(tmp_path / "nowhere", code=2).stderr
+    assert "no readable run" in report(tmp_path, "--html", code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_damaged_runs_are_named_and_the_rest_are_shown(results, report):
+    cut, newer, torn, half, odd = (detector_run(results, name, 0.5, classes=("dent",)) for name in "abcde")
+    (cut.folder / RECORD).write_text('{"schema_version": 1, "sta')
+    (newer.folder / RECORD).write_text('{"schema_version": 99}')
+    (torn.folder / MATCHES).write_bytes(b"PK")
+    (half.folder / VALIDATION_MATCHES).unlink()
+    edited = {"metrics": {"map": "?", "by_class": 3}, "losses": {"step": [1, 2, 3], "total": [1]}}
+    (odd.folder / RECORD).write_text(odd.record.model_copy(update=edited).model_dump_json())
+    result = report(results, "--json", "--html")
+    assert {row["model"] for row in json.loads(result.stdout)} == {"fpn", "d", "e"}
+    page = (results / "report.html").read_text("utf-8")
+    for run in (cut, newer, torn, half):
+        assert run.folder.name in result.stderr and run.folder.name in page
+
+
+def test_failed_runs_alone_still_make_a_page(report, tmp_path):
+    failed_run(tmp_path, "ssd", "Out of memory.")
+    report(tmp_path, "--html")
+    assert "Out of memory." in (tmp_path / "report.html").read_text("utf-8")

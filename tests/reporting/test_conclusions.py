@@ -1,0 +1,123 @@
+"""The claims' verdicts, the mill's figures and the recommendation follow from the rows."""
+
+import pytest
+
+from bench.periods.rescoring import rescore
+from bench.records.schema import DataSummary, Hardware
+from bench.records.store import MATCHES, VALIDATION_MATCHES
+from bench.reporting.content import mill
+from bench.reporting.figures.speed import pareto_front
+from bench.reporting.report import load_report
+from bench.scoring.table import MatchTable
+from tests.support.made_up_runs import coils, detector_run, scattered
+from tests.support.report_tables import lines, notes, tables
+
+STRIP = {
+    "suite": "csu_steel",
+    "classes": ("roll_mark", "wave"),
+    "focus_class": "roll_mark",
+    "dataset": DataSummary(name="strip_sim", simulated=True, mm_per_pixel=(2.0, 0.5)),
+}
+
+
+def recommendation(results):
+    (statement,) = load_report(results).document.sections[-1].statements
+    return statement
+
+
+@pytest.mark.parametrize(
+    ("skill", "verdict", "size"),
+    [(0.9, "supported", "exceeded"), (0.2, "contradicted", "not reached"), (0.551, "undecided", "possible")],
+)
+def test_a_claim_gets_the_verdict_of_its_measured_gain(tmp_path, skill, verdict, size):
+    base, changed = detector_run(tmp_path, "fpn", 0.55), detector_run(tmp_path, "cfpn", skill)
+    (line,) = lines(tables(tmp_path, "claims")[0])
+    assert (line["claim"].text, line["claimed"].value) == ("CIoU helps", 0.026)
+    gain = changed.record.metrics["map50"] - base.record.metrics["map50"]
+    assert line["measured"].value == pytest.approx(gain)
+    assert (line["verdict"].text, line["claimed_size"].text) == (verdict, size)
+    assert line["verdict"].tags == ("one seed",)
+
+
+def test_rows_that_differ_in_more_than_the_claim_do_not_test_it(tmp_path):
+    detector_run(tmp_path / "reference", "fpn", 0.3)
+    detector_run(tmp_path, "cfpn", 0.6)
+    detector_run(tmp_path, "scfpn", 0.9, overrides={"steps": 9000})
+    assert not tables(tmp_path, "claims")
+
+
+def test_mill_figures_use_the_data_sets_scale(tmp_path):
+    detector_run(tmp_path, "fpn", 0.6, coils(), ms=50, **STRIP)
+    strict, loose = (lines(tables(tmp_path, "mill", budget=budget)[0])[0] for budget in (0.1, 5))
+    # A frame is 2 m long, and its p99 is 100 ms.
+    assert strict["line_speed_m_per_s"].value == pytest.approx(20)
+    assert loose["false_alarms_per_km"].value == pytest.approx(500 * loose["false_alarms_per_image"].value)
+    assert loose["false_alarms_per_image"].value > 0.1
+    assert strict["recall_at_budget"].value < loose["recall_at_budget"].value == 1
+
+
+def test_without_a_scale_or_coils_there_are_no_kilometres_and_no_rescoring(tmp_path):
+    detector_run(tmp_path, "fpn", 0.6)
+    (table,) = tables(tmp_path, "mill")
+    assert not {"false_alarms_per_km", "line_speed_m_per_s"} & set(lines(table)[0])
+    assert not tables(tmp_path, "rescoring")
+
+
+def test_each_detector_is_shown_without_and_with_rescoring(tmp_path):
+    run = detector_run(tmp_path, "fpn", 0.6, coils(), **STRIP)
+    test, val = (MatchTable.load(run.folder / name) for name in (MATCHES, VALIDATION_MATCHES))
+    expected = rescore(test, val, "roll_mark", (2.0, 0.5))
+    (line,) = lines(tables(tmp_path, "rescoring")[0])
+    assert line["plain_ap50"].value == expected.plain.ap < expected.periodic.ap == line["rescored_ap50"].value
+    assert line["rescored_missed"].value == expected.periodic.missed
+    assert line["rescored_metres_to_alarm"].value == expected.periodic.metres_to_alarm
+
+
+@pytest.mark.parametrize(("missed", "advice"), [(10, "Add re-scoring"), (30, "did not help")])
+def test_rescoring_is_recommended_only_where_it_helped(tmp_path, missed, advice):
+    for model, skill in (("fpn", 0.7), ("ssd", 0.2)):
+        detector_run(tmp_path, model, skill, coils(), **STRIP)
+    report = load_report(tmp_path)
+    report.mill[report.standings[0].entries[0]] |= {"plain_missed": 30, "rescored_missed": missed}
+    ((lead, text),) = report.document.sections[-1].statements
+    assert lead.endswith("use FPN.")
+    assert advice in text and "m/s" in text and "simulated" in text
+
+
+def test_past_its_limit_rescoring_serves_each_row_before_any_second_seed(tmp_path, monkeypatch):
+    monkeypatch.setattr(mill, "MOST_RESCORED", 2)
+    for model, skill, seed in (("fpn", 0.8, 0), ("fpn", 0.8, 1), ("ssd", 0.5, 0), ("yolov3", 0.2, 0)):
+        detector_run(tmp_path, model, skill, coils(), seed=seed, **STRIP)
+    (table,) = tables(tmp_path, "rescoring")
+    assert [line["model"].key for line in lines(table)] == ["fpn", "ssd"]
+    assert "Only 2 runs" in notes(table)
+
+
+def test_speed_decides_only_between_rows_that_are_level(tmp_path):
+    detector_run(tmp_path, "slow", 0.9, ms=90)
+    detector_run(tmp_path, "weak", 0.4, ms=1)
+    lead, text = recommendation(tmp_path)
+    assert lead.endswith("use SLOW.") and "beats every other row" in text
+    detector_run(tmp_path, "quick", 0.9, ms=9)
+    assert recommendation(tmp_path).lead.endswith("use QUICK.")
+
+
+def test_a_tie_that_only_a_noisy_test_allows_does_not_win_on_speed(tmp_path):
+    few = {"samples": scattered(2, 8), "classes": ("a", "b")}
+    slow, fast = detector_run(tmp_path, "slow", 0.9, ms=90, **few), detector_run(tmp_path, "fast", 0.8, **few)
+    assert slow.record.metrics["map50"] > fast.record.metrics["map50"] + 0.02
+    lead, text = recommendation(tmp_path)
+    assert lead.endswith("use SLOW.") and "lead over FAST is within noise" in text
+
+
+def test_a_faster_machine_does_not_make_a_faster_model(tmp_path):
+    detector_run(tmp_path, "a", 0.9, ms=90)
+    detector_run(tmp_path, "b", 0.9, ms=1, hardware=Hardware(processor="Faster", threads=64))
+    assert recommendation(tmp_path).lead.endswith("use A.")
+
+
+def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse(tmp_path):
+    for model, skill, ms in (("a", 0.3, 1), ("b", 0.7, 5), ("c", 0.5, 9), ("d", 0.95, 20)):
+        detector_run(tmp_path, model, skill, ms=ms)
+    (standing,) = load_report(tmp_path).standings
+    assert [entry.name for entry in pareto_front(standing.entries)] == ["A", "B", "D"]
