@@ -67,8 +67,6 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a named data set into $BENCH_DATA, and check its content."""
-    from rich import progress
-
     from bench.datasets import fetching
     from bench.datasets.locating import home_of, named_card
 
@@ -76,11 +74,7 @@ def fetch(
     source = fetching.source_of(card)
     typer.echo(f"{card.title or name}: {card.description}\nCredit: {card.credit}\nTerms: {card.terms}")
     typer.echo(f"Source: {origin or source.url}")
-    errors = console(stderr=True)
-    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn()
-    with progress.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task(name, total=None)
-        new = fetching.fetch(card, origin, lambda done, total: bar.update(task, completed=done, total=total))
+    new = fetching.fetch(card, origin)
     typer.echo(f"{'Fetched' if new else 'Already here'}, and its checksum is right: {home_of(card)}")
 
 

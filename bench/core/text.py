@@ -8,6 +8,8 @@ from pathlib import Path
 from bench.core.errors import BadInput
 
 MOST_TEXT_BYTES = 512 << 20
+# In a number it matters: the classes 1.1, 11 and -11 are three.
+PUNCTUATION = re.compile(r"(?P<number>(?:(?<=\d)[\s_\-.:/]+|^-)(?=\d))|[\s_\-.:/()\[\]]")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -35,4 +37,9 @@ def read_text(path: Path) -> str:
 def name_key(name: str) -> str:
     """Equal for names that differ only in letter case, spacing or punctuation."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_\-.:/()\[\]]+", "", folded) or folded
+    return PUNCTUATION.sub(lambda found: "." if found["number"] else "", folded) or folded
+
+
+def printable(name: str) -> str:
+    """A file name may hold bytes that are no text, as when a zip from another locale is unpacked."""
+    return name if name.isascii() else name.encode(errors="backslashreplace").decode()

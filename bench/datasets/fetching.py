@@ -20,6 +20,7 @@ from bench.cards.datasets import DatasetCard, Source
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file, hash_value
 from bench.datasets.locating import home_of, is_present
+from bench.datasets.progress import progress_bar
 
 MOST_BYTES = 8 << 30
 """Of an archive, and of what is taken from it."""
@@ -27,8 +28,6 @@ CHUNK = 1 << 18
 TIMEOUT_SECONDS = 60
 DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
-Progress = Callable[[int, int | None], None]
-"""Bytes so far, and in all if the server says."""
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
@@ -40,7 +39,7 @@ def source_of(card: DatasetCard) -> Source:
     return card.source
 
 
-def fetch(card: DatasetCard, origin: str | None = None, progress: Progress | None = None) -> bool:
+def fetch(card: DatasetCard, origin: str | None = None) -> bool:
     """`origin` is a mirror's URL or a local archive. False if a faithful copy was there already."""
     source, home = source_of(card), home_of(card)
     if _is_there(card, source):
@@ -54,7 +53,7 @@ def fetch(card: DatasetCard, origin: str | None = None, progress: Progress | Non
             origin = origin or source.url
             archive, draft = Path(origin).expanduser(), Path(scratch) / "data"
             if origin.lower().startswith(("http://", "https://")):
-                _download(origin, archive := Path(scratch) / "archive", progress)
+                _download(origin, archive := Path(scratch) / "archive")
             elif not archive.is_file():
                 raise BadInput(f"{origin} is neither an http(s) URL nor an archive on this machine.")
             _unpack(archive, origin, source, draft)
@@ -86,9 +85,13 @@ def _is_there(card: DatasetCard, source: Source) -> bool:
     return True
 
 
-def _download(url: str, target: Path, progress: Progress | None) -> None:
+def _download(url: str, target: Path) -> None:
     try:
-        with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
+        with (
+            requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response,
+            target.open("wb") as file,
+            progress_bar("Downloading", of_bytes=True) as progress,
+        ):
             response.raise_for_status()
             length = response.headers.get("Content-Length", "")
             total = int(length) if length.isdecimal() else None
@@ -96,8 +99,7 @@ def _download(url: str, target: Path, progress: Progress | None) -> None:
                 file.write(chunk)
                 if max(file.tell(), total or 0) > MOST_BYTES:
                     raise BadInput(f"{url} is larger than the limit of {MOST_BYTES >> 30} GB.")
-                if progress:
-                    progress(file.tell(), total)
+                progress(file.tell(), total)
     except requests.RequestException as error:
         answer = error.response
         cause = "the connection failed" if answer is None else f"HTTP {answer.status_code} {answer.reason}"

@@ -112,9 +112,8 @@ def _listed(listing: Listing, finder: Finder, file: str, problems: Problems) -> 
         if not line.strip() or line.startswith("#"):
             continue
         images = finder.find(line, file) or finder.find(line.split()[0], file)
-        if images:
-            yield images[0]
-        else:
+        yield from images
+        if not images:
             message = f"there is no image '{line.strip()[:100]}'."
             problems.warn("listed_but_missing", f"{listing.show(file, f'line {index}')}: {message}")
 

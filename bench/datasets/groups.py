@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from bench.core.errors import BadInput
+from bench.core.text import printable
 from bench.datasets.listing import ROBOFLOW_NAME, folder_of, original_stem, stem, suffix
 from bench.datasets.reading import Reading
 
@@ -45,7 +46,7 @@ def _position(pattern: re.Pattern[str], file: str) -> Position:
         raise BadInput(
             f"The card's group pattern finds the frame '{frame}' in '{file}', which is not a number."
         )
-    return Position(coil or None, int(frame) if frame and coil else None)
+    return Position(printable(coil) if coil else None, int(frame) if frame and coil else None)
 
 
 def source_images(reading: Reading) -> list[str | None]:

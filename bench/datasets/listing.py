@@ -20,7 +20,8 @@ from bench.core.images import IMAGE_SUFFIXES
 MOST_FILES = 2_000_000
 LABEL_SUFFIXES = frozenset({".xml", ".json", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels"})
 KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
-CLUTTER = (".", "__MACOSX", "~$", "@eaDir")
+CLUTTER = (".", "__MACOSX", "~$", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
+MOST_NAMESAKES_COMPARED = 8
 ROBOFLOW_NAME = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]+", re.IGNORECASE)
 LABEL_STUDIO_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(.+)")
 
@@ -108,6 +109,7 @@ class Finder:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_original: dict[str, list[str]] = defaultdict(list)
         self._by_path: dict[str, str] = {}
+        self._by_folder: dict[str, dict[str, list[str]]] = {}
         for file in files:
             self._by_path[file] = file
             self.also_known_as(stem(file), file)
@@ -127,11 +129,22 @@ class Finder:
         if not files:
             reference = unquote(reference)
             files = self._by_stem.get(fold(stem(reference))) or self._renamed(reference)
+        if len(files) > MOST_NAMESAKES_COMPARED:
+            files = self._narrowed(files, f"{folder_of(reference)}/{folder_of(near)}")
         if len(files) < 2:
             return files
         likeness = [_likeness(file, reference, near) for file in files]
         best = max(likeness)
         return [file for file, like in zip(files, likeness, strict=True) if like == best]
+
+    def _narrowed(self, namesakes: list[str], folders: str) -> list[str]:
+        """Every coil's folder may hold a 0001.png. Those in the most telling of `folders` remain."""
+        if (index := self._by_folder.get(namesakes[0])) is None:
+            index = self._by_folder[namesakes[0]] = {}
+            for file in namesakes:
+                for folder in set(fold(file).split("/")[:-1]):
+                    index.setdefault(folder, []).append(file)
+        return min(filter(None, map(index.get, fold(folders).split("/"))), key=len, default=namesakes)
 
     def _renamed(self, reference: str) -> list[str]:
         """One side has a tool's hash in its name. Two different hashes are two different images."""

@@ -5,13 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.cards.datasets import dataset_cards
+from bench.cards.datasets import dataset_card_files, dataset_cards
 from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
 from bench.datasets.boxes import Labelled
-from bench.datasets.locating import SIMULATOR, Location, is_present, locate, named_card, named_folder
+from bench.datasets.locating import (
+    SIMULATOR,
+    Location,
+    is_present,
+    locate,
+    locate_named,
+    named_card,
+    named_folder,
+)
 from bench.datasets.problems import Problems
+from bench.datasets.progress import progress_bar
 from bench.datasets.reading import Reading, read_dataset
 from bench.datasets.soundness import report_split
 from bench.datasets.splitting import Split, split_dataset
@@ -31,8 +40,8 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str) -> Det
     source = suite.dataset if data is None else data
     if source is None:
         raise BadInput(f"The suite {suite.name} needs data: add --data PATH.")
-    base = named_card(suite.dataset) if suite.dataset in dataset_cards() and suite.dataset else None
-    loaded = _load(locate(source, base), source)
+    base = named_card(suite.dataset) if suite.dataset and suite.dataset in dataset_card_files() else None
+    loaded = _load(locate_named(source) if base and data is None else locate(source, base), source)
     if suite.focus_class and suite.focus_class not in loaded.classes:
         _tell(
             f"The suite is about '{suite.focus_class}', but the classes are {', '.join(loaded.classes)}. "
@@ -74,7 +83,8 @@ def _tell(warning: str) -> None:
 def _simulate(profile: str) -> DetectionData:
     from bench.datasets import strip_sim
 
-    return strip_sim.load(profile)
+    with progress_bar(f"Drawing {SIMULATOR}") as progress:
+        return strip_sim.load(profile, progress)
 
 
 def _load(location: Location, source: str) -> DetectionData:
@@ -91,6 +101,7 @@ def _load(location: Location, source: str) -> DetectionData:
 
 
 def _assemble(reading: Reading, split: Split) -> DetectionData:
+    root = reading.root.absolute()
     samples: dict[str, list[Sample]] = {part: [] for part in SPLITS}
     for item, part, group, place in zip(
         reading.items, split.parts, split.groups, split.positions, strict=True
@@ -98,7 +109,7 @@ def _assemble(reading: Reading, split: Split) -> DetectionData:
         boxes, labels = box_arrays(item.boxes, reading.classes)
         sample = Sample(
             name=item.name,
-            path=reading.root / item.file,
+            path=root / item.file,
             width=item.facts.width,
             height=item.facts.height,
             boxes=boxes,

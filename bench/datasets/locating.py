@@ -55,11 +55,22 @@ def named_folder(name: str) -> Path:
     raise BadInput(f"The data set {name} has no download. Put your copy in {folder}, or give it with --data.")
 
 
+def locate_named(name: str) -> Location:
+    return _with_card(named_folder(name), named_card(name))
+
+
 def locate(name_or_path: str, base: DatasetCard | None = None) -> Location:
-    """`base` is the card of the data set that the path is a copy of. A name wins over a folder so named."""
-    if name_or_path in dataset_card_files():
-        return _with_card(named_folder(name_or_path), named_card(name_or_path))
+    """`base` is the card of the data set that the path is a copy of."""
     path = Path(name_or_path).expanduser()
+    if name_or_path in dataset_card_files():
+        card = named_card(name_or_path)
+        if not path.is_dir():
+            return locate_named(name_or_path)
+        if home_of(card).exists() and not home_of(card).samefile(path):
+            raise BadInput(
+                f"{path} is both a folder here and a named data set. Give ./{path} or {home_of(card)}."
+            )
+        return _with_card(path, card)
     if not name_or_path.strip():
         raise BadInput("The path of the data is empty.")
     if not path.exists() and re.fullmatch(r"[\w-]+", name_or_path):

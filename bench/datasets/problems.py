@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from bench.core.errors import BadInput
+from bench.core.text import printable
 
 
 class Problem(NamedTuple):
@@ -17,10 +18,10 @@ class Problem(NamedTuple):
 
 class Problems(list[Problem]):
     def error(self, kind: str, message: str) -> None:
-        self.append(Problem("error", kind, message))
+        self.append(Problem("error", kind, printable(message)))
 
     def warn(self, kind: str, message: str) -> None:
-        self.append(Problem("warning", kind, message))
+        self.append(Problem("warning", kind, printable(message)))
 
     @contextmanager
     def collecting(self, kind: str) -> Iterator[None]:

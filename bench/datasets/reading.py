@@ -12,6 +12,7 @@ from bench.core.errors import BadInput
 from bench.core.folders import shipped
 from bench.core.hashing import hash_value
 from bench.core.images import Image, read_image
+from bench.core.text import printable
 from bench.datasets.boxes import Labelled, settle_boxes
 from bench.datasets.class_names import in_order, resolve_classes
 from bench.datasets.formats.annotation import Annotation
@@ -88,7 +89,7 @@ class Reading:
 
 def read_dataset(location: Location) -> Reading:
     if not location.card.has_boxes:
-        raise BadInput(f"{location.card.name} has no boxes, so detectors cannot be trained or scored on it.")
+        raise BadInput(f"{location.card.name} has no boxes to check, or to train and score detectors on.")
     problems = Problems()
     listing = list_location(location)
     card = recognised_card(location.card, listing)
@@ -114,7 +115,7 @@ def read_dataset(location: Location) -> Reading:
     items = [
         Item(
             file=image,
-            name=base_name(image) if taken[base_name(image)] == 1 else image,
+            name=printable(base_name(image) if taken[base_name(image)] == 1 else image),
             facts=facts[image],
             boxes=_boxes(listing, image, labels[image], facts[image], classes, problems),
             split=splits.get(image),

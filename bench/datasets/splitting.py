@@ -55,11 +55,16 @@ def split_dataset(reading: Reading, overlaps: "Sequence[Overlap] | None" = None,
 
 
 def search_overlaps(reading: Reading) -> "list[Overlap]":
-    from bench.datasets.overlaps import (
-        find_overlaps,
-    )  # OpenCV takes longer to import than a kept split to read
+    # Deferred: OpenCV takes longer to import than a kept split takes to read.
+    from bench.datasets.overlaps import Overlap, find_overlaps
 
-    return find_overlaps(len(reading.items), lambda index: reading.pixels(reading.items[index], 1)[..., 0])
+    items = reading.items
+    # Copies are known already, and would crowd out other matches.
+    firsts = join(len(items), [[item.facts.pixels for item in items]])
+    distinct = sorted(set(firsts))
+    found = find_overlaps(len(distinct), lambda index: reading.pixels(items[distinct[index]], 1)[..., 0])
+    copies = [Overlap(first, index, 0, 0, 1.0, 1.0) for index, first in enumerate(firsts) if first != index]
+    return sorted(copies + [pair._replace(a=distinct[pair.a], b=distinct[pair.b]) for pair in found])
 
 
 def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str | None]]:
@@ -93,6 +98,9 @@ def frozen_split(reading: Reading) -> Split | None:
     parts, given = [row.split for row in rows], given_parts(reading)
     if not named and (card.group or (given and not _fits(given, parts))):
         return None
+    if given and not _fits(given, parts):
+        message = f"{known.name}'s frozen split is used. To use this copy's own, run the suite custom."
+        reading.problems.warn("split_replaced", f"{reading.root}: {message}")
     return Split(parts, [row.group for row in rows], positions(reading), f"{known.name}'s frozen split")
 
 
@@ -128,7 +136,7 @@ def _group_names(reading: Reading, leaders: list[int], places: Sequence[Position
     taken: Counter[str] = Counter()
     for leader in sorted(set(leaders)):
         item = reading.items[leader]
-        name = places[leader].coil or item.group or original_stem(item.file)
+        name = places[leader].coil or item.group or original_stem(item.name)
         taken[name] += 1
         names[leader] = name if taken[name] == 1 else f"{name} ({taken[name]})"
     return [names[leader] for leader in leaders]

@@ -265,3 +265,12 @@ def test_yolo_without_names_needs_them_from_the_card(pictures, root):
         load(root)
     write(root / "dataset.toml", '[classes]\nscratch = ["0"]\nroll_mark = ["1"]\ninclusion = ["2"]')
     assert load(root).content == content
+
+
+def test_numbered_classes_are_neither_merged_nor_suspect(pictures, root):
+    names = ("-11", "1.1", "11", "scale_1", "scale_2")
+    for index, picture in enumerate(pictures):
+        picture.boxes = [(names[index % 5], 1, 1, 9, 9)]
+    layouts.plain_coco(root, pictures)
+    summary = check(root)
+    assert (tuple(summary["classes"]), summary["problems"]) == (names, [])

@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 
 import pytest
 
@@ -17,6 +19,10 @@ def parts(data):
     return {part: described(getattr(data, part), data.classes) for part in SPLITS}
 
 
+def everything(data):
+    return sorted(described(data.train + data.val + data.test, data.classes))
+
+
 def expected(pictures, *wanted):
     return [(picture.path.name, sorted(picture.boxes)) for picture in pictures if picture.part in wanted]
 
@@ -26,7 +32,7 @@ def test_every_layout_gives_the_same_data(layout, pictures, root, tmp_path):
     layout(root, pictures)
     layouts.labelimg_voc(tmp_path / "plain", pictures)
     data = load(root)
-    assert sorted(sum(parts(data).values(), [])) == expected(pictures, *SPLITS)
+    assert everything(data) == expected(pictures, *SPLITS)
     assert data.classes == layouts.CLASSES
     assert data.content == load(tmp_path / "plain").content
     assert check_dataset(str(root)).reading.problems == []
@@ -86,13 +92,31 @@ def test_the_same_names_in_each_part_stay_apart(pictures, root):
     assert len({sample.name for sample in data.train + data.val + data.test}) == len(pictures)
 
 
+def test_every_coil_folder_may_have_the_same_frame_names(pictures, root):
+    for coil, picture in enumerate(pictures):
+        layouts.put(picture, root / f"images/coil {coil}", "0001.png")
+        write(root / f"labels/coil {coil}/0001.xml", voc_text(picture, "0001.png"))
+    write(root / "dataset.toml", "group = '(coil \\d+)/'")
+    data = load(root)
+    assert everything(data) == expected(pictures, *SPLITS)
+    assert all(sample.coil == sample.path.parent.name for sample in data.train)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_that_are_no_text(pictures, root):
+    for picture in pictures:
+        name = layouts.put(picture, root, os.fsdecode(b"\xb8\xd6") + picture.path.name)
+        write((root / name).with_suffix(".xml"), voc_text(picture, ""))
+    assert everything(load(root)) == expected(pictures, *SPLITS)
+
+
 def test_each_folder_may_have_its_own_classes_txt(pictures, root):
     for folder, members, step in (("monday", pictures[:8], 1), ("tuesday", pictures[8:], -1)):
         write(root / folder / "classes.txt", "\n".join(names := layouts.CLASSES[::step]))
         for picture in members:
             layouts.put(picture, root / folder)
             write(root / folder / f"{picture.path.stem}.txt", layouts.yolo_text(picture, names))
-    assert sorted(sum(parts(load(root)).values(), [])) == expected(pictures, *SPLITS)
+    assert everything(load(root)) == expected(pictures, *SPLITS)
 
 
 def test_gc10_det_is_read_as_it_is_and_split_by_coil(pictures, root):

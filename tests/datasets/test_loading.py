@@ -78,3 +78,13 @@ def test_a_card_outside_the_data_names_it(pictures, root, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path / "project")
     for data in map(load_named_or_path, ("line2", str(card))):
         assert (data.name, data.classes) == ("line2", ("inclusion", "roll_mark"))
+
+
+def test_a_folder_named_like_a_data_set_is_used_or_called_ambiguous(home, pictures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    layouts.labelimg_voc(tmp_path / "csu_steel", pictures)
+    assert load_detection_data(CSU_STEEL, "csu_steel", "smoke").train[0].path.parent == tmp_path / "csu_steel"
+    layouts.labelimg_voc(home / "csu_steel", pictures)
+    assert load_detection_data(CSU_STEEL, None, "smoke").train[0].path.parent == home / "csu_steel"
+    with pytest.raises(BadInput, match="both a folder here and a named data set"):
+        load_detection_data(CSU_STEEL, "csu_steel", "smoke")

@@ -187,6 +187,18 @@ def cvat_yolo(root, pictures):
         write(root / f"obj_train_data/{p.path.stem}.txt", yolo_text(p, names))
 
 
+def cvat_labelme(root, pictures):
+    for p in pictures:
+        point = "<pt><x>{}</x><y>{}</y></pt>".format
+        objects = "".join(
+            f"<object><name>{b[0]}</name><polygon>{point(*b[1:3])}{point(*b[3:])}</polygon></object>"
+            for b in p.boxes
+        )
+        size = f"<imagesize><nrows>{p.height}</nrows><ncols>{p.width}</ncols></imagesize>"
+        put(p, root / "default")
+        write(root / f"default/{p.path.stem}.xml", f"<annotation>{size}{objects}</annotation>")
+
+
 def cvat_xml(root, pictures):
     images = "".join(
         f'<image name="{put(p, root / "images")}" subset="{p.part}" width="{p.width}" height="{p.height}">'
@@ -273,7 +285,7 @@ def roboflow_yolo(root, pictures):
 
 
 def kaggle(root, pictures):
-    """Images by class, and one held-out part. As in NEU-DET's copy, one label is in the other part's folder."""
+    """Images by class, one held-out part, and one label that lies in the other part's folder."""
     for index, p in enumerate(pictures):
         folder = root / "NEU-DET" / ("validation" if p.part == "test" else "train")
         put(p, folder / "images" / p.boxes[0][0])
@@ -282,7 +294,7 @@ def kaggle(root, pictures):
 
 
 WITHOUT_SPLIT = (
-    *(labelimg_voc, labelimg_yolo, labelme, plain_csv, plain_coco, cvat_yolo),
+    *(labelimg_voc, labelimg_yolo, labelme, plain_csv, plain_coco, cvat_yolo, cvat_labelme),
     *(label_studio_coco, label_studio_yolo, label_studio_json),
 )
 WITH_SPLIT = (

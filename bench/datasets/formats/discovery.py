@@ -70,7 +70,7 @@ def read_labels(listing: Listing, finder: Finder, card: DatasetCard, problems: P
 def _settle_first_pixel(annotations: list[Annotation], card: DatasetCard) -> None:
     silent = [annotation for annotation in annotations if annotation.first_pixel is None]
     first_pixel = likely_first_pixel(silent) if card.first_pixel is None else card.first_pixel
-    for annotation in silent if card.first_pixel is None else annotations:
+    for annotation in silent:
         annotation.first_pixel = first_pixel
 
 

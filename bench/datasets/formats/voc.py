@@ -1,10 +1,19 @@
-"""Pascal VOC: an XML file for each image."""
+"""An XML file for each image: Pascal VOC, or the polygons of the LabelMe XML that CVAT exports."""
 
 import re
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from bench.datasets.formats.annotation import Annotation, Box, bad_label, class_name, number, stated_size
+from bench.datasets.formats.annotation import (
+    Annotation,
+    Box,
+    Corners,
+    bad_label,
+    bounds,
+    class_name,
+    number,
+    stated_size,
+)
 from bench.datasets.listing import Listing, stem
 from bench.datasets.problems import Problems
 
@@ -22,6 +31,10 @@ def read_voc(root: Element, content: bytes, listing: Listing, file: str, problem
     annotation = Annotation("voc", file, references, first_pixel=None)
     if size is not None:
         annotation.size = stated_size(size.findtext("width"), size.findtext("height"))
+    if (size := root.find("imagesize")) is not None:
+        annotation.size = stated_size(size.findtext("ncols"), size.findtext("nrows"))
+    if root.find("object/polygon/pt") is not None and root.find("object/bndbox") is None:
+        annotation.first_pixel = 0
     shift = 0
     if (source := root.find("source")) is not None:
         if "roboflow" in (source.findtext("database") or "").lower():
@@ -32,10 +45,10 @@ def read_voc(root: Element, content: bytes, listing: Listing, file: str, problem
     for index, element in enumerate(root.iter("object"), 1):
         place = next(lines, f"object {index}")
         try:
-            if (box := element.find("bndbox")) is None:
-                raise ValueError("the object has no <bndbox>")
-            x1, y1, x2, y2 = (number(box.findtext(tag), f"<{tag}>") - shift for tag in CORNERS)
-            annotation.boxes.append(Box(class_name(element.findtext("name")), (x1, y1, x2, y2), place))
+            if element.findtext("deleted") != "1":
+                annotation.boxes.append(
+                    Box(class_name(element.findtext("name")), _corners(element, shift), place)
+                )
         except ValueError as error:
             problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
     return annotation
@@ -50,6 +63,15 @@ def likely_first_pixel(annotations: Sequence[Annotation]) -> int:
     fractional = sum(start % 1 != 0 for start in starts)
     zeros, ones = starts.count(0), starts.count(1)
     return 0 if (zeros > 1 and zeros > ones) or 2 * fractional > len(starts) else 1
+
+
+def _corners(element: Element, shift: int) -> Corners:
+    if (box := element.find("bndbox")) is not None:
+        x1, y1, x2, y2 = (number(box.findtext(tag), f"<{tag}>") - shift for tag in CORNERS)
+        return x1, y1, x2, y2
+    if not (points := element.findall("polygon/pt")):
+        raise ValueError("the object has no <bndbox>")
+    return bounds(*([number(point.findtext(axis), f"<{axis}>") for point in points] for axis in "xy"))
 
 
 def _object_lines(content: bytes) -> Iterator[str]:

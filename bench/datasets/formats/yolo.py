@@ -40,10 +40,12 @@ def data_yamls(listing: Listing) -> dict[str, dict[str, Any]]:
 
 
 def _label_files(listing: Listing, finder: Finder) -> list[str]:
-    """Text files in any folder where one is named like an image, so that orphans are seen too."""
+    """Text files named like an image, and the orphans beside them or under `labels`."""
     files = sorted(set(listing.ending(".txt")) - set(deeppcb_labels(listing)))
     paired = {file for file in files if finder.find(stem(file), file)}
     folders = {folder_of(file) for file in paired}
+    if paired:
+        folders |= {folder_of(file) for file in files if "labels" in file.lower().split("/")}
     return [
         file for file in files if file in paired or (folder_of(file) in folders and not _is_other_text(file))
     ]
