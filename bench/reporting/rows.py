@@ -89,7 +89,7 @@ def _published(standing: Standing, entry: Entry) -> dict[str, Any] | None:
         return None
     paper, table = standing.paper
     row = table.row(entry.record.model, entry.record.variant)
-    return row and {"source": f"{paper.cite}, Table {table.number}", **table.figures(row)}
+    return {"source": f"{paper.cite}, Table {table.number}", **table.figures(row)} if row else None
 
 
 def _claims(entry: Entry, found: Sequence[Finding]) -> list[dict[str, Any]]:

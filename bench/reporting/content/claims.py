@@ -91,6 +91,7 @@ def claims_tables(standings: Sequence[Standing]) -> list[Table]:
 def _line(finding: Finding) -> Line:
     claim, claimed, model, baseline, measured = finding
     verdict, tone = VERDICTS[measured.verdict]
+    caveats: tuple[str, ...]
     if measured.low is None or measured.high is None:
         size, caveats = "", ("too few groups",)
     else:

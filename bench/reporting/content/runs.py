@@ -69,7 +69,7 @@ def failures_table(standing: Standing) -> Table:
         {
             MODEL.key: named(entry),
             VARIANT.key: Cell(text=run.record.variant),
-            "seed": Cell(run.record.seed, text=str(run.record.seed)),
+            "seed": Cell(run.record.seed),
             "status": Cell(text="failed", tone="bad"),
             "cause": Cell(text=cause(run.record)),
         }

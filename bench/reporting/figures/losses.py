@@ -18,7 +18,8 @@ MOST_POINTS = 60
 
 
 def loss_figures(series: Mapping[Entry, Series]) -> Iterator[Figure]:
-    panels, drawn = [], {}
+    panels = []
+    drawn: dict[int, Series] = {}
     for title, names in PANELS.items():
         lines = [
             (one, *history)

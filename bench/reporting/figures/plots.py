@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from numpy.typing import ArrayLike
 from bench.reporting.figures.figure import Series
 
 INK, GREY = "#1c2430", "#66707d"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "steel-bench",
     "text.parse_math": False,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench.reporting.content.advice import contenders
 from bench.reporting.content.sequence import aim
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Panel
+from bench.reporting.figures.figure import Panel, Series
 from bench.reporting.figures.palette import Palette
 from bench.reporting.standings import Entry, Standing, spoken
 
@@ -27,11 +27,13 @@ def speed_panels(standing: Standing, palette: Palette) -> Iterator[Panel]:
             continue
         front = pareto_front(timed)
         series = palette.series([*front, *(entry for entry in timed if entry not in front)])
-        points = {
-            entry: plots.Point(one, entry.latency or 0, *(v and 100 * v for v in entry.score[:3]))
-            for entry, one in series.items()
-        }
+        points = {entry: _point(entry, one) for entry, one in series.items()}
         measure = standing.measure if standing.detects else f"accuracy, {spoken(aim(timed[0]))} test"
         svg = plots.pareto(list(points.values()), [points[e] for e in front if e in points], f"{measure} (%)")
         left_out = f" The front and the best others: {len(points)} of {len(timed)} rows."
         yield Panel(svg, standing.title, f"On {machine}.{left_out if len(points) < len(timed) else ''}")
+
+
+def _point(entry: Entry, series: Series) -> plots.Point:
+    value, low, high, _ = entry.score
+    return plots.Point(series, entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high)

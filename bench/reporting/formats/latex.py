@@ -25,6 +25,8 @@ ESCAPES = str.maketrans(
 SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 PARAGRAPH = r"p{0.6\linewidth}"
 LONGEST_UNWRAPPED = 50
+MOST_UNPLACED = 16
+"""LaTeX stops with an error when too many tables wait for a place."""
 
 
 def escape(text: str) -> str:
@@ -34,19 +36,23 @@ def escape(text: str) -> str:
 def render(document: Document) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}.", f"% {one_line(document.summary)}"]
     lines += [f"% {one_line(damaged)}" for damaged in document.damaged]
+    for number, table in enumerate(document.tables, start=1):
+        lines += ["", *_table(table)]
+        if number % MOST_UNPLACED == 0:
+            lines += ["", r"\clearpage"]
     for section in document.sections:
-        for table in section.tables:
-            lines += ["", *_table(table)]
         for statement in section.statements:
             lines += ["", _note(statement)]
-        if section.tables:
-            lines += ["", r"\clearpage % LaTeX holds only so many unplaced tables."]
     return "\n".join(lines) + "\n"
 
 
 def _table(table: Table) -> Iterator[str]:
     columns = table.shown_columns
-    yield from (r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{escape(table.title)}}}")
+    yield from (
+        r"\begin{table}[htbp]",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{escape(table.title)}}}",
+    )
     yield from (SHRINK_TO_FIT, rf"\begin{{tabular}}{{{''.join(_alignments(table))}}}", r"\toprule")
     yield from _group_headings(table)
     yield _line(escape(column.title) for column in columns)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bench.core.escaping import markdown_text
 from bench.reporting.document import Document
-from bench.reporting.tables import Cell, Column, Note, Table
+from bench.reporting.tables import BLANK, Cell, Column, Note, Table
 
 
 def render(document: Document) -> str:
@@ -19,7 +19,7 @@ def render(document: Document) -> str:
         for table in section.tables:
             parts += [
                 f"### {markdown_text(table.title)}",
-                "\n".join(_lines(table)),
+                *_blocks(table),
                 *map(_note, table.shown_notes),
             ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -33,18 +33,19 @@ def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
-def _lines(table: Table) -> Iterator[str]:
+def _blocks(table: Table) -> Iterator[str]:
+    """Markdown has no cell that spans columns, so each block is a table of its own, under its title."""
     columns = table.shown_columns
-    yield _line(markdown_text(column.full_title) for column in columns)
-    yield _line("---:" if column.scale else ":---" for column in columns)
-    first_text = next((column for column in columns if column.scale is None), columns[0])
     for block, rows in table.body:
         if block.title:
-            yield _line(
-                f"*{markdown_text(block.title)}*" if column is first_text else "" for column in columns
-            )
-        for cells in rows:
-            yield _line(map(_cell, columns, cells))
+            yield f"*{markdown_text(block.title)}*"
+        places = [place for place in range(len(columns)) if any(cells[place] is not BLANK for cells in rows)]
+        lines = [
+            _line(markdown_text(columns[place].full_title) for place in places),
+            _line("---:" if columns[place].scale else ":---" for place in places),
+            *(_line(_cell(columns[place], cells[place]) for place in places) for cells in rows),
+        ]
+        yield "\n".join(lines)
 
 
 def _line(cells: Iterable[str]) -> str:
