@@ -1,11 +1,12 @@
 """The checks of one row against its baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from statistics import fmean
 
 from bench.gating.limits import Limits
 from bench.gating.outcome import Check, Status
 from bench.leaderboard.rows import Row
-from bench.leaderboard.statistics import Estimate, compare
+from bench.leaderboard.statistics import Estimate, Training, compare
 from bench.leaderboard.wording import bounds, points, score_name
 
 # The chance that noise alone fails the gate. The rows share it, and in a row the classes share one half.
@@ -14,17 +15,15 @@ FALSE_ALARM = 0.04
 WELL_FOUND = 0.1
 ROUNDING = 1e-9
 
+Estimates = Mapping[str | None, Estimate]
+"""The headline under None, then each class or test set."""
+
 
 def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator[Check]:
-    metric, tail = baseline.headline, FALSE_ALARM / rows / 2
-    before, after = baseline.estimate(), result.estimate()
-    yield check_noise(score_name(metric), before, after, tail)
-    yield _hard_limit(score_name(metric), before.value, after.value, limits.max_drop)
-    parts = [part for part in baseline.parts if part != baseline.record.metrics.get("headline")]
-    for part in parts:
-        yield check_noise(
-            score_name(metric, part), baseline.estimate(part), result.estimate(part), tail / len(parts)
-        )
+    metric = baseline.headline
+    parts = [None, *(part for part in baseline.parts if part != baseline.record.metrics.get("headline"))]
+    before, after = ({part: row.estimate(part) for part in parts} for row in (baseline, result))
+    yield from check_scores(metric, before, after, limits.max_drop, rows)
     for scored, floor in limits.floors.items():
         if scored is None or scored in result.parts:
             value = result.estimate(scored).value
@@ -34,7 +33,39 @@ def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator
         yield _latency(baseline, result, limits.max_slowdown)
 
 
-def check_noise(name: str, before: Estimate, after: Estimate, tail: float) -> Check:
+def check_scores(
+    metric: str, before: Estimates, after: Estimates, max_drop: float = Limits.max_drop, rows: int = 1
+) -> Iterator[Check]:
+    tail, headline = FALSE_ALARM / rows / 2, score_name(metric)
+    if metric != "accuracy":
+        before, after = _pool_classes(before), _pool_classes(after)
+    yield _beyond_noise(headline, before[None], after[None], tail)
+    yield _hard_limit(headline, before[None].value, after[None].value, max_drop)
+    parts = [part for part in before if part is not None]
+    for part in parts:
+        yield _beyond_noise(score_name(metric, part), before[part], after[part], tail / len(parts))
+
+
+def _pool_classes(estimates: Estimates) -> Estimates:
+    """Three seeds often agree on one score by chance, and the next seed would then look like a regression.
+
+    So a class is at least as noisy as the average class, and mAP at least as noisy as a mean of independent
+    classes. Classes move together, so all of them count as no more than two.
+    """
+    classes = [estimate for part, estimate in estimates.items() if part is not None]
+    variances = [one.training.variance for one in classes if not one.too_few_groups] or [0.0]
+    pooled = {}
+    for part, estimate in estimates.items():
+        variance, seeds, freedom = estimate.training
+        if part is None:
+            training = Training(max(variance, sum(variances) / len(classes) ** 2), seeds, freedom)
+        else:
+            training = Training(max(variance, fmean(variances)), seeds, freedom * min(len(variances), 2))
+        pooled[part] = Estimate(estimate.seeds, training)
+    return pooled
+
+
+def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> Check:
     change = compare(after, before, alpha=2 * tail)
     status: Status
     if after.value == 0 and min(seed.value for seed in before.seeds) >= WELL_FOUND:

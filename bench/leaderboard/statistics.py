@@ -23,14 +23,16 @@ class Training(NamedTuple):
 
     variance: float
     seeds: int
+    freedom: int
+    """The degrees of freedom behind the variance."""
 
     def margin(self, tail: float) -> float:
-        return stdtrit(max(self.seeds - 1, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
+        return stdtrit(max(self.freedom, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
 
     def margin_against(self, other: "Training", tail: float) -> float:
         """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
         terms = [
-            (one.variance * (1 / one.seeds + (two.seeds == 1)), one.seeds - 1)
+            (one.variance * (1 / one.seeds + (two.seeds == 1)), one.freedom)
             for one, two in ((self, other), (other, self))
             if one.variance
         ]
@@ -46,6 +48,8 @@ class Estimate:
     """A score, averaged over seeds."""
 
     seeds: Sequence[Resampled]
+    pooled: Training | None = None
+    """Stands in for what the seeds say of this score alone."""
 
     @cached_property
     def value(self) -> float:
@@ -57,13 +61,13 @@ class Estimate:
 
     @cached_property
     def training(self) -> Training:
-        if len(self.seeds) == 1:
-            return Training(0.0, 1)
+        if self.pooled or len(self.seeds) == 1:
+            return self.pooled or Training(0.0, 1, 0)
         # Seeds also differ in their luck on each image. That part is in the draws, so it is taken out here.
         apart = np.array([seed.draws for seed in self.seeds]) - self.draws
         luck = apart[:, np.isfinite(self.draws)].var(axis=1).sum() / (len(self.seeds) - 1)
         spread = np.var([seed.value for seed in self.seeds], ddof=1)
-        return Training(max(0.0, float(spread - luck)), len(self.seeds))
+        return Training(max(0.0, float(spread - luck)), len(self.seeds), len(self.seeds) - 1)
 
     @property
     def too_few_groups(self) -> str:

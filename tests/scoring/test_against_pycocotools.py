@@ -1,12 +1,16 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from bench.core.detection import Detections
-from bench.scoring.matching import match
+from bench.scoring.matching import Predictions, match
 from bench.scoring.metrics import summarise
 from tests.support.boxes import sample
+from tests.support.coco_files import bench_json, coco_results, coco_truth, write_json
 
 CLASSES = ("a", "b", "c", "never_true")
 
@@ -29,30 +33,12 @@ def random_case(seed):
     return samples, detections
 
 
-def xywh(box):
-    return [box[0], box[1], box[2] - box[0], box[3] - box[1]]
-
-
 def oracle(samples, detections, cap, ious=None):
     """pycocotools' precision: IoU x recall x class x size."""
-    rows = [
-        {"image_id": image, "category_id": int(label), "bbox": xywh(box), "area": np.prod(xywh(box)[2:])}
-        for image, one in enumerate(samples)
-        for box, label in zip(one.boxes, one.labels, strict=True)
-    ]
     truth = COCO()
-    truth.dataset = {
-        "images": [{"id": image} for image in range(len(samples))],
-        "categories": [{"id": label} for label in range(len(CLASSES))],
-        "annotations": [row | {"id": number, "iscrowd": 0} for number, row in enumerate(rows, 1)],
-    }
+    truth.dataset = coco_truth(samples, CLASSES)
     truth.createIndex()
-    results = [
-        {"image_id": image, "category_id": int(label), "bbox": xywh(box), "score": score}
-        for image, one in enumerate(detections)
-        for box, score, label in zip(*one, strict=True)
-    ]
-    evaluation = COCOeval(truth, truth.loadRes(results), "bbox")
+    evaluation = COCOeval(truth, truth.loadRes(coco_results(Predictions.of(detections))), "bbox")
     evaluation.params.maxDets = [cap]
     if ious:
         evaluation.params.iouThrs = np.array(ious)
@@ -82,3 +68,25 @@ def test_every_score_equals_pycocotools(seed):
     for lane, size in enumerate(["small", "medium", "large"], 1):
         assert ours[f"map_{size}"] == mean(theirs[..., lane])
         assert ours[f"map50_{size}"] == mean(theirs[0, ..., lane])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_command_equals_pycocotools_on_two_files(seed, tmp_path):
+    """Names sort in another order than ids, and true boxes repeat, have fractions or have no area."""
+    samples, detections = random_case(seed)
+    samples = [replace(one, boxes=one.boxes + seed % 2 * 0.004) for one in samples]
+    truth = write_json(tmp_path / "truth.json", coco_truth(samples, CLASSES))
+    results = write_json(tmp_path / "results.json", coco_results(Predictions.of(detections)))
+    ours, theirs = bench_json("score", results, "--data", truth), oracle(samples, detections, 100)
+    assert ours["map50"] == mean(theirs[0, ..., 0])
+    assert ours["map"] == mean(theirs[..., 0])
+
+
+@pytest.mark.parametrize("model", ["fpn", "cfpn", "scfpn", "yolo11n"])
+def test_the_stock_frameworks_predictions_get_their_known_scores(model, reference):
+    expected = json.loads((reference / "expected.json").read_text())[model]
+    ours = bench_json(
+        "score", reference / f"predictions_{model}.json", "--data", reference / "neu_det_test.json"
+    )
+    for key, value in expected.items():
+        assert ours[key] == pytest.approx(value, abs=1e-6)

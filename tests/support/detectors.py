@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.core.sequences import AIMS
+from bench.records.store import MATCHES, write_run
 from bench.scoring.matching import Predictions, match_predictions
+from bench.scoring.sequences import StripTable, summarise_strips
 from tests.support.boxes import sample
+from tests.support.made_up_runs import record
 
 CLASSES = ("crazing", "inclusion", "patches", "pitted", "scale", "scratches")
 CLASS_EASE = np.array([-0.9, 0.0, 1.0, 0.2, -0.2, 0.9])
@@ -56,3 +60,30 @@ class World:
 
     def table(self, rng, detector):
         return match_predictions(self.samples, CLASSES, self.predictions(rng, detector), 100)
+
+
+def strip_table(correct, groups, tests=None, headline="paper"):
+    """The verdicts of a classifier that is right on these strips."""
+    count = len(correct)
+    nothing = np.zeros((count, 0), np.float16)
+    return StripTable(
+        headline=headline,
+        tests=np.array(tests or [headline] * count),
+        labels=np.ones(count, bool),
+        scores=np.asarray(correct, np.float32),
+        groups=np.asarray(groups).astype(str),
+        patterns=np.full(count, ""),
+        attention=nothing,
+        mark_scores=nothing,
+        periods=np.zeros(count, np.int8),
+    )
+
+
+def strip_run(results, model, variant, paper, aperiodic, **fields):
+    """A classifier's run, with this many errors among the 200 strips of each test set."""
+    correct = np.concatenate([np.arange(200) >= wrong for wrong in (paper, aperiodic)])
+    table = strip_table(correct, np.arange(400) % 50, ["paper"] * 200 + ["aperiodic"] * 200, AIMS[variant])
+    made = record(
+        model, "periodic", task="sequence", variant=variant, metrics=summarise_strips(table), **fields
+    )
+    return write_run(results, made, lambda folder: table.save(folder / MATCHES))

@@ -1,0 +1,108 @@
+"""How often the statistics are wrong, on simulated test sets and detectors whose true scores are known.
+
+python -m tests.leaderboard.calibration coverage|ranks|gate [TRIALS]
+"""
+
+import sys
+from functools import cache
+
+import numpy as np
+
+from bench.gating.checks import check_scores
+from bench.leaderboard.ranking import rank
+from bench.leaderboard.statistics import Estimate, compare, interval
+from bench.scoring.metrics import map50
+from bench.scoring.resampling import resample_detections, resample_strips
+from tests.support.detectors import Detector, World, strip_table
+
+STRONG, WEAK = 1.9, 1.7
+# Seeds then differ by about one point of mAP, as they do on NEU-DET.
+USUAL_SEED_NOISE = 0.05
+
+
+def estimates(rng, world, detector, seeds):
+    runs = [resample_detections(world.table(rng, detector)) for _ in range(seeds)]
+    return {part: Estimate([run[part] for run in runs]) for part in runs[0]}
+
+
+@cache
+def true_scores():
+    rng = np.random.default_rng(0)
+    world = World(rng, groups=20_000)
+    return [map50(world.table(rng, Detector(skill))) for skill in (STRONG, WEAK)]
+
+
+def map_coverage(trials, groups, seeds=1, seed_noise=0.0):
+    """Of the interval of one mAP50, and of a paired difference."""
+    rng, (strong, weak), covered = np.random.default_rng(1), true_scores(), []
+    for _ in range(trials):
+        world = World(rng, groups)
+        first, second = (estimates(rng, world, Detector(s, seed_noise), seeds)[None] for s in (STRONG, WEAK))
+        one, pair = interval(first), compare(first, second)
+        covered.append((one.low <= strong <= one.high, pair.low <= strong - weak <= pair.high))
+    return np.mean(covered, axis=0)
+
+
+def accuracy_coverage(trials, groups, accuracy=0.85, gain=0.05):
+    """Each group of ten strips has an accuracy of its own, which both classifiers share."""
+    rng, covered = np.random.default_rng(2), []
+    for _ in range(trials):
+        group = np.repeat(np.arange(groups), 10)
+        chance = rng.beta(10 * accuracy, 10 * (1 - accuracy), groups)[group]
+        first, second = (
+            Estimate([resample_strips(strip_table(rng.random(len(group)) < share * chance, group))[None]])
+            for share in (1, 1 - gain / accuracy)
+        )
+        one, pair = interval(first), compare(first, second)
+        covered.append((one.low <= accuracy <= one.high, pair.low <= gain <= pair.high))
+    return np.mean(covered, axis=0)
+
+
+def false_rankings(trials, groups, seeds, seed_noise):
+    """The share of boards of equal models, with these numbers of seeds, that show any difference."""
+    rng, wrong = np.random.default_rng(3), 0
+    for _ in range(trials):
+        world = World(rng, groups)
+        rows = [estimates(rng, world, Detector(STRONG, seed_noise), count)[None] for count in seeds]
+        wrong += any(place.best > 1 for place in rank(rows))
+    return wrong / trials
+
+
+def gate_failures(trials, groups, seed_noise, **change):
+    """The share of one-seed runs that fail against a three-seed baseline, with the default limits."""
+    rng, failed = np.random.default_rng(4), 0
+    for _ in range(trials):
+        world = World(rng, groups)
+        before = estimates(rng, world, Detector(STRONG, seed_noise), 3)
+        after = estimates(rng, world, Detector(**{"skill": STRONG, "seed_noise": seed_noise} | change), 1)
+        failed += any(check.status == "failed" for check in check_scores("map50", before, after))
+    return failed / trials
+
+
+def print_coverage(trials=1000):
+    print("Coverage of 95% intervals: one score, paired difference")
+    for case in (10, 1, 0), (30, 1, 0), (100, 1, 0), (30, 3, USUAL_SEED_NOISE):
+        print("  mAP50, {} groups, {} seeds, seed noise {}:".format(*case), map_coverage(trials, *case))
+    for groups in 10, 30, 100:
+        print(f"  accuracy, {groups} groups:", accuracy_coverage(trials, groups))
+
+
+def print_ranks(trials=300):
+    print("Boards of equal models that show a difference, 100 groups")
+    for seeds, noise in ((1,) * 8, 0), ((3, 3, 3, 1, 1, 1), USUAL_SEED_NOISE):
+        print(f"  seeds {seeds}, seed noise {noise}: {false_rankings(trials, 100, seeds, noise):.3f}")
+
+
+def print_gate(trials=400):
+    print("Gate failures when only the seed changes")
+    for case in (10, USUAL_SEED_NOISE), (100, USUAL_SEED_NOISE), (100, 2 * USUAL_SEED_NOISE):
+        print("  {} groups, seed noise {}:".format(*case), f"{gate_failures(trials, *case):.3f}")
+    print("Gate failures after a change, 100 groups")
+    for change in {"skill": WEAK}, {"skill": 1.6}, {"blind_to": 0}:
+        print(f"  {change}: {gate_failures(trials // 4, 100, USUAL_SEED_NOISE, **change):.2f}")
+
+
+if __name__ == "__main__":
+    {"coverage": print_coverage, "ranks": print_ranks, "gate": print_gate}[sys.argv[1]](
+        *map(int, sys.argv[2:])
+    )
