@@ -117,7 +117,11 @@ def connect(address: str, device: str, patience: float) -> Iterator[Cluster]:
     with private_ray(on_loopback):
         import ray
 
-        own = {"include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES, "resources": {"TPU": 0}}
+        own: dict[str, Any] = {
+            "include_dashboard": False,
+            "object_store_memory": OBJECT_STORE_BYTES,
+            "resources": {"TPU": 0},
+        }
         handler = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(

@@ -3,7 +3,7 @@
 import shlex
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -78,11 +78,11 @@ class Job(BaseModel):
     def key(self) -> str:
         return f"{self.training_key}-{self.runtime}"
 
-    def with_current_source(self) -> Self:
+    def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
-        return self.model_copy(
-            update={"recipe": make_recipe(self.card, self.settings, self.dataset.simulated)}
-        )
+        recipe = make_recipe(self.card, self.settings, self.dataset.simulated)
+        if recipe != self.recipe:
+            raise Outdated(self.model_copy(update={"recipe": recipe}))
 
     def about(self) -> schema.ModelSummary:
         return schema.ModelSummary(title=self.card.title, adapter=self.card.adapter, note=self.card.note)
@@ -124,6 +124,12 @@ class Job(BaseModel):
         """As the data spells it."""
         wanted = _letters(self.suite.focus_class or "")
         return next((name for name in self.protocol.classes if wanted and _letters(name) == wanted), None)
+
+
+class Outdated(Exception):
+    def __init__(self, current: Job) -> None:
+        self.current = current
+        """The job as it would be planned now."""
 
 
 def _letters(name: str) -> str:

@@ -40,7 +40,8 @@ def preview(
     """The jobs, and what would be done for each. It trains, downloads and records nothing."""
     with _executor(_narrowed(device, request), None if ray == "local" else ray, PATIENCE_SECONDS) as executor:
         earlier = Earlier(results)
-        return [(job, earlier.action(job)) for job in plan(request, executor.device)]
+        jobs = plan(request, executor.device, outline=not earlier.may_hold(request.profile))
+        return [(job, earlier.action(job)) for job in jobs]
 
 
 def _narrowed(device: str, request: Request) -> str:

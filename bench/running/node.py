@@ -11,7 +11,7 @@ from bench.core.folders import cache
 from bench.running.devices import find_devices, hold
 from bench.running.events import Event, Listener
 from bench.running.failures import without_paths
-from bench.running.jobs import Job, Outcome
+from bench.running.jobs import Job, Outcome, Outdated
 from bench.running.process import run_in_process
 from bench.running.sources import find_sources
 from bench.running.workspace import Workspace, emptied
@@ -49,6 +49,9 @@ def run_parcel(parcel: Parcel, patience: float, listen: Listener) -> tuple[Outco
         try:
             job = _unpack(parcel, workspace)
             outcome = run_in_process(job, workspace, find_devices(job.device)[0], patience, listen)
+        except Outdated as here:
+            differences = "; ".join(here.current.recipe.differences(parcel.job.recipe))
+            outcome = Outcome(cause=f"Its installation is not the driver's. It has {differences}.")
         except (BadInput, OSError) as error:
             outcome = Outcome(cause=without_paths(str(explain(error))))
         if outcome.failure:
@@ -71,7 +74,7 @@ def _read(folder: Path, paths: Iterable[Path]) -> Files:
 
 
 def _unpack(parcel: Parcel, workspace: Workspace) -> Job:
-    """The same job, with this machine's paths. It must come to the same recipe here."""
+    """The same job, with this machine's paths."""
     job = parcel.job.model_copy(deep=True)
     sent = emptied(workspace.folder / "sent")
     write(workspace.folder, parcel.trained)
@@ -83,6 +86,4 @@ def _unpack(parcel: Parcel, workspace: Workspace) -> Job:
     own = job.card.origin == OWN
     folder = sent / "project" / job.card.folder.name if own else model_card(job.card.name).folder
     job.card = job.card.model_copy(update={"folder": folder})
-    if differences := job.with_current_source().recipe.differences(job.recipe):
-        raise BadInput(f"It differs from the driver, in that it has {'; '.join(differences)}.")
     return job

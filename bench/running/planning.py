@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -27,7 +27,7 @@ DEVICE_OF_RUNTIME = {"openvino": "cpu", "openvino-int8": "cpu", "onnx": "cpu", "
 class Request:
     suite: str
     models: Sequence[str] = ()
-    """None: the suite's own."""
+    """Empty for the suite's own."""
     profile: str = "quick"
     seeds: Sequence[int] = (0,)
     data: str | None = None
@@ -35,8 +35,11 @@ class Request:
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
 
-def plan(request: Request, device: str) -> list[Job]:
-    """Seeds are outermost, so that an interrupted sweep has every model once before it has any twice."""
+def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
+    """Seeds are outermost, so that an interrupted sweep has every model once before it has any twice.
+
+    Jobs in `outline` are only for showing. They spare a simulator the drawing of gigabytes of frames.
+    """
     suite = suite_card(request.suite)
     _check_options(request, device)
     models = find_models()
@@ -44,7 +47,8 @@ def plan(request: Request, device: str) -> list[Job]:
     _check_cards(suite, cards, models)
     shares = share_out(request.overrides, cards)
     settings = {card.name: resolve(card, suite, request.profile, shares[card.name]) for card in cards}
-    tasks = _tasks(suite, request)
+    outline = outline and suite.simulator is not None
+    tasks = _tasks(suite, replace(request, profile="smoke") if outline else request)
     simulated = any(task.summary.simulated for task in tasks.values())
     recipes = {card.name: make_recipe(card, settings[card.name], simulated) for card in cards}
     return [
@@ -57,7 +61,7 @@ def plan(request: Request, device: str) -> list[Job]:
             settings=settings[card.name],
             recipe=recipes[card.name],
             data=request.data,
-            dataset=task.summary,
+            dataset=task.summary.model_copy(update={"counts": {}} if outline and simulated else {}),
             protocol=task.protocol,
             device=device,
             runtime=request.runtime,

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
 from bench.running.devices import Device, reserve
 from bench.running.events import Event, Listener
@@ -36,6 +37,10 @@ def run_in_process(
 ) -> Outcome:
     """Leaves the model and the tables in the workspace."""
     with reserve(device, lambda: listen(Event(f"waiting for {device.name}"))):
+        try:
+            job.check_source()
+        except BadInput as error:
+            return Outcome(cause=without_paths(str(error)))
         workspace.folder.mkdir(parents=True, exist_ok=True)
         workspace.outcome.unlink(missing_ok=True)
         workspace.job.write_text(job.model_dump_json(by_alias=True), encoding="utf-8")

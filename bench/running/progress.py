@@ -163,4 +163,4 @@ def duration(seconds: float) -> str:
 
 def _data(data: DataSummary) -> str:
     counts = ", ".join(f"{count:,} {split}" for split, count in data.counts.items())
-    return f"Data: {data.name}{', SIMULATED' if data.simulated else ''} ({counts})"
+    return f"Data: {data.name}{', SIMULATED' if data.simulated else ''}" + (f" ({counts})" if counts else "")

@@ -153,7 +153,12 @@ def _check_kinds(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[s
 
 
 def _kind(value: object) -> str:
-    kinds = {bool: "true or false", (int, float): "a number", (list, tuple): "a list", dict: "a table"}
+    kinds: dict[Any, str] = {
+        bool: "true or false",
+        (int, float): "a number",
+        (list, tuple): "a list",
+        dict: "a table",
+    }
     return next((name for types, name in kinds.items() if isinstance(value, types)), "text")
 
 

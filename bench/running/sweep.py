@@ -3,7 +3,7 @@
 import errno
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -19,7 +19,7 @@ from bench.records.store import Run
 from bench.running.devices import LOCK_POLL_SECONDS, Device
 from bench.running.events import Event, Listener, Stopped
 from bench.running.failures import DISK_FULL
-from bench.running.jobs import Job, Outcome
+from bench.running.jobs import Job, Outcome, Outdated
 from bench.running.process import run_in_process
 from bench.running.settings import fetch
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied, has_files
@@ -67,7 +67,16 @@ class Earlier:
 
     def __init__(self, results: Path) -> None:
         self._results = results
-        self._runs = [run for run in store.read_runs(results)[0] if not run.reference]
+        self._runs: defaultdict[str, list[Run]] = defaultdict(list)
+        """By training key."""
+        for run in store.read_runs(results)[0]:
+            if not run.reference:
+                self._runs[run.record.job.partition("-")[0]].append(run)
+
+    def may_hold(self, profile: str) -> bool:
+        """Whether any job of this profile can be finished or under way."""
+        finished = (run.record.profile == profile for runs in self._runs.values() for run in runs)
+        return any(finished) or any(path.is_dir() for path in (self._results / UNFINISHED).glob("*"))
 
     def finished(self, job: Job) -> Run | None:
         whole = [run for run in self._of(job, "ok") if (run.folder / store.MATCHES).exists()]
@@ -78,8 +87,9 @@ class Earlier:
 
     def weights(self, job: Job) -> Run | None:
         """A run that trained what this job would, and differs in its runtime."""
-        trained = (run for run in self._runs if run.record.job.startswith(job.training_key))
-        return next((run for run in trained if has_files(run.folder / store.MODEL)), None)
+        return next(
+            (run for run in self._runs[job.training_key] if has_files(run.folder / store.MODEL)), None
+        )
 
     def action(self, job: Job) -> str:
         if self.finished(job):
@@ -90,8 +100,8 @@ class Earlier:
         return "resume" if has_files(workspace.checkpoints) else "train"
 
     def _of(self, job: Job, status: str) -> list[Run]:
-        key = job.key
-        return [run for run in self._runs if (run.record.job, run.record.status) == (key, status)]
+        runs = self._runs[job.training_key]
+        return [run for run in runs if (run.record.job, run.record.status) == (job.key, status)]
 
 
 class Sweep:
@@ -125,7 +135,9 @@ class Sweep:
     def _prepare(self) -> None:
         earlier = Earlier(self._results)
         for job in self._jobs:
-            if run := earlier.finished(job):
+            # A kill just after the record was written leaves a workspace, which `_attempt` clears away.
+            tidy = not Workspace.under(self._results, job.training_key).folder.exists()
+            if tidy and (run := earlier.finished(job)):
                 self._finish(job, run, skipped=True)
             else:
                 self._waiting.append(job)
@@ -142,8 +154,6 @@ class Sweep:
                     job = self._waiting.popleft()
                 except IndexError:
                     return
-                with suppress(BadInput):  # Its source is broken by now, and the worker will say how.
-                    job = job.with_current_source()
                 if not self._claim(job):
                     self._waiting.append(job)
                     self._observer.progress(job, Event("waiting for another command, which runs it"))
@@ -158,6 +168,8 @@ class Sweep:
             return False
         try:
             self._attempt(job, workspace)
+        except Outdated as outdated:
+            self._waiting.appendleft(outdated.current)
         finally:
             lock.release()
         return True
@@ -165,6 +177,7 @@ class Sweep:
     def _attempt(self, job: Job, workspace: Workspace) -> None:
         earlier = Earlier(self._results)  # Another command may have added to it.
         if run := earlier.finished(job):
+            workspace.remove()
             self._finish(job, run, skipped=True)
             return
         if not workspace.trained.exists() and (donor := earlier.weights(job)):

@@ -7,12 +7,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 from bench.running.devices import Device
+from bench.running.node import pack, run_parcel
 from bench.running.planning import Request, plan
 from bench.running.sweep import Sweep, ThisMachine
+from bench.running.workspace import Workspace
 from tests.support.project import alive, result_of, until
 
 CAUSES = {
@@ -141,6 +144,27 @@ def test_data_that_changes_during_a_sweep_fails_the_job(project):
     (run,) = Sweep(jobs, project.results, ThisMachine([Device("cpu", ())], 60), Silent()).run()
 
     assert "is not what it was" in run.record.failure.cause
+
+
+def test_source_that_changes_during_a_sweep_is_recorded_as_it_ran(project):
+    jobs = plan(Request("spots.toml", data="squares"), "cpu")
+    source = project.folder / "adapters/toy.py"
+    source.write_text(source.read_text().replace("250.0", "240.0"))
+
+    (run,) = Sweep(jobs, project.results, ThisMachine([Device("cpu", ())], 60), Silent()).run()
+
+    assert run.record.recipe != jobs[0].recipe.hash
+    assert "skip: finished" in project.run("--dry-run").stdout
+
+
+def test_a_node_with_other_libraries_says_so(project):
+    (job,) = plan(Request("spots.toml", data="squares"), "cpu")
+    job.recipe.libraries["numpy"] = "1.0"
+
+    outcome, files = run_parcel(pack(job, Workspace(project.results)), 60, lambda event: None)
+
+    assert f"It has numpy {np.__version__}, not 1.0." in outcome.cause
+    assert not files
 
 
 def test_two_commands_share_a_folder_and_take_turns_on_a_device(project):

@@ -58,6 +58,7 @@ def test_a_sweep_survives_kills_while_it_saves_scores_and_records(project):
         assert all((run.folder / "model/threshold.json").exists() for run in project.runs())
     assert project.run(*options).exit_code == 0
 
+    assert not any(path.is_dir() for path in (project.results / ".unfinished").iterdir())
     assert list(map(result_of, project.runs())) == list(
         map(result_of, project.runs(project.folder / "straight"))
     )

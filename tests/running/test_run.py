@@ -7,9 +7,12 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 import bench
+from bench.cli import app
 from bench.core.folders import PACKAGE
+from bench.leaderboard.boards import build_leaderboard
 from bench.running.restore import restore
 from tests.support.project import result_of
 
@@ -20,9 +23,9 @@ def test_a_run_leaves_a_whole_record_and_keeps_the_terminal_clean(project):
     (run,) = project.runs()
     record = run.record
     assert shown.exit_code == 0
-    assert {"record.json", "matches.npz", "matches_val.npz", "predictions.json", "model"} < set(
+    assert {"record.json", "matches.npz", "matches_val.npz", "predictions.json", "model"} < {
         path.name for path in run.folder.iterdir()
-    )
+    }
     assert record.metrics["map50"] > 0.5
     assert record.latency_ms.samples == record.metrics["images"] == 10
     assert record.losses["step"] == list(range(1, 13))
@@ -82,11 +85,13 @@ def test_any_change_that_affects_results_makes_a_new_job(project):
 
 def test_a_changed_setting_is_marked_and_the_old_run_stays(project):
     project.run()
-    project.run("--set", "toy.rate=0.5")
+    project.run("--set", "toy.rate=0.5", "--seeds", "1")
 
     usual, changed = project.records()
     assert (usual.overrides, changed.overrides) == ({}, {"rate": 0.5})
     assert usual.recipe != changed.recipe
+    (board,), _ = build_leaderboard(project.runs())
+    assert [len(row.runs) for row in board.rows] == [1, 1]
     assert changed.command.endswith("--set rate=0.5")
 
 
@@ -169,6 +174,21 @@ def test_a_misspelt_setting_in_a_suite_is_refused(project):
     (project.folder / "spots.toml").write_text('title = "Spots"\nmodels = ["toy"]\n[settings]\nstepz = 3\n')
 
     assert "Did you mean 'steps'?" in project.run().stderr
+
+
+def test_a_dry_run_lists_the_jobs_and_draws_no_full_simulation(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+
+    shown = CliRunner().invoke(
+        app, ["run", "--suite", "csu_steel", "--profile", "paper", "--seeds", "0,1", "--dry-run"]
+    )
+
+    assert shown.exit_code == 0
+    assert "18 jobs" in shown.stdout
+    assert "SIMULATED" in shown.stdout
+    assert "scfpn seed 1" in shown.stdout
+    assert len(list((tmp_path / "cache").rglob("*.tif"))) < 20
+    assert not project.results.exists()
 
 
 def test_simulated_data_is_named_as_such(project):
