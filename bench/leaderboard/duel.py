@@ -58,7 +58,7 @@ def find_duel(
             notes.append(
                 f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
             )
-    return Duel(*rows, notes)
+    return Duel(rows[0], rows[1], notes)
 
 
 def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:

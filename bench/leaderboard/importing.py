@@ -115,7 +115,7 @@ def _load(suite: SuiteCard, data: str | None, profile: str) -> tuple[DetectionDa
 
 def _within(found: Predictions, first: int, count: int) -> Predictions:
     rows = (found.image >= first) & (found.image < first + count)
-    kept = found if rows.all() else Predictions(*(column[rows] for column in found))
+    kept = found if rows.all() else found.take(np.flatnonzero(rows))
     return kept._replace(image=kept.image - first)
 
 

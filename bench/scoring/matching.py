@@ -37,6 +37,9 @@ class Predictions(NamedTuple):
             np.concatenate(scores),
         )
 
+    def take(self, rows: Indices) -> "Predictions":
+        return Predictions(self.image[rows], self.label[rows], self.box.take(rows, axis=0), self.score[rows])
+
 
 def match(
     samples: Sequence[Sample],
@@ -89,7 +92,7 @@ def _table(
 ) -> MatchTable:
     _check(predictions, images, len(classes))
     order = _reading_order(predictions, len(classes), max_detections)
-    image, label, box, score = (column.take(order, axis=0) for column in predictions)
+    image, label, box, score = predictions.take(order)
     box = box.astype(np.float64, copy=False)
     cells = image.astype(np.int64) * len(classes) + label
     true_cells = truths.image.astype(np.int64) * len(classes) + truths.label
@@ -161,7 +164,7 @@ def _assign(
     cleared = np.zeros(len(pairs.iou), np.uint64)
     for bit, threshold in enumerate(ious):
         cleared |= (pairs.iou >= min(threshold, 1 - 1e-10)) * (EVERY_LANE << np.uint64(bit))
-    detection, truth, iou = (np.tile(column, 2) for column in pairs)
+    detection, truth, iou = np.tile(pairs.detection, 2), np.tile(pairs.truth, 2), np.tile(pairs.iou, 2)
     fallback = np.repeat([False, True], len(cleared))
     offer = np.concatenate([cleared & ~other_sizes[pairs.truth], cleared & other_sizes[pairs.truth]])
 

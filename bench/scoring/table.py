@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,8 @@ from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.scoring.overlap import overlapping, places
 
-# See `MatchTable._compacted`.
-EXACT_FROM_IOU = 0.3
+# See `MatchTable._compacted`. NEAR is a share of the lowest IoU threshold.
+NEAR = 0.9
 BOXES_KEPT, BOXES_KEPT_PER_TRUTH = 300, 3
 STORED_TYPES = {"box": "<f4", "score": "<f4", "image": "<i4", "truth": "<i4"}
 
@@ -53,7 +53,7 @@ class Matches(NamedTuple):
     """Laid out as `hits`: neither a hit nor a false alarm, since it belongs to another size."""
 
 
-PARTS = {"images": Images, "truths": Truths, "detections": Matches}
+PARTS: dict[str, Any] = {"images": Images, "truths": Truths, "detections": Matches}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +87,14 @@ class MatchTable:
         return Detections(found.box[rows], found.score[rows], found.label[rows].astype(np.int64))
 
     def save(self, path: Path) -> None:
-        parts = zip(PARTS, (self.images, self.truths, self._compacted()), strict=True)
-        columns = {
-            f"{part}.{name}": _byte_planes(getattr(rows, name), name)
-            for part, rows in parts
-            for name in rows._fields
+        parts = self.images._asdict(), self.truths._asdict(), self._compacted()._asdict()
+        columns: dict[str, Any] = {
+            f"{part}.{name}": _byte_planes(column, name)
+            for part, rows in zip(PARTS, parts, strict=True)
+            for name, column in rows.items()
         }
-        head = {"classes": self.classes, "ious": self.ious, "max_detections": self.max_detections}
-        np.savez_compressed(path, allow_pickle=False, **head, **columns)
+        columns |= {"classes": self.classes, "ious": self.ious, "max_detections": self.max_detections}
+        np.savez_compressed(path, **columns)
 
     @classmethod
     def load(cls, path: Path) -> "MatchTable":
@@ -110,23 +110,33 @@ class MatchTable:
             raise BadInput(f"{path} is not a readable match table: {error}") from error
 
     def _compacted(self) -> Matches:
-        """Most detections are faint and far from any defect, and would be most of the file.
+        """Most detections are faint or far from any defect, and would be most of the file.
 
-        Their boxes are rounded to whole pixels. Far down the ranking, the box becomes zeros and the score
-        keeps two digits, except in frames of a coil, where a faint box can still be part of a series.
-        Order and hits are untouched, and so is every AP.
+        A box that is nowhere near a hit is rounded to whole pixels. A faint one becomes zeros, and its score
+        keeps two digits. Order and hits are untouched, and so is every AP.
         """
         found, truths, kinds = self.detections, self.truths, len(self.classes)
         cells, true_cells = found.image * kinds + found.label, truths.image * kinds + truths.label
-        near = overlapping(
-            found.box, cells, truths.box, true_cells, min(EXACT_FROM_IOU, *self.ious)
-        ).detection
-        kept = BOXES_KEPT + BOXES_KEPT_PER_TRUTH * self.class_counts
-        faint = (places(found.label) >= kept[found.label]) & (self.images.frame[found.image] < 0)
-        box, score = np.where(faint[:, None], 0, found.box.round()), found.score.astype(np.float32)
+        near = overlapping(found.box, cells, truths.box, true_cells, NEAR * min(self.ious)).detection
+        box, score, faint = found.box.round(), found.score.astype(np.float32), self._faint()
         box[near] = found.box[near]
+        box[faint] = 0
         score.view(np.uint32)[faint] &= 0xFFFF0000
         return found._replace(box=box, score=score)
+
+    def _faint(self) -> NDArray[np.bool_]:
+        """Far down the class's ranking, and far below the threshold with the best F1.
+
+        Never in the frames of a coil, where a faint box can still be part of a series.
+        """
+        found = self.detections
+        kept = BOXES_KEPT + BOXES_KEPT_PER_TRUTH * self.class_counts
+        faint = (places(found.label) >= kept[found.label]) & (self.images.frame[found.image] < 0)
+        if faint.any():
+            order = np.argsort(-found.score, kind="stable")
+            f1 = self.hit[order].cumsum() / (np.arange(1, len(order) + 1) + len(self.truths.label))
+            faint[order[: 2 * f1.argmax()]] = False
+        return faint
 
 
 def _byte_planes(column: np.ndarray, name: str) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 
 from bench.core.errors import BadInput
 from bench.scoring import overlap
+from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.matching import Predictions, match_predictions
 from bench.scoring.metrics import summarise
 from bench.scoring.table import MatchTable
@@ -32,9 +33,16 @@ def test_a_saved_table_keeps_its_scores_its_images_and_the_boxes_that_matter(tmp
     assert summarise(loaded) == summarise(table)
     np.testing.assert_equal(loaded.images, table.images)
     np.testing.assert_equal(loaded.truths, table.truths)
-    np.testing.assert_allclose(loaded.detections.box[table.hit], table.detections.box[table.hit], atol=0.01)
+    hits = np.flatnonzero(table.hit[:300])
+    np.testing.assert_allclose(loaded.detections.box[hits], table.detections.box[hits], atol=0.001)
     np.testing.assert_allclose(loaded.detections.box[:300], table.detections.box[:300], atol=0.5)
     assert not loaded.detections.box.any(axis=1).all()
+
+
+def test_a_weak_model_keeps_its_boxes_down_to_its_operating_point(tmp_path):
+    defect, alarm = (0, 0, 20, 20), (15, 0, 21, 20, 0.9, 0)
+    table = table_of(*[([(*defect, 0)], [*[alarm] * 50, (*defect, 0.3, 0)])] * 20)
+    assert Diagnosis(saved(table, tmp_path), 0.25).errors()["poorly placed"] == 1000
 
 
 def test_frames_of_a_coil_keep_even_their_faintest_boxes(tmp_path):
