@@ -19,7 +19,7 @@ from bench.reporting.standings import Standing, counted, spoken
 from bench.reporting.tables import PERCENT, Table
 
 MOST_BOARDS_DRAWN = 16
-"""A board's figures take about half a second and a third of a megabyte."""
+"""Figures are most of the page's time and size."""
 
 
 class Card(NamedTuple):

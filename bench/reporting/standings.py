@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bench.cards.profiles import PROFILES
+from bench.core.text import name_key
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
 from bench.leaderboard.rows import Row, grouped
 from bench.leaderboard.statistics import Interval
@@ -99,7 +100,14 @@ class Standing:
 
     @cached_property
     def paper(self) -> tuple[Paper, PublishedTable] | None:
-        return published(self.record.suite)
+        """The table that this board repeats. None if `--data` gave the suite other classes."""
+        found = published(self.record.suite)
+        if not found or not self.detects:
+            return found
+        ours, theirs = (
+            sorted(map(name_key, names)) for names in (self.record.protocol.classes, found[1].classes)
+        )
+        return found if (ours == theirs if theirs else self.focus) else None
 
     @cached_property
     def focus(self) -> str | None:

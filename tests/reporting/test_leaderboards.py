@@ -45,7 +45,7 @@ def test_deeppcb_has_the_papers_class_order_and_the_authors_iou(tmp_path):
 def test_other_classes_under_a_papers_suite_get_no_published_rows(tmp_path):
     detector_run(tmp_path, "fpn", 0.8, classes=("dent", "rust", "unseen"), samples=scattered(2))
     (table,) = tables(tmp_path)
-    assert not lines(table, published=True)
+    assert not lines(table, published=True) and "Table 3" not in table.title
     assert "left out of the mean: unseen" in notes(table)
 
 

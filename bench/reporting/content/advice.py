@@ -115,8 +115,8 @@ def _with_periods(figures: Figures) -> Iterator[str]:
         return
     plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
     if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
-        marks = WHOLE.show(figures["marks"])
-        yield "Add re-scoring by period:"
-        yield f"at equal false alarms, it then misses {rescored} of {marks} marks rather than {plain}."
+        marks, alarms = (WHOLE.show(figures[key]) for key in ("marks", "plain_false_alarms"))
+        yield f"Add re-scoring by period: allowed the {alarms} false alarms of its best-F1 threshold,"
+        yield f"it then misses {rescored} of {marks} marks rather than {plain}."
     else:
         yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."

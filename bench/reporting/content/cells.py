@@ -1,11 +1,10 @@
 """The columns, cells and notes that the leaderboards share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Interval
-from bench.reporting.papers import PublishedRow
 from bench.reporting.standings import CHANGED, IMPORTED, OWN_RUN, Entry, Standing
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
@@ -54,8 +53,10 @@ def common_cells(standing: Standing, entry: Entry, ranking: Ranking) -> dict[str
 
 def table_title(standing: Standing, subject: str = "") -> str:
     """With a subject, for a table that no paper has."""
-    if subject or not standing.paper:
-        return f"{standing.title}: {subject}" if subject else standing.title
+    if subject:
+        return f"{standing.title}: {subject}"
+    if not standing.paper:
+        return standing.title
     paper, table = standing.paper
     return f"{standing.title} (as Table {table.number} of {paper.cite})"
 
@@ -67,10 +68,6 @@ def published_block(standing: Standing, lines: Sequence[Line]) -> Block:
     title = f"Published by {paper.cite} on {table.data}: {other}, never ranked with ours"
     scope = {"dataset": table.data, "simulated": False, "profile": None, "protocol": None}
     return Block(lines, title, published=True, scope=scope)
-
-
-def published_line(row: PublishedRow, figures: Mapping[str, float | None]) -> Line:
-    return {MODEL.key: Cell(text=row.title, key=row.model)} | {key: Cell(v) for key, v in figures.items()}
 
 
 def published_note(standing: Standing) -> Note:
@@ -85,14 +82,18 @@ def protocol_sentences(standing: Standing, measure: str) -> Iterator[str]:
     yield (
         standing.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open."
     )
-    if lone := sum(len(entry.row.runs) == 1 for entry in entries if entry.score.low is not None):
-        rows = "Every row has one seed, so" if lone == len(entries) else "In rows of one seed,"
-        yield f"{rows} training noise is not included in the 95% intervals."
+    yield one_seed(entries)
     if standing.machines:
         yield f"Times are medians at batch 1 on {standing.machines[0] or 'an unnamed machine'}."
     if standing.machines[1:]:
         yield "Those from another machine are not ranked."
     yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
+
+
+def one_seed(entries: Sequence[Entry]) -> str:
+    lone = sum(len(entry.row.runs) == 1 for entry in entries if entry.score.low is not None)
+    rows = "Every row has one seed, so" if lone == len(entries) else "In rows of one seed,"
+    return f"{rows} training noise is not included in the 95% intervals." if lone else ""
 
 
 def models_note(entries: Sequence[Entry]) -> Note:

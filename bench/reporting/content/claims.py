@@ -61,8 +61,6 @@ def findings(standing: Standing) -> Iterator[Finding]:
     if standing.smoke or not standing.paper:
         return
     paper, table = standing.paper
-    if table.headline == "ap50" and not standing.focus:
-        return
     entries = {entry.row: entry for entry in standing.entries}
     for reference in (True, False):
         for variant in dict.fromkeys(row.variant for row in table.rows):

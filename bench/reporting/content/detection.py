@@ -20,13 +20,11 @@ def detection_tables(standing: Standing, with_published: bool) -> list[Table]:
 
 
 def class_headings(standing: Standing) -> dict[str, str]:
-    """By class: the paper's headings in the paper's order, if the classes are the paper's."""
-    names = standing.record.protocol.classes
-    ours = {name_key(name): name for name in names}
-    theirs = standing.paper[1].classes if standing.paper else {}
-    if len(names) == len(theirs) and set(ours) == set(map(name_key, theirs)):
-        return {ours[name_key(name)]: heading for name, heading in theirs.items()}
-    return {name: spoken(name) for name in names}
+    """By class: the paper's headings in the paper's order, where it has them."""
+    ours = {name_key(name): name for name in standing.record.protocol.classes}
+    if standing.paper and standing.paper[1].classes:
+        return {ours[name_key(name)]: heading for name, heading in standing.paper[1].classes.items()}
+    return {name: spoken(name) for name in standing.record.protocol.classes}
 
 
 def _class_table(standing: Standing, with_published: bool) -> Table:
@@ -48,20 +46,21 @@ def _class_table(standing: Standing, with_published: bool) -> Table:
     blocks = [Block([_class_line(standing, entry, ranking, extra) for entry in entries])]
     sentences = _class_sentences(standing, extra)
     if standing.focus:
-        notes = [Note.of("Protocol.", ranking.note or "Ranked on mAP50.", *sentences)]
+        notes = [
+            Note.of("Protocol.", ranking.note or "Ranked on mAP50.", cells.one_seed(entries), *sentences)
+        ]
         return Table(
             "classes", cells.table_title(standing, "all classes"), columns, blocks, standing.scope, notes
         )
-    published = _published_class_lines(standing) if with_published else []
-    return _leaderboard(standing, columns, blocks, published, sentences)
+    return _leaderboard(standing, columns, blocks, sentences, with_published)
 
 
 def _leaderboard(
     standing: Standing,
     columns: list[Column],
     blocks: list[Block],
-    published: list[Line],
     sentences: Iterable[str],
+    with_published: bool,
 ) -> Table:
     images = standing.record.dataset.counts.get("test")
     scored = f", on {counted(images, 'test image')}" if images else ""
@@ -73,8 +72,8 @@ def _leaderboard(
         *cells.protocol_sentences(standing, standing.measure),
     )
     notes = [protocol, cells.models_note(standing.entries)]
-    if published:
-        blocks = [*blocks, cells.published_block(standing, published)]
+    if with_published and standing.paper:
+        blocks = [*blocks, cells.published_block(standing, _published_lines(standing))]
         notes.append(cells.published_note(standing))
     return Table("leaderboard", cells.table_title(standing), columns, blocks, standing.scope, notes)
 
@@ -99,15 +98,14 @@ def _class_line(standing: Standing, entry: Entry, ranking: Ranking, extra: list[
     )
 
 
-def _published_class_lines(standing: Standing) -> list[Line]:
-    if not standing.paper:
-        return []
+def _published_lines(standing: Standing) -> list[Line]:
+    assert standing.paper
     table = standing.paper[1]
     ours = {name_key(name): f"ap50_{name}" for name in standing.record.protocol.classes}
-    if set(ours) != set(map(name_key, table.classes)):
-        return []
+    keys = {name: ours[name_key(name)] for name in table.classes}
     return [
-        cells.published_line(row, {ours.get(name_key(k), k): v for k, v in table.figures(row).items()})
+        {MODEL.key: Cell(text=row.title, key=row.model)}
+        | {keys.get(key, key): Cell(value) for key, value in table.figures(row).items()}
         for row in table.rows
     ]
 
@@ -136,8 +134,5 @@ def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:
         | {"ap50": cells.estimated(entry.score)}
         for entry in standing.entries
     ]
-    table = standing.paper[1] if with_published and standing.paper else None
-    rows = table.rows if table and table.headline == "ap50" else []
-    published = [cells.published_line(row, table.figures(row)) for row in rows if table]
     threshold = "Recall and precision are at the threshold with the best F1 on validation."
-    return _leaderboard(standing, columns, [Block(lines)], published, [threshold])
+    return _leaderboard(standing, columns, [Block(lines)], [threshold], with_published)

@@ -47,7 +47,7 @@ RESCORING_COLUMNS = (
 RESCORING_METHOD = Note(
     "Method.",
     "Re-scoring raises faint detections that recur at one period in one lane of a coil, by a rule chosen on "
-    "validation. Both sides are allowed the false alarms that the detector raises at its own threshold.",
+    "validation. Both sides are allowed the false alarms that the detector raises at its best-F1 threshold.",
 )
 
 

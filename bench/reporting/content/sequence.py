@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.core.sequences import AIMS, TESTS
-from bench.leaderboard.rows import grouped
+from bench.leaderboard.rows import created, grouped
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
 from bench.reporting.standings import OWN_RUN, Entry, Standing, spoken
@@ -61,7 +61,10 @@ def _table_one(standing: Standing) -> Table:
     blocks = [Block(list(_table_one_lines(standing))), cells.published_block(standing, published)]
     composed = any(entry.record.dataset.composed for entry in standing.entries)
     caveat = "Strips composed from tiles are not comparable with the published rows." if composed else ""
-    notes = [Note.of("Protocol.", caveat, "The best of each row is in bold."), cells.published_note(standing)]
+    protocol = Note.of(
+        "Protocol.", caveat, "The best of each row is in bold.", cells.one_seed(standing.entries)
+    )
+    notes = [protocol, cells.published_note(standing)]
     return Table("training", cells.table_title(standing), [TRAINING, *columns], blocks, standing.scope, notes)
 
 
@@ -70,25 +73,23 @@ def _table_one_lines(standing: Standing) -> Iterator[Line]:
         if aim(variant[0]) != PAPER_TEST:
             continue
         for alike in grouped(variant, lambda entry: (entry.row.reference, training_set(entry))):
-            scores = {}
-            for entry in sorted(alike, key=lambda entry: (not entry.record.overrides, entry.record.created)):
-                tags = tuple(tag for tag in entry.tags if tag != OWN_RUN)
-                scores[entry.record.model] = Cell(
-                    entry.score.value, entry.score.low, entry.score.high, tags=tags
-                )
+            # Of a model's several rows, the last stays: the newest that `--set` did not change.
+            ordered = sorted(alike, key=lambda entry: (not entry.record.overrides, created(entry.row.newest)))
+            scores = {entry.record.model: _accuracy(standing, entry) for entry in ordered}
             own = (OWN_RUN,) if OWN_RUN in alike[0].tags else ()
-            if standing.smoke:
-                scores = {model: replace(cell, contends=False) for model, cell in scores.items()}
-            yield _best_of_line(
-                Cell(text=training_set(alike[0]), key=alike[0].record.variant, tags=own), scores
-            )
+            training = Cell(text=training_set(alike[0]), key=alike[0].record.variant, tags=own)
+            yield _best_of_line(training, scores)
+
+
+def _accuracy(standing: Standing, entry: Entry) -> Cell:
+    tags = tuple(tag for tag in entry.tags if tag != OWN_RUN)
+    return replace(cells.estimated(entry.score), tags=tags, contends=not standing.smoke)
 
 
 def _best_of_line(training: Cell, by_model: dict[str, Cell]) -> Line:
+    keys = [f"accuracy_{model}" for model in by_model]
     marked = mark_best(percent("", ""), list(by_model.values()))
-    return {TRAINING.key: training} | {
-        f"accuracy_{m}": cell for m, cell in zip(by_model, marked, strict=True)
-    }
+    return {TRAINING.key: training, **dict(zip(keys, marked, strict=True))}
 
 
 def _tests_table(standing: Standing) -> Table:

@@ -17,7 +17,7 @@ from bench.reporting.standings import Standing, metric
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.table import MatchTable
 
-NO_PICTURES = "There are no pictures, since the data that was scored is not on this machine."
+NO_PICTURES = "There are no pictures, since the data that was scored is not on this machine, or has changed."
 
 
 class Diagnostics(NamedTuple):

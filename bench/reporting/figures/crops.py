@@ -17,7 +17,7 @@ from bench.scoring.table import MatchTable
 
 DEFECTS, MISTAKES = 6, 8
 LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 200
-KEY = "Yellow: a true box. Green: a hit. Red: a false alarm. The box in question is the thick one."
+KEY = "Yellow: a true box. Blue: a hit. Red: a false alarm. The box in question is the thick one."
 Box = NDArray[np.floating]
 
 
