@@ -82,7 +82,9 @@ def _why(standing: Standing, choice: Entry) -> Iterator[str]:
         yield f"{leader.label} leads by {gap} points, which is within noise, and {slower}."
     elif level := level_with_leader(standing):
         names = (
-            ", ".join(entry.label for entry in level) if len(level) <= 3 else counted(len(level), "other row")
+            " and ".join(entry.label for entry in level)
+            if len(level) <= 2
+            else counted(len(level), "other row")
         )
         yield f"That is the highest score, though its lead over {names} is within noise."
     elif standing.ranking.ranks[leader.row].tied:
@@ -115,8 +117,11 @@ def _with_periods(figures: Figures) -> Iterator[str]:
         return
     plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
     if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
-        marks, alarms = (WHOLE.show(figures[key]) for key in ("marks", "plain_false_alarms"))
-        yield f"Add re-scoring by period: allowed the {alarms} false alarms of its best-F1 threshold,"
+        marks, alarms = (
+            WHOLE.show(figures["marks"]),
+            counted(round(figures["plain_false_alarms"]), "false alarm"),
+        )
+        yield f"Add re-scoring by period: allowed the {alarms} of its best-F1 threshold,"
         yield f"it then misses {rescored} of {marks} marks rather than {plain}."
     else:
         yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."

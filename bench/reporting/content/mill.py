@@ -34,12 +34,13 @@ BUDGET_COLUMNS = (
 MOST_RESCORED = 200
 """Runs of one board. Re-scoring costs as much as the rest of a run's report together."""
 SIDES = {"plain": "Without", "rescored": "With"}
+# Each row has its own number of false alarms, so only AP has a best.
 RESCORING_COLUMNS = (
     MODEL,
     *(percent(f"{side}_ap50", title, "AP50 (%)") for side, title in SIDES.items()),
-    *(Column(f"{side}_missed", title, TENTHS, "low", "Marks missed") for side, title in SIDES.items()),
+    *(Column(f"{side}_missed", title, TENTHS, group="Marks missed") for side, title in SIDES.items()),
     *(
-        Column(f"{side}_metres_to_alarm", title, TENTHS, "low", "Metres before first alarm")
+        Column(f"{side}_metres_to_alarm", title, TENTHS, group="Metres before first alarm")
         for side, title in SIDES.items()
     ),
     *(Column(f"{side}_false_alarms", title, TENTHS, group="False alarms") for side, title in SIDES.items()),
