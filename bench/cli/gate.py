@@ -24,6 +24,7 @@ def gate(
         typer.Option(metavar="PERCENT", help="Fail on a larger rise in latency, on equal hardware."),
     ] = None,
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Gate only this suite's rows.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="P", help="Gate only this profile's rows.")] = None,
     models: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Gate only these models.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
@@ -40,7 +41,8 @@ def gate(
 
     limits = parse_limits(max_drop, floors or (), max_slowdown)
     names = [name.strip() for name in ",".join(models or ()).split(",") if name.strip()]
-    outcome = run_gate(baseline.expanduser(), results.expanduser(), limits, suite, names)
+    only = {"suite": [suite] if suite else [], "profile": [profile] if profile else [], "model": names}
+    outcome = run_gate(baseline.expanduser(), results.expanduser(), limits, only)
     for path, render in ((markdown, formats.as_markdown), (junit, formats.as_junit)):
         if path:
             path.expanduser().parent.mkdir(parents=True, exist_ok=True)

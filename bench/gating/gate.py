@@ -1,6 +1,6 @@
 """Pairs each baseline row with its newest result, and checks it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from bench.core.errors import BadInput, unknown
@@ -14,11 +14,11 @@ from bench.leaderboard.wording import seed_count
 from bench.records.schema import Record
 from bench.records.store import Run
 
+Only = Mapping[str, Collection[str]]
+"""Narrows the baseline: for a field of the record, such as `model`, the values to gate. Empty means all."""
 
-def run_gate(
-    baseline: Path, results: Path, limits: Limits, suite: str | None = None, models: Collection[str] = ()
-) -> Outcome:
-    """`suite` and `models` narrow the baseline to the rows that are to be gated."""
+
+def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outcome:
     old, old_damage = read_side(baseline, results, or_reference=True)
     new, new_damage = read_side(results, baseline, or_reference=False)
     errors = list(dict.fromkeys(old_damage + new_damage))
@@ -26,7 +26,7 @@ def run_gate(
     if empty := [f"Nothing to compare. {message}" for message, runs in sides.items() if not runs]:
         return Outcome([], errors + empty)
     try:
-        wanted = _narrowed(old, suite, models)
+        wanted = _narrowed(old, only)
     except BadInput as error:
         return Outcome([], [*errors, str(error)])
     slots = grouped(wanted, lambda run: (slot(run), run.record.dataset.name))
@@ -57,8 +57,8 @@ def run_gate(
     return Outcome(rows, errors, [f"Not gated, for lack of a baseline: {_names(extra)}."] if extra else [])
 
 
-def _narrowed(runs: Sequence[Run], suite: str | None, models: Collection[str]) -> Sequence[Run]:
-    for field, names in (("suite", [suite] if suite else []), ("model", models)):
+def _narrowed(runs: Sequence[Run], only: Only) -> Sequence[Run]:
+    for field, names in only.items():
         present = {getattr(run.record, field) for run in runs}
         for name in names:
             if name not in present:

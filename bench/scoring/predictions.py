@@ -17,6 +17,7 @@ from bench.core.tables import read_table
 from bench.core.text import read_text
 from bench.datasets.formats import box_table
 from bench.datasets.formats.coco import Id
+from bench.datasets.formats.documents import parse_json
 from bench.scoring.matching import Predictions
 
 # A CSV of predictions is a CSV of true boxes with a score.
@@ -87,7 +88,8 @@ def _read_results(path: Path) -> PredictionFile:
             "bbox ([x, y, width, height]) and score."
         ) from None
     except (msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid JSON ({error}). NaN and Infinity are not allowed.") from None
+        parse_json(path)  # Names the line of a fault in the syntax, and lets NaN through.
+        raise BadInput(f"{path} holds NaN, Infinity or another value that JSON lacks ({error}).") from None
 
     def where(row: int) -> str:
         return f"{path}, result {row + 1}"

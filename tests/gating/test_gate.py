@@ -129,6 +129,8 @@ def test_a_missing_row_fails_unless_the_gate_is_narrowed(gate):
     detector_run(gate.results, "new", POOR)
     assert (gate(), gate.failed) == (1, {"run"})
     assert (gate("--models", "fpn", "--suite", "neu_det"), "Not gated" in gate.said) == (0, True)
+    detector_run(gate.baseline, "fpn", GOOD, profile="standard")
+    assert (gate("--models", "fpn"), gate("--models", "fpn", "--profile", "quick")) == (1, 0)
     assert (gate("--models", "fnp"), "Did you mean 'fpn'" in gate.said) == (2, True)
 
 
