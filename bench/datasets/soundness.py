@@ -7,6 +7,9 @@ from bench.core.detection import SPLITS
 from bench.datasets.reading import Reading
 from bench.datasets.splitting import Split, given_parts
 
+# Images this large are whole frames, not crops.
+FRAME_PIXELS = 1_000_000
+
 
 def report_split(reading: Reading, split: Split) -> None:
     report_leaks(reading, split.parts, split.groups)
@@ -33,9 +36,22 @@ def report_split(reading: Reading, split: Split) -> None:
                 problems.warn(
                     "not_in_split", f"{reading.show(item)}: the given split omits it. It goes to {part}."
                 )
+    _report_unknown_coils(reading)
     if card.content and card.content != reading.content:
         message = f"its images or labels differ from the published {card.name}, so it is ranked apart."
         problems.warn("altered_copy", f"{reading.root}: {message}")
+
+
+def _report_unknown_coils(reading: Reading) -> None:
+    items = reading.items
+    if reading.card.group or given_parts(reading) or any(item.group for item in items):
+        return
+    if all(item.facts.width * item.facts.height >= FRAME_PIXELS for item in items):
+        reading.problems.warn(
+            "coils_unknown",
+            f"{reading.root}: nothing says which frames share a coil, so a recurring roll mark can be in both "
+            "train and test. Give the card a `group` pattern.",
+        )
 
 
 def report_leaks(reading: Reading, parts: Sequence[str], groups: Sequence[str]) -> None:

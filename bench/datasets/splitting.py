@@ -144,8 +144,8 @@ def _group_names(reading: Reading, leaders: list[int], places: Sequence[Position
 
 def _origin(reading: Reading, given: list[str] | None) -> str:
     if not given:
-        return f"made here, and kept in {kept_file(reading)}"
+        return f"made here; runs keep it in {kept_file(reading)}"
     if "val" in given:
         return "as it comes with the data"
     renamed = "" if any(item.split == "test" for item in reading.items) else "its val part is the test part; "
-    return f"as it comes with the data ({renamed}val is carved from train, and kept in {kept_file(reading)})"
+    return f"as it comes with the data ({renamed}val is carved from train, which runs keep in {kept_file(reading)})"

@@ -71,7 +71,7 @@ def edit(path, old, new):
             "boxes.csv, line 3: column 'xmin' needs a number",
         ),
         (layouts.plain_csv, "boxes.csv", ",1,3,", ",1,5,3,", "boxes.csv, line 3: 9 cells under 8 headings"),
-        (layouts.plain_csv, "boxes.csv", "roll_mark", "", "boxes.csv, line 3: the box has no class"),
+        (layouts.plain_csv, "boxes.csv", "roll_mark", "", "boxes.csv, line 3: the class name is missing"),
         (layouts.plain_csv, "boxes.csv", "ymax", "ymx", "boxes need the columns"),
         (
             layouts.plain_coco,

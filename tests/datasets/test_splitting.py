@@ -7,6 +7,7 @@ import pytest
 
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
+from bench.datasets import soundness
 from bench.datasets.checking import check_dataset
 from bench.datasets.loading import load_named_or_path
 from tests.support import layouts
@@ -140,3 +141,19 @@ def test_like_defects_on_different_steel_do_not_overlap(pictures, root):
         picture.width = picture.height = 200
     layouts.labelimg_voc(root, pictures)
     assert check_dataset(str(root)).overlaps == []
+
+
+def test_whole_frames_without_coils_are_warned_of(pictures, root, monkeypatch):
+    monkeypatch.setattr(soundness, "FRAME_PIXELS", 64 * 48)
+    layouts.labelimg_voc(root, pictures)
+    assert [problem.kind for problem in check_dataset(str(root)).reading.problems] == ["coils_unknown"]
+    write(root / "dataset.toml", "group = '\\d+'")
+    assert check_dataset(str(root)).reading.problems == []
+
+
+def test_the_kept_file_serves_as_a_split_table(pictures, root, tmp_path):
+    layouts.labelimg_voc(root, pictures)
+    first = split_of(root)
+    shutil.copy(*(tmp_path / "splits").glob("*.csv"), root / "split.csv")
+    assert split_of(root) == first
+    assert check_dataset(str(root)).split.origin == "as it comes with the data"

@@ -50,9 +50,12 @@ def number(value: object, what: str) -> float:
 
 
 def class_name(value: object) -> str:
-    if not isinstance(value, str | int) or not str(value).strip():
-        raise ValueError("the box has no class name")
-    return str(value).strip()
+    name = str(value) if isinstance(value, str | int) else ""
+    if not name.isprintable():
+        name = "".join(character if character.isprintable() else " " for character in name)
+    if not name.strip():
+        raise ValueError("the class name is missing")
+    return " ".join(name.split())
 
 
 def stated_size(width: object, height: object) -> tuple[float, float] | None:

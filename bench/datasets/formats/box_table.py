@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bench.core.errors import BadInput
 from bench.core.tables import MissingColumns, Table, read_table
-from bench.datasets.formats.annotation import Annotation, Box, Corners, stated_size
+from bench.datasets.formats.annotation import Annotation, Box, Corners, bad_label, class_name, stated_size
 from bench.datasets.listing import Listing
 from bench.datasets.problems import Problems
 
@@ -59,9 +59,11 @@ def read_box_table(listing: Listing, file: str, first_pixel: int, problems: Prob
                     "csv", file, [image], size=size, place=place, split=splits[row], group=groups[row]
                 )
             if any(table.cells[column][row] for column in columns):
-                if not names[row]:
-                    raise BadInput(f"{table.where(row)}: the box has no class name.")
-                annotations[key].boxes.append(Box(names[row], _corners(table, columns, row), place))
+                try:
+                    name = class_name(names[row])
+                except ValueError as error:
+                    raise bad_label(table.where(row), error) from None
+                annotations[key].boxes.append(Box(name, _corners(table, columns, row), place))
             elif names[row] and names[row].lower() not in NO_DEFECT:
                 raise BadInput(
                     f"{table.where(row)}: '{names[row]}' has no box. Leave it blank for a clean image."
