@@ -47,14 +47,18 @@ def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
     return architecture | {"channels": channels}
 
 
-def build_network(architecture: dict[str, Any], classes: int) -> Any:
-    # NMS-free models are trained and run through their one-to-many head, like the rest.
-    described = copy.deepcopy(architecture) | {"end2end": False}
-    network = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
+def check_detector(network: Any) -> None:
     if type(network.model[-1]) not in (Detect, v10Detect):
         raise BadInput(
             f"This Ultralytics model ends in {type(network.model[-1]).__name__}: it is no box detector."
         )
+
+
+def build_network(architecture: dict[str, Any], classes: int) -> Any:
+    # NMS-free models are trained and run through their one-to-many head, like the rest.
+    described = copy.deepcopy(architecture) | {"end2end": False}
+    network = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
+    check_detector(network)
     split = len(architecture["backbone"])
     parts = {"backbone": network.model[:split], "head": network.model[split:]}
     for part, name in architecture.get("activations", {}).items():

@@ -21,6 +21,8 @@ from bench.runtimes.network import Network, Tensors
 from bench.training.batches import Batch
 
 ARCHITECTURE = "architecture.json"
+# Momentum times steps: what is left of the initial statistics is e to the minus this.
+SETTLING = 12
 
 
 class Trunk(nn.Module):
@@ -44,6 +46,16 @@ class Trunk(nn.Module):
         logits = [branch(level) for branch, level in zip(head.cv3, levels, strict=True)]
         sides = [branch(level) for branch, level in zip(head.cv2, levels, strict=True)]
         return by_position(logits, head.nc), by_position(sides, 4 * head.reg_max)
+
+
+def decoded(outputs: Tensors, height: int, width: int, strides: tuple[int, ...], count: int) -> Candidates:
+    """The most confident boxes in the outputs of a `Trunk`."""
+    logits, sides = outputs
+    best, index, labels = most_confident(logits, count)
+    points = grid_points(height, width, strides, logits.device)[index]
+    return Candidates(
+        boxes_around(points, expected_distances(at(sides, index).float())), best.sigmoid(), labels
+    )
 
 
 class Yolo(LoopDetector[YoloSettings]):
@@ -72,6 +84,10 @@ class Yolo(LoopDetector[YoloSettings]):
         return networks
 
     def start(self) -> None:
+        # At Ultralytics' 0.03, a short run would end with statistics that still hold their initial values.
+        for layer in self.network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.momentum = min(1.0, max(layer.momentum or 0, SETTLING / self.settings.steps))
         if self.settings.pretrained:
             self.network.load(read_checkpoint(model_file(self.settings.model)), verbose=False)
 
@@ -106,12 +122,7 @@ class Yolo(LoopDetector[YoloSettings]):
         return dict(zip(("box", "cls", "dfl"), parts / count, strict=True))
 
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:
-        logits, sides = outputs
-        best, index, labels = most_confident(logits, count)
-        points = grid_points(height, width, self.strides, self.device)[index]
-        return Candidates(
-            boxes_around(points, expected_distances(at(sides, index).float())), best.sigmoid(), labels
-        )
+        return decoded(outputs, height, width, self.strides, count)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
