@@ -39,10 +39,14 @@ from mmdet.models.losses import focal_loss
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine.config import Config, ConfigDict
+from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from mmengine.structures import InstanceData
 
 __all__ = ["MODELS", "Config", "DetDataSample", "InstanceData", "build_model"]
+
+# It would print how every weight of every model was initialised.
+MMLogger.get_current_instance().setLevel("WARNING")
 
 
 def _focal_loss(logits: Tensor, labels: Tensor, *arguments: Any, **options: Any) -> Tensor:
