@@ -2,7 +2,7 @@
 
 import typer
 
-from bench.cli import compare, data, gate, listing, periods, predict, report, run, score
+from bench.cli import adapter, compare, data, export, gate, listing, periods, predict, report, run, score
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command("compare")(compare.compare)
 app.command("gate")(gate.gate)
 app.command("predict")(predict.predict)
 app.command("periods")(periods.periods)
+app.command("export")(export.export)
+app.add_typer(adapter.app, name="adapter")
 app.add_typer(data.app, name="data")
 app.add_typer(listing.app, name="list")
 

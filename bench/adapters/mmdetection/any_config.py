@@ -32,7 +32,7 @@ class Trunk(nn.Module):
 
 class AnyConfig(LoopDetector[ConfigSettings]):
     schema = ConfigSettings
-    foldable = False
+    foldable = traceable = False
 
     def build(self) -> nn.Module:
         config = Config.fromfile(config_file(self.settings.config))

@@ -1,0 +1,1 @@
+"""Predict-only adapters, for models that were trained elsewhere."""

@@ -1,0 +1,53 @@
+"""`bench export`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.output import JsonOption, print_json
+from bench.core.errors import BadInput
+
+CHECK_FAILED = 1
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, below the results folder.")],
+    file_format: Annotated[str, typer.Option("--format", metavar="F", help="onnx or openvino.")] = "onnx",
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder. [default: exports/RUN-FORMAT]")
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="WIDTHxHEIGHT", help="Of your images. [default: the largest test image's]"),
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where the run's data is, if it has moved.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a run's model as one graph from pixels to boxes, and check it against the run's predictions."""
+    shape = _shape(size) if size else None
+    from bench.exporting.agreement import Disagreement
+    from bench.exporting.export import export_run
+
+    try:
+        summary = export_run(run.expanduser(), file_format.lower(), out and out.expanduser(), shape, data)
+    except Disagreement as error:
+        typer.echo(f"Error: {error} Nothing was written.", err=True)
+        raise typer.Exit(CHECK_FAILED) from None
+    if as_json:
+        print_json(summary)
+        return
+    for check in summary["checks"]:
+        counted = f"{check['agreeing']:,} of {check['compared']:,} {check['unit']} agree"
+        result = counted if check["compared"] else "no box is confident enough to compare"
+        typer.echo(f"Against {check['against']}: {result}.")
+    typer.echo(f"Wrote {summary['model']} and {summary['description']}")
+
+
+def _shape(size: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"\s*([1-9]\d{0,5})\s*[xX]\s*([1-9]\d{0,5})\s*", size)):
+        raise BadInput(f"--size takes WIDTHxHEIGHT in pixels, such as 4096x1024. Not '{size}'.")
+    return int(sides[2]), int(sides[1])

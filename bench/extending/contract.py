@@ -1,0 +1,215 @@
+"""The contract test: an adapter is trained on a few images, and must behave as the harness assumes."""
+
+import copy
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from bench.adapters.protocol import Setup, Training
+from bench.cards.models import ModelCard
+from bench.cards.suites import SuiteCard
+from bench.core.errors import BadInput
+from bench.extending.trials import DetectionTrial, SequenceTrial, Trial
+from bench.running import settings
+from bench.running.failures import cause_of
+from bench.running.imports import import_class, source_file
+from bench.running.outputs import BrokenContract
+from bench.running.worker import METHODS
+from bench.runtimes.machine import prepare_process
+
+# As a suite's settings, these go to the models that know the key, and a card's own values win.
+SCHEDULE = {"steps": 100, "batch_size": 4}
+# A scale other than 1 shows whether boxes are taken back to the image.
+FRAMING = {"scale": 0.5, "crop": 0}
+SHORT_STEPS = 2
+TOLERANCE = 1e-4
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "failed", "skipped"]
+    detail: str
+
+
+class Skipped(Exception):
+    """The check does not apply. The message says why."""
+
+
+class Fitted(NamedTuple):
+    adapter: Any
+    losses: list[float]
+
+
+def check_adapter(
+    card: ModelCard,
+    profile: str = "smoke",
+    overrides: Mapping[str, Any] | None = None,
+    data: str | None = None,
+    device: str = "cpu",
+) -> Iterator[Finding]:
+    """Findings, as they are made. Without `data`, the images are drawn here."""
+    if data and card.task == "sequence":
+        raise BadInput("A sequence model is checked on strips that are drawn for it. Leave out --data.")
+    shared = {} if card.task == "sequence" else SCHEDULE if data else SCHEDULE | FRAMING
+    suite = SuiteCard(name="contract", title="Contract", models=[card.name], settings=shared)
+    resolved = settings.resolve(card, suite, profile, settings.share_out(overrides or {}, [card])[card.name])
+    settings.fetch(card, resolved)
+    with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
+        trial: Trial
+        if card.task == "sequence":
+            trial = SequenceTrial()
+        else:
+            trial = DetectionTrial.of_data(data) if data else DetectionTrial.drawn(Path(scratch))
+        yield from Contract(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
+
+
+@dataclass
+class Contract:
+    card: ModelCard
+    values: dict[str, Any]
+    trial: Trial
+    device: str
+    scratch: Path
+    own_data: bool
+
+    def findings(self) -> Iterator[Finding]:
+        basic = {"builds": self.builds, "fits": self.fits, "predicts": self.predicts}
+        further = {"repeats": self.repeats, "reloads": self.reloads, "seed": self.seed, "colour": self.colour}
+        failed = None
+        for name, check in (basic | further).items():
+            if failed:
+                yield Finding(name, "skipped", f"It needs '{failed}'.")
+                continue
+            finding = self._finding(name, check)
+            if finding.status == "failed" and name in basic:
+                failed = name
+            yield finding
+
+    def builds(self) -> str:
+        self.kind = import_class(self.card.adapter, self.card.folder)
+        if missing := [name for name in METHODS if not callable(getattr(self.kind, name, None))]:
+            raise BrokenContract(f"{self.card.adapter} lacks {' and '.join(missing)}.")
+        if not getattr(self.kind, "trains", True) and not self.own_data:
+            raise BrokenContract("A model that is already trained needs images it knows: give --data.")
+        self._build(self.trial, self.values, seed=0)
+        return f"{self.card.adapter} takes a Setup, and has {', '.join(METHODS)}."
+
+    def fits(self) -> str:
+        self.adapter, losses = self._fit(self.trial, self.values, seed=0)
+        if not losses:
+            return "It reports no loss, so the report will draw no loss curve."
+        return f"The loss went from {losses[0]:.3g} to {losses[-1]:.3g}."
+
+    def predicts(self) -> str:
+        outputs = [copy.deepcopy(self.adapter.predict(image)) for image in self.trial.images()]
+        verdict = self.trial.judge(outputs)
+        self.expected = [self.trial.numbers(output) for output in outputs]
+        return verdict
+
+    def repeats(self) -> str:
+        if not _same(self.expected, self._predict(self.adapter, self.trial)):
+            raise BrokenContract(
+                "The same image gives another prediction the second time. "
+                "Is the model still in training mode, or does predict keep state?"
+            )
+        return "The same image gives the same prediction."
+
+    def reloads(self) -> str:
+        folder = self._new_folder()
+        self.adapter.save(folder)
+        # Moved, as a run's folder is, and under another seed, so that nothing is right by chance.
+        moved = folder.rename(folder.with_name(f"{folder.name}-moved"))
+        loaded = self._build(self.trial, self.values, seed=1)
+        loaded.load(moved)
+        if not _same(self.expected, self._predict(loaded, self.trial)):
+            raise BrokenContract(
+                "After save and load, a new instance predicts something else. save must write all that fit "
+                "learned into its folder, and load must leave the model ready to predict (in eval mode)."
+            )
+        return "After save and load, a new instance predicts the same."
+
+    def seed(self) -> str:
+        if not getattr(self.kind, "uses_seed", True):
+            raise Skipped("It makes no random choice (uses_seed = False).")
+        first, again, other = (self._short_result(self.trial, seed) for seed in (0, 0, 1))
+        if _same(first, other, tolerance=0):
+            raise BrokenContract(
+                "The seed is ignored: seeds 0 and 1 give the same losses and predictions, so several seeds "
+                "would look surer than they are. Take every random choice from setup.seed. "
+                "A model that makes none sets `uses_seed = False` on its class."
+            )
+        if self.device != "cpu":
+            return "Another seed gives another result. That a seed repeats is only checked on a CPU."
+        if not _same(first, again):
+            raise BrokenContract(
+                "The seed is ignored: two runs with seed 0 differ. Something draws from a generator "
+                "that setup.seed does not set, such as np.random.default_rng() without an argument."
+            )
+        return "A seed repeats its result, and another seed gives another."
+
+    def colour(self) -> str:
+        if self.own_data or self.card.task == "sequence":
+            raise Skipped("It applies to drawn images of the detection task.")
+        self._short_result(DetectionTrial.drawn(self._new_folder(), channels=3), seed=0)
+        return "It also takes images of three channels."
+
+    def _finding(self, name: str, check: Callable[[], str]) -> Finding:
+        try:
+            return Finding(name, "ok", check())
+        except Skipped as reason:
+            return Finding(name, "skipped", str(reason))
+        except (BrokenContract, BadInput) as error:
+            return Finding(name, "failed", str(error))
+        except Exception as error:  # An adapter may raise anything.
+            return Finding(name, "failed", cause_of(error) + self._place_of(error))
+
+    def _place_of(self, error: Exception) -> str:
+        """The last line of the adapter's own file that the error passed through."""
+        source = source_file(self.card.adapter, self.card.folder)
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == source
+        ]
+        return f" ({source.name}, line {frames[-1].lineno}: {frames[-1].line})" if frames else ""
+
+    def _build(self, trial: Trial, values: Mapping[str, Any], seed: int) -> Any:
+        prepare_process(seed, self.device)
+        return self.kind(Setup(copy.deepcopy(values), trial.classes, trial.channels, seed, self.device))
+
+    def _fit(self, trial: Trial, values: Mapping[str, Any], seed: int) -> Fitted:
+        fitted = Fitted(self._build(trial, values, seed), [])
+
+        def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
+            if losses:
+                fitted.losses.append(sum(map(float, losses.values())))
+                if not np.isfinite(fitted.losses[-1]):
+                    raise BrokenContract(f"Training diverged: the loss is not finite at step {step}.")
+
+        trial.fit(fitted.adapter, Training(self._new_folder(), report))
+        return fitted
+
+    def _short_result(self, trial: Trial, seed: int) -> list[np.ndarray]:
+        """Losses tell seeds apart within a few steps. Without them, only a whole training can."""
+        if self.values.get("steps"):
+            adapter, losses = self._fit(trial, self.values | {"steps": SHORT_STEPS}, seed)
+            if losses:
+                return [np.array(losses), *self._predict(adapter, trial)]
+        adapter, losses = self._fit(trial, self.values, seed)
+        return [np.array(losses), *self._predict(adapter, trial)]
+
+    def _predict(self, adapter: Any, trial: Trial) -> list[np.ndarray]:
+        return [trial.numbers(adapter.predict(image)) for image in trial.images()]
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+
+def _same(first: Sequence[np.ndarray], second: Sequence[np.ndarray], tolerance: float = TOLERANCE) -> bool:
+    return all(
+        ours.shape == theirs.shape and np.allclose(ours, theirs, tolerance, tolerance)
+        for ours, theirs in zip(first, second, strict=True)
+    )
