@@ -73,7 +73,8 @@ class SSD(LoopDetector[SSDSettings]):
                 "type": "SSDNeck",
                 "in_channels": widths[:2],
                 "out_channels": widths,
-                "level_strides": (2, 2, 2, 2),
+                # On one cell, both strides compute the same, but oneDNN's bf16 gradient is garbage at 2.
+                "level_strides": [2 if self.settings.tile > stride else 1 for stride in STRIDES[1:-1]],
                 "level_paddings": (1, 1, 1, 1),
             },
             "bbox_head": {
