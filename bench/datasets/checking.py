@@ -61,8 +61,10 @@ class Check:
         }
 
     def _pairs(self, faint: bool) -> list[dict[str, Any]] | None:
+        if self.overlaps is None:
+            return None
         items = self.reading.items
-        return self.overlaps and [
+        return [
             overlap._asdict() | {"a": items[overlap.a].name, "b": items[overlap.b].name}
             for overlap in self.overlaps
             if overlap.faint == faint

@@ -49,8 +49,8 @@ def _report_unknown_coils(reading: Reading) -> None:
     if all(item.facts.width * item.facts.height >= FRAME_PIXELS for item in items):
         reading.problems.warn(
             "coils_unknown",
-            f"{reading.root}: nothing says which frames share a coil, so a recurring roll mark can be in both "
-            "train and test. Give the card a `group` pattern.",
+            f"{reading.root}: nothing says which frames share a coil, so a recurring roll mark can be in "
+            "both train and test. Give the card a `group` pattern.",
         )
 
 

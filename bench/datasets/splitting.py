@@ -148,4 +148,5 @@ def _origin(reading: Reading, given: list[str] | None) -> str:
     if "val" in given:
         return "as it comes with the data"
     renamed = "" if any(item.split == "test" for item in reading.items) else "its val part is the test part; "
-    return f"as it comes with the data ({renamed}val is carved from train, which runs keep in {kept_file(reading)})"
+    carved = f"val is carved from train, and runs keep it in {kept_file(reading)}"
+    return f"as it comes with the data ({renamed}{carved})"
