@@ -79,13 +79,14 @@ def _partnered(one: Detections, other: Detections, limits: Limits, tolerance: To
         & (np.abs(one.scores[:, None] - other.scores) <= tolerance.score)
     ).any(axis=1)
     # A list ends at the least score or, if it is full, before it. A box near that end may fall off it.
+    # Nor does it count when it agrees, or the many faint boxes would outvote the few that matter.
     end = other.scores.min() if len(other.scores) >= CROWDED * limits.most else limits.min_score
-    return partners[partners | ~(one.scores <= end + tolerance.score)]
+    return partners[~(one.scores <= end + tolerance.score)]
 
 
 def _verdict(agrees: np.ndarray, against: str, unit: str, tolerance: Tolerance) -> Check:
     check = Check(against, unit, len(agrees), int(agrees.sum()))
-    if check.agreeing < tolerance.share * check.compared:
+    if check.compared and check.agreeing < max(1, int(tolerance.share * check.compared)):
         raise Disagreement(
             f"The exported model disagrees with {against}: {check.agreeing:,} of {check.compared:,} {unit} "
             f"agree, and {tolerance.share:.0%} must."

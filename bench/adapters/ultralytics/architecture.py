@@ -19,7 +19,7 @@ from bench.adapters.ultralytics.mish import Mish
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.core.errors import BadInput
 
-ACTIVATIONS = {"Mish": Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
+ACTIVATIONS: dict[str, Any] = {"Mish": Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
 
 
 def read_checkpoint(path: Path) -> Any:
@@ -57,7 +57,7 @@ def check_detector(network: Any) -> None:
 def build_network(architecture: dict[str, Any], classes: int) -> Any:
     # NMS-free models are trained and run through their one-to-many head, like the rest.
     described = copy.deepcopy(architecture) | {"end2end": False}
-    network = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
+    network: Any = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
     check_detector(network)
     split = len(architecture["backbone"])
     parts = {"backbone": network.model[:split], "head": network.model[split:]}

@@ -36,7 +36,7 @@ class Detector:
     def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
         steps = self.settings["steps"]
         for step in range(steps):
-            sample = train[self.random.integers(len(train))]
+            sample = train[int(self.random.integers(len(train)))]
             truth = np.full((sample.height, sample.width), self.background)
             for (left, top, right, bottom), label in zip(
                 sample.boxes.astype(int), sample.labels, strict=True

@@ -1,0 +1,30 @@
+"""The contract test of `bench adapter check`, over the built-in cards and those in the guide."""
+
+import pytest
+
+from bench.cards.models import BUILT_IN, model_card, model_cards
+from bench.extending.contract import check_adapter
+from tests.support.guides import write_guide_files
+from tests.support.ultralytics_files import write_checkpoint
+
+BUILT_IN_CARDS = [name for name, card in model_cards().items() if card.origin == BUILT_IN]
+
+
+def assert_keeps_contract(name, **overrides):
+    card = model_card(name)
+    findings = list(check_adapter(card, overrides=overrides))
+    expected_skips = ["colour"] if card.task == "sequence" else []
+    assert [finding for finding in findings if finding.status == "failed"] == []
+    assert [finding.check for finding in findings if finding.status == "skipped"] == expected_skips
+
+
+@pytest.mark.parametrize("name", [*BUILT_IN_CARDS, "retinanet", "yolov8n", "fcos"])
+def test_card_keeps_the_contract(name, own_folder):
+    write_guide_files(own_folder)
+    assert_keeps_contract(name)
+
+
+def test_local_weights_keep_the_contract(own_folder):
+    write_guide_files(own_folder)
+    write_checkpoint(own_folder / "start.pt", ["cat", "dog", "bird"])
+    assert_keeps_contract("yolov8n", model="start.pt", width=1)
