@@ -1,5 +1,6 @@
 """Reading a TOML card into a pydantic model, with errors that name the file and the key."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,7 +40,8 @@ def read_card(path: Path, model: type[Card], **known: Any) -> Card:
 def describe_invalid(error: ValidationError, keys: set[str]) -> str:
     """One sentence on the first fault. A misspelt key comes first, since it also makes one go missing."""
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    place = ".".join(str(part) for part in fault["loc"])
+    # pydantic adds the name of the member of a union that failed, which means nothing to a card's author.
+    place = ".".join(part for part in map(str, fault["loc"]) if not re.match(r"constrained-|\w+\[", part))
     if fault["type"] == "extra_forbidden":
         return str(unknown("key", place, keys if len(fault["loc"]) == 1 else ()))
     if fault["type"] == "missing":

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
+from bench.core.text import name_key
 from bench.records import schema
 from bench.running.recipe import Recipe, commit, make_recipe, versions
 from bench.running.settings import Settings
@@ -122,15 +123,11 @@ class Job(BaseModel):
 
     def _focus_class(self) -> str | None:
         """As the data spells it."""
-        wanted = _letters(self.suite.focus_class or "")
-        return next((name for name in self.protocol.classes if wanted and _letters(name) == wanted), None)
+        wanted = name_key(self.suite.focus_class or "")
+        return next((name for name in self.protocol.classes if wanted and name_key(name) == wanted), None)
 
 
 class Outdated(Exception):
     def __init__(self, current: Job) -> None:
         self.current = current
         """The job as it would be planned now."""
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))

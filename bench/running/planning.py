@@ -50,6 +50,7 @@ def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
     outline = outline and suite.simulator is not None
     tasks = _tasks(suite, replace(request, profile="smoke") if outline else request)
     simulated = any(task.summary.simulated for task in tasks.values())
+    unsized = {"counts": {}, "note": ""} if outline and simulated else {}
     recipes = {card.name: make_recipe(card, settings[card.name], simulated) for card in cards}
     return [
         Job(
@@ -61,7 +62,7 @@ def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
             settings=settings[card.name],
             recipe=recipes[card.name],
             data=request.data,
-            dataset=task.summary.model_copy(update={"counts": {}} if outline and simulated else {}),
+            dataset=task.summary.model_copy(update=unsized),
             protocol=task.protocol,
             device=device,
             runtime=request.runtime,

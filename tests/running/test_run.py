@@ -186,6 +186,7 @@ def test_a_dry_run_lists_the_jobs_and_draws_no_full_simulation(project, tmp_path
     assert shown.exit_code == 0
     assert "18 jobs" in shown.stdout
     assert "SIMULATED" in shown.stdout
+    assert "frames" not in shown.stdout, "the sizes at hand are those of another profile"
     assert "scfpn seed 1" in shown.stdout
     assert len(list((tmp_path / "cache").rglob("*.tif"))) < 20
     assert not project.results.exists()
