@@ -32,7 +32,9 @@ def read_checkpoint(path: Path) -> Any:
 def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
     path = model_file(settings.model)
     if settings.pretrained:
-        return {"channels": 3} | read_checkpoint(path).yaml
+        network = read_checkpoint(path)
+        check_detector(network)
+        return {"channels": 3} | network.yaml | {"trained_classes": network.model[-1].nc}
     architecture = yaml.safe_load(path.read_bytes())
     if scales := architecture.get("scales"):
         scale = guess_model_scale(settings.model) or next(iter(scales))
@@ -57,8 +59,12 @@ def check_detector(network: Any) -> None:
 def build_network(architecture: dict[str, Any], classes: int) -> Any:
     # NMS-free models are trained and run through their one-to-many head, like the rest.
     described = copy.deepcopy(architecture) | {"end2end": False}
-    network: Any = DetectionModel(described, ch=architecture["channels"], nc=classes, verbose=False)
+    # The class branch's width follows the class count, so trained weights only fit one built for theirs.
+    built_for = architecture.get("trained_classes", classes)
+    network: Any = DetectionModel(described, ch=architecture["channels"], nc=built_for, verbose=False)
     check_detector(network)
+    if built_for != classes:
+        _set_classes(network.model[-1], classes)
     split = len(architecture["backbone"])
     parts = {"backbone": network.model[:split], "head": network.model[split:]}
     for part, name in architecture.get("activations", {}).items():
@@ -66,3 +72,10 @@ def build_network(architecture: dict[str, Any], classes: int) -> Any:
             if isinstance(layer, Conv):
                 layer.act = ACTIVATIONS[name]()
     return network
+
+
+def _set_classes(head: Any, classes: int) -> None:
+    for branch in (*head.cv3, *(getattr(head, "one2one_cv3", None) or ())):
+        branch[-1] = nn.Conv2d(branch[-1].in_channels, classes, 1)
+    head.nc, head.no = classes, classes + 4 * head.reg_max
+    head.bias_init()

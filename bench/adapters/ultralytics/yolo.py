@@ -95,7 +95,7 @@ class Yolo(LoopDetector[YoloSettings]):
         name = {"yolov3": "Darknet-53", "yolov4": "CSPDarknet-53"}.get(
             stem := Path(self.settings.model).stem, stem
         )
-        if (self.settings.width, self.settings.depth) != (1, 1):
+        if (self.settings.width, self.settings.depth) != (1, 1) and not self.settings.pretrained:
             name += f" ({self.settings.width:g} wide, {self.settings.depth:g} deep)"
         return name, self.settings.pretrained
 
