@@ -80,8 +80,9 @@ def export_detector(
     def predictions(graph: Graph, inputs: Sequence[Image]) -> list[Detections]:
         return list(map(ExportedDetector(graph, description).predict, inputs))
 
-    # A blank image takes the path on which nothing is found.
-    inputs = [*fitted, np.full_like(fitted[0], PADDING)]
+    # A blank image tries the path on which nothing is found. Any boxes on it would tie, in no fixed order.
+    blank = np.full_like(fitted[0], PADDING)
+    inputs = fitted if len(adapter.predict(blank).scores) else [*fitted, blank]
     limits = agreement.Limits(description.min_score, description.max_detections)
     written = predictions(open_model(path), inputs)
     # An image of another size is padded otherwise than in the run. There the weights stand in for the file.

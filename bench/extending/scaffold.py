@@ -14,7 +14,7 @@ TEMPLATES = Path(__file__).with_name("template")
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 READERS = {
     ".onnx": {"adapter": "onnx_file:OnnxFile", "schema": "OnnxSettings"},
-    ".pt": {"adapter": "ultralytics_file:UltralyticsFile", "schema": "UltralyticsSettings"},
+    ".pt": {"adapter": "ultralytics_file:UltralyticsFile", "schema": "FileSettings"},
 }
 
 

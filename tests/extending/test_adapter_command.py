@@ -132,3 +132,32 @@ def test_an_adapter_for_grey_alone_is_caught(own_folder):
 
 def test_a_model_without_chance_may_say_so_and_print(own_folder):
     assert failures(own_folder, "print('hello')", f"uses_seed = False\n    {reseeded('42')}") == {}
+
+
+CLASSIFIER = """
+from bench.core.sequences import Verdict
+
+class Dark:
+    uses_seed = False
+    def __init__(self, setup): pass
+    fit = save = load = lambda *arguments: None
+    def predict(self, strip): return Verdict({score})
+"""
+
+
+@pytest.mark.parametrize(
+    ("score", "said"),
+    [
+        ("strip.min() < 60", "keeps the contract"),
+        ("strip.min() > 60", "wrong way round"),
+        ("0.9", "did not learn"),
+        ("7", "from 0 to 1"),
+    ],
+)
+def test_a_classifier_is_checked_on_strips(own_folder, score, said):
+    (own_folder / "adapters").mkdir()
+    (own_folder / "adapters/dark.py").write_text(CLASSIFIER.format(score=score))
+    (own_folder / "adapters/dark.toml").write_text(
+        'title = "Dark"\ntask = "sequence"\nadapter = "dark.py:Dark"'
+    )
+    assert said in bench("check", "dark").stdout

@@ -2,12 +2,17 @@
 
 import pytest
 
+from bench.adapters.protocol import Setup
+from bench.adapters.ultralytics.architecture import read_checkpoint
+from bench.adapters.ultralytics.yolo import Yolo
 from bench.cards.models import BUILT_IN, model_card, model_cards
 from bench.extending.contract import check_adapter
 from tests.support.guides import write_guide_files
 from tests.support.ultralytics_files import write_checkpoint
 
 BUILT_IN_CARDS = [name for name, card in model_cards().items() if card.origin == BUILT_IN]
+# With so many classes, Ultralytics builds a wider head than it does for a few.
+COCO_LIKE = [f"thing{number}" for number in range(80)]
 
 
 def assert_keeps_contract(name, **overrides):
@@ -26,5 +31,14 @@ def test_card_keeps_the_contract(name, own_folder):
 
 def test_local_weights_keep_the_contract(own_folder):
     write_guide_files(own_folder)
-    write_checkpoint(own_folder / "start.pt", ["cat", "dog", "bird"])
-    assert_keeps_contract("yolov8n", model="start.pt", width=1)
+    write_checkpoint(own_folder / "start.pt", COCO_LIKE)
+    assert_keeps_contract("yolov8n", model="start.pt")
+
+
+def test_training_starts_from_all_local_weights_but_the_class_outputs(tmp_path):
+    file = write_checkpoint(tmp_path / "start.pt", COCO_LIKE)
+    adapter = Yolo(Setup({"model": str(file)}, ("dent", "mark")))
+    adapter.start()
+    ours, theirs = adapter.network.state_dict(), read_checkpoint(file).state_dict()
+    changed = {name for name in theirs if not ours[name].equal(theirs[name])}
+    assert changed == {f"model.22.cv3.{level}.2.{part}" for level in range(3) for part in ("weight", "bias")}

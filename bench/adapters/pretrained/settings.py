@@ -33,7 +33,3 @@ class FileSettings(BaseModel):
 class OnnxSettings(FileSettings):
     names: list[str] = []
     """The model's classes in its own order, for a file that does not hold them."""
-
-
-class UltralyticsSettings(FileSettings):
-    pass

@@ -9,7 +9,7 @@ from torch import Tensor
 from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates
 from bench.adapters.pretrained.base import TrainedElsewhere
 from bench.adapters.pretrained.letterbox import Letterbox, with_channels
-from bench.adapters.pretrained.settings import FileSettings, UltralyticsSettings
+from bench.adapters.pretrained.settings import FileSettings
 from bench.adapters.protocol import Description, Setup
 from bench.adapters.ultralytics.architecture import check_detector, read_checkpoint
 from bench.adapters.ultralytics.yolo import Trunk, decoded
@@ -50,7 +50,7 @@ class Checkpoint:
 
 
 class UltralyticsFile(TrainedElsewhere):
-    schema, stored_as = UltralyticsSettings, "model.pt"
+    schema, stored_as = FileSettings, "model.pt"
     model: Checkpoint
 
     def open(self) -> Checkpoint:
