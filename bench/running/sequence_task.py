@@ -20,6 +20,8 @@ from bench.running.task import Evaluation
 from bench.running.timing import Predictor
 from bench.scoring.sequences import SCORING_RULE, StripTable, summarise_strips
 
+SCREEN_STRIPS = 64
+
 
 class Strip(NamedTuple):
     among: Strips
@@ -44,7 +46,7 @@ class SequenceTask:
                 "test": len(self._tests[AIMS[variant]]),
             },
             composed=data.is_composed(variant),
-            note=" ".join([*_origin(data, variant, len(self._train)), *data.remarks]),
+            note=" ".join([*_origin(data), *data.remarks]),
         )
         split = {name: (test.layout.tolist(), test.groups.tolist()) for name, test in self._tests.items()}
         self.protocol = schema.Protocol(
@@ -58,12 +60,15 @@ class SequenceTask:
         adapter.fit(self._train, self._val, training)
 
     def examples(self) -> Iterable[Image]:
-        return (self._train[index] for index in np.random.default_rng(0).permutation(len(self._train)))
+        return (self._train[index] for index in _shuffled(self._train))
 
     def validate(self, adapter: SequenceClassifier, predictor: Predictor, screen: bool = False) -> float:
-        """The validation strips are few enough to be their own screen."""
-        verdicts = predictor.untimed(adapter.predict, _each([self._val]), checked_verdict)
-        return float(np.mean([verdict.score >= THRESHOLD for verdict in verdicts] == self._val.labels))
+        strips = _each([self._val])
+        if screen:
+            strips = [strips[place] for place in _shuffled(self._val)[:SCREEN_STRIPS]]
+        verdicts = predictor.untimed(adapter.predict, strips, checked_verdict)
+        called = np.array([verdict.score >= THRESHOLD for verdict in verdicts])
+        return float(np.mean(called == self._val.labels[[strip.place for strip in strips]]))
 
     def evaluate(self, adapter: SequenceClassifier, predictor: Predictor, folder: Path) -> Evaluation:
         verdicts, latency = predictor.timed(adapter.predict, _each(self._tests.values()), checked_verdict)
@@ -106,11 +111,17 @@ def _each(sets: Iterable[Strips]) -> list[Strip]:
     return [Strip(strips, place) for strips in sets for place in range(len(strips))]
 
 
-def _origin(data: StripData, variant: str, count: int) -> list[str]:
-    if not data.is_composed(variant):
+def _shuffled(strips: Strips) -> list[int]:
+    """Ready-made strips are sorted by class."""
+    return np.random.default_rng(0).permutation(len(strips)).tolist()
+
+
+def _origin(data: StripData) -> list[str]:
+    """The same for every variant, since one table shows them all."""
+    if data.tiles is None:
         return []
-    tiles = "simulated" if data.simulated else "real"
+    which = "Strips that are not ready-made" if data.ready_made else "All strips"
     return [
-        f"Trained on {count:,} strips composed from {tiles} tiles.",
-        "Liu et al.'s samples are real strips of their own, so these scores are not comparable with theirs.",
+        f"{which} are composed from {'simulated' if data.simulated else 'real'} tiles.",
+        "Liu et al.'s originals are real strips, so these scores are not comparable with theirs.",
     ]

@@ -40,7 +40,9 @@ def test_variants_share_a_protocol_and_state_their_own_counts():
     assert original.protocol.hash == amplified.protocol.hash == aperiodic.protocol.hash
     assert (original.summary.counts["train"], amplified.summary.counts["train"]) == (32, 128)
     assert original.summary.composed and original.summary.simulated
-    assert "32 strips composed" in original.summary.note and "not comparable" in original.summary.note
+    assert (
+        "composed from simulated tiles" in original.summary.note and "not comparable" in original.summary.note
+    )
 
 
 @pytest.mark.parametrize(("variant", "accuracy"), [("amplified", 1.0), ("aperiodic", 0.5)])
@@ -48,6 +50,7 @@ def test_finding_marks_solves_the_papers_test_but_not_the_aperiodic_one(variant,
     data = load_strip_data(None, "smoke")
     finder = MarkFinder([data.val(variant), *data.tests().values()])
     assert task(variant).validate(finder, Predictor()) == accuracy
+    assert task(variant).validate(finder, Predictor(), screen=True) == accuracy
     metrics = task(variant).evaluate(finder, Predictor(), tmp_path).metrics
     assert metrics["accuracy"] == accuracy
     for name in ("accuracy", "counting_accuracy"):
