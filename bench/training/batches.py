@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +12,7 @@ from torch import Tensor
 
 from bench.core.detection import Sample
 from bench.core.images import Image
+from bench.training.epochs import drawn_at
 from bench.training.frames import FrameStore
 from bench.training.settings import BatchSettings
 
@@ -65,9 +65,8 @@ class Batches:
         shape = (settings.batch_size, *self.size, self.samples[0].channels)
         images = np.empty(shape, np.uint8)
         targets = []
-        for slot, canvas in enumerate(images):
-            epoch, place = divmod(step * settings.batch_size + slot, len(self.samples))
-            index = int(_order(self.seed, epoch, len(self.samples))[place])
+        indices = drawn_at(step, settings.batch_size, len(self.samples), self.seed).tolist()
+        for canvas, index in zip(images, indices, strict=True):
             paint = self._mosaic if random.random() < mosaic else self._view
             targets.append(paint(canvas, index, random))
         padded = np.zeros((len(targets), max(1, *map(len, targets)), 5), np.float32)
@@ -136,8 +135,3 @@ class Batches:
             box = sample.boxes[random.integers(len(sample.boxes))] * scale
             low, high = np.sort([box[:2], box[2:] - window], axis=0).clip(low, high)
         return (low + random.random(2) * (high - low)).round()
-
-
-@lru_cache(maxsize=4)
-def _order(seed: int, epoch: int, count: int) -> NDArray[np.int64]:
-    return np.random.default_rng([seed, 0, epoch]).permutation(count)

@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from bench.adapters.common.folding import fold, folded_while_training
 from bench.adapters.common.framing import predict_frame
 from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.storage import load_weights, save_weights
 from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates, Found, clip, suppress
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.detection import Detections, Sample
@@ -27,7 +27,6 @@ from bench.training.graphs import graphed
 
 Settings = TypeVar("Settings", bound=DetectorSettings)
 
-WEIGHTS = "weights.safetensors"
 TRACE_SIDE = 128
 LEAST_TILE_CANDIDATES = 100
 
@@ -121,13 +120,10 @@ class LoopDetector(ABC, Generic[Settings]):
         return suppress(candidates, len(self.setup.classes), most, self.settings)
 
     def save(self, folder: Path) -> None:
-        state = {name: tensor.cpu().contiguous() for name, tensor in self.model.state_dict().items()}
-        # Through Python, a full disk raises OSError.
-        (folder / WEIGHTS).write_bytes(safetensors.torch.save(state))
+        save_weights(self.model, folder)
 
     def load(self, folder: Path) -> None:
-        self.model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-        self.model.eval()
+        load_weights(self.model, folder)
         self.__dict__.pop("networks", None)
 
     def describe(self) -> Description:

@@ -1,17 +1,16 @@
 """The adapter behind all four cards of the periodic suite."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from bench.adapters.common.imagenet import load_backbone, read_weights
+from bench.adapters.common.storage import load_weights, save_weights
 from bench.adapters.periodic.features import as_input, frozen_features, run_trunk
 from bench.adapters.periodic.model import StripModel
 from bench.adapters.periodic.settings import StripSettings
@@ -20,8 +19,8 @@ from bench.core.images import Image
 from bench.core.sequences import THRESHOLD, Strips, Verdict, cut_tiles
 from bench.runtimes.network import Network
 from bench.training import loop
+from bench.training.epochs import drawn_at
 
-WEIGHTS = "weights.safetensors"
 CALIBRATION_STRIPS = 64
 
 Rows = NDArray[np.int64]
@@ -44,14 +43,13 @@ class StripClassifier:
         if settings.pretrained:
             load_backbone(self.model.backbone, read_weights(settings.weights), settings.weights)
         inputs = self._cached_inputs(train) if settings.frozen else self._pixel_inputs(train)
-        rows_of = _shuffled(len(train), settings.batch_size, self.setup.seed)
         labels = torch.tensor(train.labels).float()
         marks = None if train.marks is None else torch.tensor(train.marks).float()
         # Without it, tile scores would hold the training set's share of marks as well as the evidence.
         prior = 0.0 if marks is None else marks.mean().logit(eps=1e-3).item()
 
         def batches(step: int) -> tuple[Tensor, Rows]:
-            rows = rows_of(step)
+            rows = drawn_at(step, settings.batch_size, len(train), self.setup.seed)
             return inputs(rows), rows
 
         def loss(batch: tuple[Tensor, Rows]) -> dict[str, Tensor]:
@@ -79,11 +77,10 @@ class StripClassifier:
         )
 
     def save(self, folder: Path) -> None:
-        state = {name: tensor.cpu().contiguous() for name, tensor in self.model.state_dict().items()}
-        (folder / WEIGHTS).write_bytes(safetensors.torch.save(state))
+        save_weights(self.model, folder)
 
     def load(self, folder: Path) -> None:
-        self.model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        load_weights(self.model, folder)
 
     def describe(self) -> Description:
         settings = self.settings
@@ -110,17 +107,3 @@ class StripClassifier:
         sample = np.random.default_rng(self.setup.seed).permutation(train.layout)[:CALIBRATION_STRIPS]
         self.model.calibrate(run_trunk(self.model.backbone, train.pool, sample, self.settings))
         return lambda rows: as_input(train.pool[train.layout[rows].ravel()], self.settings.tile_size)
-
-
-def _shuffled(count: int, batch_size: int, seed: int) -> Callable[[int], Rows]:
-    """For each step, its strips. Every epoch holds each strip once, in a new order."""
-
-    @lru_cache(maxsize=4)
-    def order(epoch: int) -> Rows:
-        return np.random.default_rng((seed, epoch)).permutation(count)
-
-    def rows_of(step: int) -> Rows:
-        epochs, places = np.divmod(np.arange(step * batch_size, (step + 1) * batch_size), count)
-        return np.concatenate([order(epoch)[places[epochs == epoch]] for epoch in np.unique(epochs)])
-
-    return rows_of
