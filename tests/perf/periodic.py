@@ -1,0 +1,29 @@
+"""VGG16 + LSTM + attention on a 224x2240 strip, against the same network in eager fp32."""
+
+import torch
+
+from bench.adapters.periodic.adapter import StripClassifier
+from bench.adapters.protocol import Setup
+from bench.cards.models import model_card
+from bench.runtimes import machine
+from tests.perf import workbench
+
+
+def classifier(options):
+    settings = model_card("vgg16_lstm_attention").settings_for("paper", "periodic") | {"weights": "random"}
+    return StripClassifier(Setup(settings, (), device=options.device))
+
+
+def seconds(model, options):
+    strip = workbench.frame("wide")[:224, 800:3040, :1].copy()
+    return workbench.seconds_per_call(lambda: model.predict(strip), options)
+
+
+def ours(work, options):
+    machine.prepare_process(0, options.device)
+    return seconds(workbench.on_fast_runtime(classifier(options), options), options)
+
+
+def peer(work, options):
+    torch.set_num_threads(machine.threads())
+    return seconds(classifier(options), options)

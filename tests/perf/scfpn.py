@@ -1,0 +1,122 @@
+"""ResNet-101 SCFPN against MMDetection's Runner and inference API.
+
+Both sides have the same config, random weights, frozen layers, 1,000 proposals and 512 RoIs an image.
+"""
+
+import json
+
+import safetensors.torch
+import torch
+
+from bench.adapters.mmdetection.framework import Config, ConfigDict, build_model
+from bench.adapters.mmdetection.settings import TwoStageSettings
+from bench.adapters.mmdetection.two_stage import TwoStage
+from bench.adapters.mmdetection.two_stage_config import two_stage_config
+from bench.runtimes.machine import threads
+from tests.perf import workbench
+from tests.perf.workbench import CLASSES
+
+SETTINGS = {
+    "box_loss": "ciou",
+    "label_smoothing": 0.1,
+    "batch_size": 4,
+    "optimizer": "sgd",
+    "learning_rate": 1e-4,
+    "min_score": 0.05,
+    "crop": 0,
+}
+PREPROCESSOR = {
+    "type": "DetDataPreprocessor",
+    "mean": [123.675, 116.28, 103.53],
+    "std": [58.395, 57.12, 57.375],
+    "pad_size_divisor": 32,
+}
+
+
+def model_config():
+    config = two_stage_config(TwoStageSettings(weights="file", **SETTINGS), len(CLASSES), 3)
+    nms = {"type": "nms", "iou_threshold": 0.5}
+    config["test_cfg"]["rcnn"] = {"score_thr": 0.05, "nms": nms, "max_per_img": workbench.MOST_BOXES}
+    return config | {"data_preprocessor": PREPROCESSOR}
+
+
+def ours(work, options):
+    weights = options.folder / "random.safetensors"
+    safetensors.torch.save_file(build_model(model_config()).backbone.state_dict(), weights)
+    model = workbench.adapter(TwoStage, options, weights=str(weights), **SETTINGS)
+    if work == "train":
+        return workbench.our_step_seconds(model, options)
+    model.model.eval()
+    image = workbench.frame(work)
+    workbench.on_fast_runtime(model, options)
+    return workbench.seconds_per_call(lambda: model.predict(image), options)
+
+
+def peer(work, options):
+    from mmdet.apis import inference_detector
+
+    torch.set_num_threads(threads())
+    if work == "train":
+        return runner_step_seconds(options)
+    model = build_model(model_config()).to(options.device).eval()
+    shapes = ("img_id", "ori_shape", "img_shape", "scale_factor")
+    pipeline = [
+        {"type": "LoadImageFromFile"},
+        {"type": "Resize", "scale_factor": 1.0, "keep_ratio": True},
+        {"type": "PackDetInputs", "meta_keys": shapes},
+    ]
+    model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": pipeline}}})
+    image = workbench.frame(work)
+    return workbench.seconds_per_call(lambda: inference_detector(model, image).pred_instances.cpu(), options)
+
+
+def runner_step_seconds(options):
+    from mmengine.hooks import Hook
+    from mmengine.runner import Runner
+
+    clock = workbench.StepClock(options)
+
+    class Timer(Hook):
+        def after_train_iter(self, *arguments, **named):
+            clock()
+
+    pipeline = [
+        {"type": "LoadImageFromFile"},
+        {"type": "LoadAnnotations", "with_bbox": True},
+        {"type": "RandomFlip", "prob": 0.5},
+        {"type": "PackDetInputs"},
+    ]
+    dataset = {"type": "CocoDataset", "metainfo": {"classes": CLASSES}, "pipeline": pipeline}
+    runner = Runner(
+        model=ConfigDict(model_config()),
+        work_dir=str(options.folder),
+        default_scope="mmdet",
+        train_dataloader={
+            "batch_size": SETTINGS["batch_size"],
+            "num_workers": 2,
+            "persistent_workers": True,
+            "sampler": {"type": "DefaultSampler", "shuffle": True},
+            "dataset": dataset | {"ann_file": str(write_coco(options.folder))},
+        },
+        train_cfg={"by_epoch": True, "max_epochs": 10},
+        optim_wrapper={"optimizer": {"type": "SGD", "lr": 1e-4, "momentum": 0.9, "weight_decay": 1e-4}},
+        custom_hooks=[Timer()],
+    )
+    return clock.time(runner.train)
+
+
+def write_coco(folder):
+    images, annotations = [], []
+    for number, sample in enumerate(workbench.crops(folder)):
+        images.append(
+            {"id": number, "file_name": str(sample.path), "width": sample.width, "height": sample.height}
+        )
+        for (left, top, right, bottom), label in zip(
+            sample.boxes.tolist(), sample.labels.tolist(), strict=True
+        ):
+            box = {"bbox": [left, top, right - left, bottom - top], "area": (right - left) * (bottom - top)}
+            annotations.append({"id": len(annotations), "image_id": number, "category_id": label} | box)
+    categories = [{"id": label, "name": name} for label, name in enumerate(CLASSES)]
+    path = folder / "truth.json"
+    path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
+    return path
