@@ -29,9 +29,8 @@ TARGET = 1.2
 
 def write_frames(folder, count):
     rng = np.random.default_rng(0)
-    steel = cv2.blur(rng.integers(90, 170, (HEIGHT, WIDTH), np.uint8), (3, 9))
     for number in range(count):
-        frame, lines = np.roll(steel, rng.integers(WIDTH, size=2), (0, 1)), []
+        frame, lines = cv2.blur(rng.integers(90, 170, (HEIGHT, WIDTH), np.uint8), (3, 9)), []
         for _ in range(SPOTS):
             x, y, radius = (
                 int(rng.integers(*span)) for span in ((30, WIDTH - 30), (30, HEIGHT - 30), (8, 24))
@@ -61,7 +60,10 @@ def measure(count, options):
             f"steps={options.steps}",
         ]
         # A compiled network that the first run left in the cache would flatter the second.
-        environment = os.environ | {"BENCH_CACHE": str(folder / "cache")}
+        environment = os.environ | {
+            "BENCH_CACHE": str(folder / "cache"),
+            "BENCH_SPLITS": str(folder / "splits"),
+        }
         driver = psutil.Popen(
             [*command, "--out", folder / "results"], stdout=subprocess.DEVNULL, env=environment
         )
