@@ -51,7 +51,7 @@ class Axis(NamedTuple):
 def render_page(report: Report, images: bool = True) -> str:
     scored = [standing for standing in report.standings if standing.entries]
     ranked = [standing for standing in scored if not standing.smoke]
-    drawn = sorted(scored, key=lambda standing: standing.smoke)[:MOST_BOARDS_DRAWN]
+    drawn = scored[:MOST_BOARDS_DRAWN]
     palette, finder = Palette(scored), ImageFinder() if images else None
     return (
         _environment()

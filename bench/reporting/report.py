@@ -1,7 +1,7 @@
 """From a results folder to the document that every format renders."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -49,10 +49,7 @@ class Report:
                 "mill",
                 "For a mill",
                 "What each detector finds when false alarms are rationed, and how fast a line it can watch.",
-                sorted(
-                    (table for standing in scored for table in mill_tables(standing, self.mill, self.budget)),
-                    key=lambda table: table.folded,
-                ),
+                self._mill_tables(scored),
             ),
             Section(
                 "runs",
@@ -69,6 +66,14 @@ class Report:
         ]
         filled = [section for section in sections if section.tables or section.statements]
         return Document(TITLE, self._summary(), filled, [describe(damaged) for damaged in self.damaged])
+
+    def _mill_tables(self, standings: Sequence[Standing]) -> list[Table]:
+        tables = [
+            replace(table.unranked(), folded=True) if standing.smoke else table
+            for standing in standings
+            for table in mill_tables(standing, self.mill, self.budget)
+        ]
+        return sorted(tables, key=lambda table: table.folded)
 
     def _summary(self) -> str:
         rows = [row for standing in self.standings for row in standing.board.rows]

@@ -190,11 +190,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _place(board: Board) -> tuple[int, str, bool, str, int, str]:
+def _place(board: Board) -> tuple[bool, int, str, bool, str, int, str]:
     record = board.record
     suite = SUITE_ORDER.index(record.suite) if record.suite in SUITE_ORDER else -1
     size = PROFILES.index(record.profile) if record.profile in PROFILES else -1
-    return suite, record.suite, record.dataset.simulated, record.dataset.name, -size, record.profile
+    smoke = record.profile == UNRANKED_PROFILE
+    return smoke, suite, record.suite, record.dataset.simulated, record.dataset.name, -size, record.profile
 
 
 def _tell_apart(tags: dict[Row, tuple[str, ...]], detail: Callable[[Record], str]) -> None:

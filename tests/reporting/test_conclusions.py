@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.datasets.strips.loading import load_strip_data
 from bench.periods.rescoring import rescore
 from bench.records.schema import DataSummary, Hardware
 from bench.records.store import MATCHES, VALIDATION_MATCHES
@@ -9,7 +10,7 @@ from bench.reporting.content import mill
 from bench.reporting.figures.speed import pareto_front
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
-from tests.support.made_up_runs import coils, detector_run, scattered
+from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered
 from tests.support.report_tables import lines, notes, tables
 
 STRIP = {
@@ -114,6 +115,18 @@ def test_a_faster_machine_does_not_make_a_faster_model(tmp_path):
     detector_run(tmp_path, "a", 0.9, ms=90)
     detector_run(tmp_path, "b", 0.9, ms=1, hardware=Hardware(processor="Faster", threads=64))
     assert recommendation(tmp_path).lead.endswith("use A.")
+
+
+def test_strips_are_judged_on_the_test_that_needs_periodicity(tmp_path):
+    data = load_strip_data(None, "smoke")
+    classifier_run(tmp_path, "counter", 1.0, data, "amplified")
+    classifier_run(tmp_path, "counter", 0.4, data, "aperiodic")
+    best = classifier_run(tmp_path, "scanner", 0.9, data, "aperiodic")
+    lead, text = recommendation(tmp_path)
+    assert lead.endswith("use SCANNER.")
+    assert (
+        f"{100 * best.record.metrics['tests']['strong_scale']['accuracy']:.1f}% on the strong scale" in text
+    )
 
 
 def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse(tmp_path):

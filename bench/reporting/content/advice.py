@@ -60,6 +60,7 @@ def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget
     choice = choose(standing)
     sentences = [
         *_why(standing, choice),
+        *_other_tests(standing, choice),
         *_on_the_line(standing, figures.get(choice, {}), budget),
         *_with_periods(figures.get(choice, {})),
     ]
@@ -91,6 +92,15 @@ def _why(standing: Standing, choice: Entry) -> Iterator[str]:
         yield "That is the highest score, though its lead is within noise."
     else:
         yield "It beats every other row beyond noise."
+
+
+def _other_tests(standing: Standing, choice: Entry) -> Iterator[str]:
+    others = [] if standing.detects else [test for test in choice.row.parts if test != aim(choice)]
+    scores = [
+        f"{PERCENT.show(choice.row.estimate(test).value)}% on the {spoken(test)} test" for test in others
+    ]
+    if scores:
+        yield f"It scores {' and '.join(scores)}."
 
 
 def _span(low: float, high: float) -> str:

@@ -41,12 +41,7 @@ def curve_figure(
     shown = sorted(present, key=lambda name: (name != standing.focus, -counts[name]))[:MOST_CURVE_PANELS]
     panels = [
         Panel(
-            plots.curves(
-                [(one, 100 * COCO_RECALLS, 100 * by_class[name]) for one, by_class in curves.items()],
-                "Recall (%)",
-                "Precision (%)",
-                percent=True,
-            ),
+            plots.precision_curves([(one, 100 * COCO_RECALLS, 100 * ys[name]) for one, ys in curves.items()]),
             f"{spoken(name)} ({counts[name]:,} boxes)",
         )
         for name in present

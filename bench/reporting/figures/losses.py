@@ -27,7 +27,7 @@ def loss_figures(series: Mapping[Entry, Series]) -> Iterator[Figure]:
             if (history := summed(entry.row.runs[0].record.losses, names))
         ]
         if lines:
-            panels.append(Panel(plots.curves(lines, "Step", "Loss"), title))
+            panels.append(Panel(plots.loss_curves(lines), title))
             drawn |= {line[0].number: line[0] for line in lines}
     if panels:
         caption = (

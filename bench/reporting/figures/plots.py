@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox
@@ -39,6 +40,9 @@ STYLE: dict[Any, Any] = {
     "path.simplify_threshold": 0.4,
 }
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+QUARTERS = range(0, 101, 25)
+WIDEST_LINEAR_RANGE = 12
+Curve = tuple[Series, ArrayLike, ArrayLike]
 LABEL_PLACES = [(7, 3), (7, -10), (-7, 3), (-7, -10), (7, 13), (7, -20), (-7, 13), (-7, -20)]
 """Offsets in points at which a point's name is tried, in turn."""
 
@@ -73,22 +77,40 @@ def _svg(axes: Axes) -> str:
     return re.sub(r"\s*\n\s*", " ", svg)
 
 
-def curves(
-    lines: Sequence[tuple[Series, ArrayLike, ArrayLike]], x_label: str, y_label: str, percent: bool = False
-) -> str:
+def precision_curves(lines: Sequence[Curve]) -> str:
+    """In percent."""
     with _panel() as axes:
-        for series, x, y in lines:
-            axes.plot(
-                x, y, "--" if series.dashed else "-", color=series.colour, gid=f"series-{series.number}"
-            )
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        if percent:
-            axes.set(xlim=(0, 100), ylim=(0, 102), yticks=range(0, 101, 25))
-        else:
-            axes.set(xlim=(0, None), ylim=(0, 1.04 * axes.get_ylim()[1]))
+        _draw(axes, lines)
+        axes.set(xlabel="Recall (%)", xlim=(0, 100), xticks=QUARTERS)
+        axes.set(ylabel="Precision (%)", ylim=(0, 102), yticks=QUARTERS)
         return _svg(axes)
+
+
+def loss_curves(lines: Sequence[Curve]) -> str:
+    """On a log scale if the losses differ too much in size to share a linear one."""
+    with _panel() as axes:
+        _draw(axes, lines)
+        axes.set(xlabel="Step", xlim=(0, None), ylabel="Loss")
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+        least, most = axes.dataLim.intervaly
+        if 0 < WIDEST_LINEAR_RANGE * least < most:
+            axes.set_yscale("log")
+            _plain_log_ticks(axes.yaxis, most / least)
+        else:
+            axes.set_ylim(min(0, least), None)
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        return _svg(axes)
+
+
+def _draw(axes: Axes, lines: Sequence[Curve]) -> None:
+    for series, x, y in lines:
+        axes.plot(x, y, "--" if series.dashed else "-", color=series.colour, gid=f"series-{series.number}")
+
+
+def _plain_log_ticks(axis: Axis, ratio: float) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 300 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_locator(NullLocator())
 
 
 def by_category(lines: Sequence[tuple[Series, ArrayLike]], categories: Sequence[str], y_label: str) -> str:
@@ -100,7 +122,7 @@ def by_category(lines: Sequence[tuple[Series, ArrayLike]], categories: Sequence[
             bars = axes.vlines(x, 0, values, series.colour, linewidth=min(width * 250 / len(categories), 22))
             bars.set(gid=f"series-{series.number}", alpha=0.55 if series.dashed else 1)
         axes.set(xticks=range(len(categories)), xticklabels=categories, xlim=(-0.5, len(categories) - 0.5))
-        axes.set(ylabel=y_label, ylim=(0, 102), yticks=range(0, 101, 25))
+        axes.set(ylabel=y_label, ylim=(0, 102), yticks=QUARTERS)
         axes.grid(axis="x", visible=False)
         return _svg(axes)
 
@@ -111,9 +133,7 @@ def pareto(points: Sequence[Point], front: Sequence[Point], y_label: str) -> str
         times = [point.milliseconds for point in points]
         left, right = min(times) / 1.6, max(times) * 2
         axes.set(xscale="log", xlim=(left, right), xlabel="Latency, p50 (ms)", ylabel=y_label)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if right / left < 300 else (1,)))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-        axes.xaxis.set_minor_locator(NullLocator())
+        _plain_log_ticks(axes.xaxis, right / left)
         axes.margins(y=0.1)
         steps = [(point.milliseconds, point.score) for point in front] + [(right, front[-1].score)]
         axes.step(*zip(*steps, strict=True), where="post", color="#aab2bd", linewidth=1, linestyle="--")
