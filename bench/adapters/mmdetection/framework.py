@@ -62,7 +62,5 @@ focal_loss.sigmoid_focal_loss = _focal_loss
 def build_model(config: dict[str, Any]) -> nn.Module:
     init_default_scope("mmdet")
     model = MODELS.build(ConfigDict(config))
-    # It would log a paragraph for every tensor.
-    MMLogger.get_current_instance().setLevel("ERROR")
     model.init_weights()
     return model
