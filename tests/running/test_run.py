@@ -106,6 +106,15 @@ def test_another_runtime_reuses_the_weights(project):
     assert first.record.train_seconds == second.record.train_seconds
 
 
+def test_a_model_that_came_trained_has_no_training_time(project):
+    source = project.folder / "adapters/toy.py"
+    source.write_text(source.read_text().replace("details={", 'details={"trained_here": False, '))
+
+    project.run()
+
+    assert [(record.status, record.train_seconds) for record in project.records()] == [("ok", None)]
+
+
 def test_a_model_that_saves_nothing_is_scored_as_trained(project):
     (project.folder / "adapters/forgetful.py").write_text(
         "from toy import Toy\n\nclass Forgetful(Toy):\n    save = load = lambda self, folder: None\n"
