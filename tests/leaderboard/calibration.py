@@ -26,15 +26,18 @@ def estimates(rng, world, detector, seeds):
 
 
 @cache
-def true_scores():
+def true_scores(samples):
+    """From huge test sets. One alone is off by about 0.2 points, too much to judge 100 groups by."""
     rng = np.random.default_rng(0)
-    world = World(rng, groups=20_000)
-    return [map50(world.table(rng, Detector(skill))) for skill in (STRONG, WEAK)]
+    worlds = (World(rng, groups=20_000) for _ in range(samples))
+    return np.mean(
+        [[map50(world.table(rng, Detector(s))) for s in (STRONG, WEAK)] for world in worlds], axis=0
+    )
 
 
-def map_coverage(trials, groups, seeds=1, seed_noise=0.0):
+def map_coverage(trials, groups, seeds=1, seed_noise=0.0, samples=1):
     """Of the interval of one mAP50, and of a paired difference."""
-    rng, (strong, weak), covered = np.random.default_rng(1), true_scores(), []
+    rng, (strong, weak), covered = np.random.default_rng(1), true_scores(samples), []
     for _ in range(trials):
         world = World(rng, groups)
         first, second = (estimates(rng, world, Detector(s, seed_noise), seeds)[None] for s in (STRONG, WEAK))
@@ -82,7 +85,10 @@ def gate_failures(trials, groups, seed_noise, **change):
 def print_coverage(trials=1000):
     print("Coverage of 95% intervals: one score, paired difference")
     for case in (10, 1, 0), (30, 1, 0), (100, 1, 0), (30, 3, USUAL_SEED_NOISE):
-        print("  mAP50, {} groups, {} seeds, seed noise {}:".format(*case), map_coverage(trials, *case))
+        print(
+            "  mAP50, {} groups, {} seeds, seed noise {}:".format(*case),
+            map_coverage(trials, *case, samples=8),
+        )
     for groups in 10, 30, 100:
         print(f"  accuracy, {groups} groups:", accuracy_coverage(trials, groups))
 
