@@ -16,6 +16,7 @@ from bench.periods.track import Track
 MOST_MARKS = 2_000_000
 LONGEST_COIL_MM, WIDEST_STRIP_MM = 1e10, 1e5
 FEWEST_MARKS = 3
+OWN_EVIDENCE = 0.6
 SAME_PERIOD = 0.01
 DEFAULT_SEARCH = Search()
 
@@ -99,9 +100,10 @@ def _chains(lanes: Lanes, search: Search) -> list[tuple[Chain, float]]:
             best, passed = passed[0], passed[1:]
             follower = follower or Follower(lanes)
             chain = follower.follow(Track(*(float(values[best]) for values in tested.track)))
-            follower.claim(np.append(chain.claimed, (pairs.first[best], pairs.second[best])))
-            if len(chain.marks) < FEWEST_MARKS:
+            # A track may have strayed from another series, whose marks gave it its evidence.
+            if len(chain.marks) < FEWEST_MARKS or chain.evidence < OWN_EVIDENCE * tested.evidence[best]:
                 continue
+            follower.claim(np.append(chain.claimed, (pairs.first[best], pairs.second[best])))
             chains.append((chain, max(math.exp(log_chance[best]), LEAST_CHANCE)))
             along, across = lanes.along[chain.marks], lanes.across[chain.marks]
             near = (start[passed] <= along[-1]) & (end[passed] >= along[0])

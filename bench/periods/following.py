@@ -33,6 +33,7 @@ class Chain(NamedTuple):
     """One for each of `turns`, in order along the strip."""
     claimed: Indices
     """Those marks, and any that can't be told from them."""
+    evidence: float
 
 
 class Follower:
@@ -76,22 +77,25 @@ class Follower:
     def _both_ways(self, track: Track) -> Chain:
         back = track.reversed()
         on = track._replace(along=track.along - track.period, across=track.across - track.drift)
-        prints = [one._replace(turn=-one.turn) for one in reversed(self._one_way(back))]
-        prints += [one._replace(turn=one.turn - 1) for one in self._one_way(on)]
+        (earlier_evidence, earlier), (later_evidence, later) = self._one_way(back), self._one_way(on)
+        prints = [one._replace(turn=-one.turn) for one in reversed(earlier)]
+        prints += [one._replace(turn=one.turn - 1) for one in later]
+        span = prints[-1].turn - prints[0].turn if prints else 0
         return Chain(
             np.array([one.turn for one in prints], np.int64),
             np.array([one.mark for one in prints], np.int64),
             np.array([mark for one in prints for mark in one.alike], np.int64),
+            earlier_evidence + later_evidence + TURN_COST * span,
         )
 
-    def _one_way(self, track: Track) -> list[Print]:
+    def _one_way(self, track: Track) -> tuple[float, list[Print]]:
         """A steady track holds its line through clutter; a loose one keeps up with a roll that slips."""
         evidence, prints = self._walk(track, SLIP)
         if len(prints) < LONG_WALK:
             loose_evidence, loose_prints = self._walk(track, LOOSE_SLIP)
             if loose_evidence > evidence:
-                return loose_prints
-        return prints
+                return loose_evidence, loose_prints
+        return evidence, prints
 
     def _walk(self, track: Track, slip: float) -> tuple[float, list[Print]]:
         """The peak of the evidence, and the prints up to it."""

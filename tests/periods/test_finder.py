@@ -80,6 +80,15 @@ def test_several_series_in_several_lanes_and_in_one(rng):
     assert len(set(members)) == len(members) > 0.95 * sum(map(len, parts))
 
 
+def test_a_track_that_strays_from_a_long_series_is_no_second_series():
+    rng = np.random.default_rng(0)
+    for period in range(400, 2900, 200):  # Draws that bring the generator to a case where one does stray.
+        series(rng, period, int(1e6 / period))
+    clutter(rng, 100_000, 1e6)
+    marks = np.vstack([series(rng, 900, 13_000), clutter(rng, 100_000, 1.17e7)])[:100_000].round(1)
+    assert periods(find(marks)) == [pytest.approx(900)]
+
+
 @pytest.mark.parametrize("offset", [0.25, 1 / 3, 0.4])
 def test_two_spots_on_one_roll_are_two_series_of_its_period(rng, offset):
     marks = series(rng, 1500, 40, missed=0, jitter=0.003)
