@@ -16,6 +16,10 @@ import psutil
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
+# PyTorch's idle threads would spin for milliseconds, on cores that OpenVINO or another program is
+# waiting for. This is read when PyTorch loads, so a worker imports this module first.
+os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+
 
 def has_bf16(device: str) -> bool:
     """Whether bf16 is native. Emulated, it is slower than fp32."""

@@ -10,7 +10,7 @@ INTERVAL = 4
 class WeightAverage:
     def __init__(self, model: nn.Module, decay: float) -> None:
         self.decay = decay
-        moving = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        moving: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
         moving += [buffer for buffer in model.buffers() if buffer.is_floating_point()]
         self.current: list[Tensor] = [tensor.detach() for tensor in moving] if decay else []
         self.average = [tensor.clone() for tensor in self.current]

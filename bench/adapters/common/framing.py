@@ -46,8 +46,9 @@ def predict_frame(image: Image, detect: Detect, most: int, settings: DetectorSet
     else:
         found = detect(frame[None], most)[:3]
     boxes, scores, labels = (part[:most].numpy() for part in found)
-    size = np.float32(image.shape[1::-1] * 2)
-    boxes = (boxes * (size / np.float32(scaled_size(image, settings.scale)[::-1] * 2))).clip(0, size)
+    size = np.array(image.shape[1::-1] * 2, np.float32)
+    scaled = np.array(scaled_size(image, settings.scale)[::-1] * 2, np.float32)
+    boxes = (boxes * (size / scaled)).clip(0, size)
     empty = (boxes[:, 2:] <= boxes[:, :2]).any(axis=1)
     return Detections(boxes[~empty], scores[~empty], labels[~empty])
 

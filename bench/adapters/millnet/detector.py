@@ -16,12 +16,12 @@ from bench.runtimes.network import Tensors
 from bench.training.batches import Batch
 from bench.training.overlap import ciou_loss
 
-RESNETS = {(2, 2, 2, 2): "ResNet-18", (3, 4, 6, 3): "ResNet-34"}
+RESNETS: dict[tuple[int, ...], str] = {(2, 2, 2, 2): "ResNet-18", (3, 4, 6, 3): "ResNet-34"}
 
 
 def decode(points: Tensor, sides: Tensor) -> Tensor:
-    """A side may lie half a stride behind its point, since a thin defect can fall between points."""
-    return boxes_around(points, expected_distances(sides) - 0.5)
+    """Distances start below zero: a mean is slow to reach its first bin, so tiny boxes would be too big."""
+    return boxes_around(points, expected_distances(sides) - 1.5)
 
 
 class MillnetDetector(LoopDetector[MillnetSettings]):

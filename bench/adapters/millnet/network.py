@@ -13,7 +13,7 @@ from bench.runtimes.network import Tensors
 PRIOR = 0.01
 # Each side of a box is a distribution over this many whole strides, which starts out favouring near ones.
 BINS = 16
-NEARNESS = 0.3
+NEARNESS = 0.22
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:

@@ -43,7 +43,7 @@ def assign(anchors: Tensor, boxes: Tensor, labels: Tensor, assigner: Any) -> Ten
 class Drawn(NamedTuple):
     """(batch, count) each. Positives come first, so they all lie within the first `most_positives`."""
 
-    index: Tensor
+    places: Tensor
     owner: Tensor
     used: Tensor
     most_positives: int

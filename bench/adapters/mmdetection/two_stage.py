@@ -76,10 +76,10 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         rpn = self.detector.rpn_head
         anchors = torch.cat(_anchors(rpn.prior_generator, *batch.images.shape[1:3], self.device))
         drawn = sample(assign(anchors[None], batch.boxes, batch.labels, rpn.assigner), rpn.sampler)
-        logits = at(objectness, drawn.index).float().flatten()
+        logits = at(objectness, drawn.places).float().flatten()
         targets, weights = (drawn.owner >= 0).flatten().float(), drawn.used.flatten().float()
         each = nn.functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
-        first = drawn.index[:, : drawn.most_positives]
+        first = drawn.places[:, : drawn.most_positives]
         return {
             "rpn_cls": each / weights.sum().clamp(min=1),
             "rpn_box": _box_loss(rpn, anchors[first], at(deltas, first), drawn, batch),
@@ -92,7 +92,7 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         proposals, valid = torch.cat([batch.boxes, proposals], 1), torch.cat([batch.labels >= 0, valid], 1)
         owner = assign(proposals, batch.boxes, batch.labels, stage.bbox_assigner)
         drawn = sample(torch.where(valid, owner, IGNORED), stage.bbox_sampler)
-        rois = at(proposals, drawn.index)
+        rois = at(proposals, drawn.places)
         logits, deltas = head(self._pool(features, rois, *batch.images.shape[1:3]))
 
         labels = batch.labels.gather(1, drawn.owner.clamp(min=0)).clamp(min=0)
@@ -132,15 +132,25 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         boxes = clip(decode(anchors, at(deltas, index).float(), rpn.bbox_coder), height, width)
         scores = torch.where((boxes[..., 2:] <= boxes[..., :2]).any(-1), EMPTY, scores.float())
 
-        threshold, filler = rpn.test_cfg.nms.iou_threshold, levels.new_full((count,), -1)
+        filler = levels.new_full((count,), -1)
         kept = torch.stack(
             [
-                torch.cat([batched_nms(*image, threshold), filler])[:count]
+                torch.cat([self._survivors(*image, count), filler])[:count]
                 for image in zip(boxes.unbind(), scores.unbind(), levels.unbind(), strict=True)
             ]
         )
         index = kept.clamp(min=0)
         return at(boxes, index), (kept >= 0) & (scores.gather(1, index) != EMPTY)
+
+    def _survivors(self, boxes: Tensor, scores: Tensor, levels: Tensor, count: int) -> Tensor:
+        threshold = self.detector.rpn_head.test_cfg.nms.iou_threshold
+        if self.model.training and boxes.is_cpu and len(scores) > 2 * count:
+            # NMS is quadratic, and if enough of the better boxes survive it, the rest cannot matter.
+            better = scores.topk(2 * count).indices
+            kept = batched_nms(boxes[better], scores[better], levels[better], threshold)
+            if len(kept) >= count:
+                return better[kept]
+        return batched_nms(boxes, scores, levels, threshold)
 
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:
         features, objectness, deltas = outputs

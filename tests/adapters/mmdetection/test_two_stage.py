@@ -59,6 +59,7 @@ def stock_samples(count):
 )
 def test_losses_equal_mmdetections(settings):
     ours, stock = pair(**settings)
+    ours.model.train(), stock.train()
     boxes = torch.tensor(
         [[[5, 6, 41, 39], [60.5, 20, 70, 31]], [[20, 3, 90, 60], [0, 0, 0, 0]], [[0] * 4] * 2]
     )
@@ -106,7 +107,7 @@ def test_sampling_keeps_the_positive_share_and_never_draws_an_ignored_anchor():
     drawn = sample(owner, ConfigDict(num=16, pos_fraction=0.25))
     assert (drawn.owner >= 0).sum(1).tolist() == (drawn.owner[:, :4] >= 0).sum(1).tolist() == [4, 2]
     assert drawn.used.sum(1).tolist() == [16, 7]
-    assert len(drawn.index[0].unique()) == 16
+    assert len(drawn.places[0].unique()) == 16
 
 
 @pytest.mark.parametrize("suite", ["neu_det", "deeppcb", "csu_steel", "custom"])
