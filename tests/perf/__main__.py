@@ -28,7 +28,8 @@ def parse():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; all by default")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--fp32", action="store_true", help="hold our side to the peer's precision on a CPU")
+    parser.add_argument("--fp32", action="store_true", help="also time our side in fp32")
+    parser.add_argument("--int8", action="store_true", help="also time our predictions in int8")
     parser.add_argument("--openvino-peer", action="store_true", help="YOLO's peer is Ultralytics' own export")
     parser.add_argument("--side", help=argparse.SUPPRESS)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
@@ -39,34 +40,50 @@ def parse():
 
 
 def in_new_process(case, side, options, folder):
-    flags = ["--fp32"] * options.fp32 + ["--openvino-peer"] * options.openvino_peer
-    command = [sys.executable, "-m", "tests.perf", case, "--device", options.device, *flags]
-    done = subprocess.run([*command, "--side", side, "--folder", folder], capture_output=True, text=True)
+    command = [sys.executable, "-m", "tests.perf", case, "--device", options.device, "--side", side]
+    command += ["--folder", folder] + ["--openvino-peer"] * options.openvino_peer
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{case} ({side}) failed:\n{done.stderr[-3000:]}")
     return json.loads((Path(folder) / "seconds.json").read_text())
 
 
 def measure(case, options):
+    """Seconds for a step, an image or a file, by side."""
     if case == "score":
-        return import_module("tests.perf.score").measure()
+        return dict(zip(("ours", "peer"), import_module("tests.perf.score").measure(), strict=True))
+    sides = ["ours", "peer"] + ["ours_fp32"] * options.fp32
+    sides += ["ours_int8"] * (options.int8 and case.startswith("predict"))
     with tempfile.TemporaryDirectory() as folder:
-        return [in_new_process(case, side, options, folder) for side in ("ours", "peer")]
+        return {side: in_new_process(case, side, options, folder) for side in sides}
+
+
+def time_one_side(options):
+    side, _, options.precision = options.side.partition("_")
+    if side == "ours":
+        import_module("bench.runtimes.machine")  # before PyTorch, as in a worker
+    module, work = CASES[options.cases[0]]
+    seconds = getattr(import_module(f"tests.perf.{module}"), side)(work, options)
+    (options.folder / "seconds.json").write_text(json.dumps(seconds))
 
 
 def main():
     options = parse()
     if options.side:
-        module, work = CASES[options.cases[0]]
-        seconds = getattr(import_module(f"tests.perf.{module}"), options.side)(work, options)
-        (options.folder / "seconds.json").write_text(json.dumps(seconds))
+        time_one_side(options)
         return
     rows = []
     for case in options.cases or CASES:
-        ours, peer = measure(case, options)
-        rows.append({"case": case, "ours": ours, "peer": peer, "ratio": peer / ours})
-        line = f"{case:20} ours {ours * 1000:9.1f} ms   peer {peer * 1000:9.1f} ms   {peer / ours:5.2f}x"
-        print(line, file=sys.stderr if options.json else sys.stdout, flush=True)
+        seconds = measure(case, options)
+        ratios = {
+            side.replace("ours", "ratio"): seconds["peer"] / seconds[side]
+            for side in seconds
+            if side != "peer"
+        }
+        rows.append({"case": case} | seconds | ratios)
+        cells = [f"{side} {value * 1000:.1f} ms" for side, value in seconds.items()]
+        cells += [f"{name} {value:.2f}" for name, value in ratios.items()]
+        print(f"{case:20}", "   ".join(cells), file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:
         print(json.dumps(rows, indent=2))
 

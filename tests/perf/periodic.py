@@ -14,16 +14,18 @@ def classifier(options):
     return StripClassifier(Setup(settings, (), device=options.device))
 
 
-def seconds(model, options):
-    strip = workbench.frame("wide")[:224, 800:3040, :1].copy()
-    return workbench.seconds_per_call(lambda: model.predict(strip), options)
+def strip():
+    return workbench.frame("wide")[:224, 800:3040, :1].copy()
 
 
 def ours(work, options):
     machine.prepare_process(0, options.device)
-    return seconds(workbench.on_fast_runtime(classifier(options), options), options)
+    image = strip()
+    model = workbench.on_fast_runtime(classifier(options), image, options)
+    return workbench.seconds_per_call(lambda: model.predict(image), options)
 
 
 def peer(work, options):
     torch.set_num_threads(machine.threads())
-    return seconds(classifier(options), options)
+    image, model = strip(), classifier(options)
+    return workbench.seconds_per_call(lambda: model.predict(image), options)

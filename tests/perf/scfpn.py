@@ -48,7 +48,7 @@ def ours(work, options):
         return workbench.our_step_seconds(model, options)
     model.model.eval()
     image = workbench.frame(work)
-    workbench.on_fast_runtime(model, options)
+    workbench.on_fast_runtime(model, image, options)
     return workbench.seconds_per_call(lambda: model.predict(image), options)
 
 
@@ -96,7 +96,7 @@ def runner_step_seconds(options):
             "num_workers": 2,
             "persistent_workers": True,
             "sampler": {"type": "DefaultSampler", "shuffle": True},
-            "dataset": dataset | {"ann_file": str(write_coco(options.folder))},
+            "dataset": dataset | {"ann_file": str(write_coco(options.folder)), "data_prefix": {"img": ""}},
         },
         train_cfg={"by_epoch": True, "max_epochs": 10},
         optim_wrapper={"optimizer": {"type": "SGD", "lr": 1e-4, "momentum": 0.9, "weight_decay": 1e-4}},

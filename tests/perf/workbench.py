@@ -56,13 +56,14 @@ def crops(folder):
 
 def adapter(kind, options, **settings):
     machine.prepare_process(0, options.device)
-    precision = "fp32" if options.fp32 else "auto"
+    precision = "fp32" if options.precision == "fp32" else "auto"
     return kind(Setup(settings | {"precision": precision}, CLASSES, 3, 0, options.device, MOST_BOXES))
 
 
-def on_fast_runtime(model, options):
-    """The runtime that `auto` tries first, or its fp32 rung."""
-    use_runtime(model, *ladder("auto", torch.device(options.device))[-1 if options.fp32 else 0])
+def on_fast_runtime(model, image, options):
+    """The runtime that `auto` tries first, unless the options name another precision."""
+    name, precision = ladder("auto", torch.device(options.device))[0]
+    use_runtime(model, name, options.precision or precision, lambda: [image])
     return model
 
 

@@ -41,7 +41,7 @@ def ours(work, options):
     model = workbench.adapter(Yolo, options, model=str(trained_yolo11n(options)), min_score=CONFIDENCE)
     model.start()
     image = workbench.frame(work)
-    assert len(workbench.on_fast_runtime(model, options).predict(image).scores)
+    assert len(workbench.on_fast_runtime(model, image, options).predict(image).scores)
     return workbench.seconds_per_call(lambda: model.predict(image), options)
 
 
