@@ -21,7 +21,7 @@ class Setup:
     seed: int = 0
     device: str = "cpu"
     max_detections: int = 100
-    """Only this many boxes of an image and class, the most confident, are scored."""
+    """Only this many boxes of an image, the most confident, are scored."""
 
 
 def _unobserved(step: int, steps: int, losses: Mapping[str, float]) -> None:

@@ -29,5 +29,6 @@ def imagenet_weights(name_or_file: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's own types
         raise BadInput(
             f"The weights {name_or_file} could not be fetched from huggingface.co ({type(error).__name__}). "
-            "Give a file with --set weights=FILE, or ask for a random start with --set weights=random."
+            "Give each model that needs them a file with --set MODEL.weights=FILE, "
+            "or ask for a random start with --set weights=random."
         ) from error

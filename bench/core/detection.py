@@ -48,6 +48,8 @@ class Sample:
     coil: str | None = None
     frame: int | None = None
     """Its place among the consecutive frames of the coil, counted from 0."""
+    digest: str = ""
+    """A hash of its pixels. A simulator needs none: its recipe and the name decide them."""
 
     def read(self) -> Image:
         return read_image(self.path, self.channels, self.window)

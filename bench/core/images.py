@@ -39,7 +39,10 @@ class Decoded(NamedTuple):
 
 def read_image(path: Path, channels: int, window: tuple[float, float] | None = None) -> Image:
     """A writable, contiguous array. `window` only concerns images deeper than 8 bits."""
-    pixels = decode(path, grey=channels == 1).pixels
+    return as_image(decode(path, grey=channels == 1).pixels, channels, window)
+
+
+def as_image(pixels: np.ndarray, channels: int, window: tuple[float, float] | None) -> Image:
     if pixels.dtype != np.uint8:
         pixels = _to_8_bits(pixels, window or intensity_range(pixels))
     if pixels.shape[2] > channels:

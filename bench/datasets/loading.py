@@ -9,6 +9,7 @@ from bench.cards.datasets import dataset_card_files, dataset_cards
 from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
+from bench.core.text import name_key
 from bench.datasets.boxes import Labelled
 from bench.datasets.locating import (
     SIMULATOR,
@@ -42,7 +43,7 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str) -> Det
         raise BadInput(f"The suite {suite.name} needs data: add --data PATH.")
     base = named_card(suite.dataset) if suite.dataset and suite.dataset in dataset_card_files() else None
     loaded = _load(locate_named(source) if base and data is None else locate(source, base), source)
-    if suite.focus_class and suite.focus_class not in loaded.classes:
+    if suite.focus_class and name_key(suite.focus_class) not in map(name_key, loaded.classes):
         _tell(
             f"The suite is about '{suite.focus_class}', but the classes are {', '.join(loaded.classes)}. "
             f'If one of them is meant, add to its dataset.toml: [classes] {suite.focus_class} = ["its name"]'
@@ -119,6 +120,7 @@ def _assemble(reading: Reading, split: Split) -> DetectionData:
             window=reading.window,
             coil=place.coil,
             frame=place.frame,
+            digest=item.facts.pixels,
         )
         samples[part].append(sample)
     card = reading.card

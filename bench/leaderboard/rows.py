@@ -159,5 +159,6 @@ def _conditions(run: Run) -> Hashable:
     record = run.record
     if record.status != "ok":
         return None
-    runtime = record.runtime and (record.runtime.name, record.runtime.precision)
+    # `auto` may settle on another precision for one seed, which is still a seed of the same row.
+    runtime = record.runtime and record.runtime.requested
     return runtime, record.hardware and record.hardware.model_dump_json()

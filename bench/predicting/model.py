@@ -1,17 +1,16 @@
 """A run's trained model, on the runtime that its scores were measured on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BadInput
-from bench.core.images import Image
 from bench.records.store import RECORD, Run, read_run, read_runs
 from bench.running.devices import find_devices
 from bench.running.restore import restore
+from bench.runtimes.names import DEVICE_OF_RUNTIME
 
 MOST_RUNS_LISTED = 12
-PROCESSOR_RUNTIMES = ("openvino", "onnx")
 
 
 def find_run(path: Path) -> Run:
@@ -24,12 +23,9 @@ def find_run(path: Path) -> Run:
     return runs[0] if runs else read_run(folder)
 
 
-def load_model(
-    run: Run, device_choice: str, examples: Callable[[], Iterable[Image]], tell: Callable[[str], None]
-) -> Any:
-    """`examples` calibrate a run that was scored in int8."""
+def load_model(run: Run, device_choice: str, tell: Callable[[str], None]) -> Any:
     recorded = run.record.runtime
-    if device_choice == "auto" and recorded and recorded.name in PROCESSOR_RUNTIMES:
+    if device_choice == "auto" and recorded and DEVICE_OF_RUNTIME.get(recorded.name) == "cpu":
         device_choice = "cpu"
     device = find_devices(device_choice)[0]
     adapter = restore(run, device.name)
@@ -39,21 +35,18 @@ def load_model(
         name, precision = _nearest_runtime(recorded.name, recorded.precision, device.kind)
         if (name, precision) != (recorded.name, recorded.precision):
             tell(
-                f"The run was scored on {recorded.name} {recorded.precision}, which {device.name} here "
-                f"can't run. Using {name} {precision}."
+                f"The run was scored on {recorded.name} {recorded.precision}, which can't be repeated "
+                f"on {device.name} here. Using {name} {precision}."
             )
-        use_runtime(adapter, name, precision, examples)
+        use_runtime(adapter, name, precision)
     return adapter
 
 
 def _nearest_runtime(name: str, precision: str, device: str) -> tuple[str, str]:
-    from importlib.util import find_spec
-
     from bench.runtimes.machine import has_bf16
 
-    if name != "torch" and (name in PROCESSOR_RUNTIMES) != (device == "cpu"):
+    if DEVICE_OF_RUNTIME.get(name, device) != device:
         return "torch", "fp32"
-    lacking = (precision == "bf16" and not has_bf16(device)) or (
-        precision == "int8" and not find_spec("nncf")
-    )
+    # Calibrated anew, on other images, int8 would be a model that was never checked.
+    lacking = precision == "int8" or (precision == "bf16" and not has_bf16(device))
     return name, "fp32" if lacking else precision

@@ -28,7 +28,7 @@ def predict(
     if options.one_coil and not (options.mm_per_pixel or record.dataset.mm_per_pixel):
         raise BadInput(f"A coil map needs a scale, and {record.dataset.name} has none. Give --mm-per-pixel.")
     stream = Stream(sources, record.dataset, tell)
-    model = load_model(run, device, stream.examples, tell)
+    model = load_model(run, device, tell)
     if record.dataset.simulated:
         tell(f"This {record.model} was trained on simulated data ({record.dataset.name}).")
     if record.task == "sequence":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.core.errors import BadInput
-from bench.core.images import Image, read_image
+from bench.core.images import Image, as_image, decode
 from bench.datasets.progress import track
 from bench.predicting.inputs import Source
 from bench.records.schema import DataSummary
@@ -22,14 +22,15 @@ class Stream:
 
     def read(self, index: int) -> Image:
         """As the run's own images were read."""
-        return read_image(self.sources[index].path, self._data.channels, self._data.window)
-
-    def examples(self) -> Iterator[Image]:
-        for index in range(len(self.sources)):
-            try:
-                yield self.read(index)
-            except BadInput:
-                continue  # It is named when its turn comes.
+        path = self.sources[index].path
+        decoded = decode(path, grey=self._data.channels == 1)
+        if decoded.pixels.dtype.itemsize > 1 and self._data.window is None:
+            # Stretched to its own range, a clean frame's noise would look like defects.
+            raise BadInput(
+                f"{path}: it is deeper than 8 bits, and the run was trained on 8-bit images. "
+                "Convert it as those were converted."
+            )
+        return as_image(decoded.pixels, self._data.channels, self._data.window)
 
     def skip(self, index: int, reason: str) -> None:
         self.unreadable[index] = reason

@@ -16,7 +16,8 @@ def detection_cap(data: DetectionData, suite: SuiteCard) -> int:
 
 def detection_protocol(data: DetectionData, suite: SuiteCard) -> Protocol:
     # Groups belong to the split: they decide the intervals, and what is paired with what.
-    split = {name: sorted((s.name, s.group) for s in getattr(data, name)) for name in SPLITS}
+    # So do pixels: an export that numbers each part's files afresh keeps its names when it is reshuffled.
+    split = {name: sorted((s.name + s.digest, s.group) for s in getattr(data, name)) for name in SPLITS}
     return Protocol(
         data=data.content,
         split=hash_value(split),

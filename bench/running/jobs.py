@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
-from bench.core.text import name_key
 from bench.records import schema
+from bench.records.protocol import focus_class
 from bench.running.recipe import Recipe, commit, make_recipe, versions
 from bench.running.settings import Settings
 
@@ -82,7 +82,9 @@ class Job(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"{self.training_key}-{self.runtime}"
+        # The scale changes no weight, but the record's figures per km rest on it.
+        scale = f"-{hash_value(self.dataset.mm_per_pixel)[:4]}" if self.dataset.mm_per_pixel else ""
+        return f"{self.training_key}-{self.runtime}{scale}"
 
     def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
@@ -100,7 +102,7 @@ class Job(BaseModel):
             task=self.suite.task,
             suite=self.suite.name,
             suite_title=self.suite.title,
-            focus_class=self._focus_class(),
+            focus_class=focus_class(self.suite, self.protocol.classes),
             profile=self.profile,
             model=self.card.name,
             variant=self.variant,
@@ -125,11 +127,6 @@ class Job(BaseModel):
             losses=trained.losses if trained else {},
             failure=outcome.failure,
         )
-
-    def _focus_class(self) -> str | None:
-        """As the data spells it."""
-        wanted = name_key(self.suite.focus_class or "")
-        return next((name for name in self.protocol.classes if wanted and name_key(name) == wanted), None)
 
 
 class Outdated(Exception):

@@ -12,7 +12,7 @@ class BrokenContract(Exception):
 
 
 def checked_detections(output: Any, classes: int, cap: int) -> Detections:
-    """Keeps the `cap` most confident boxes of each class, which are all that get scored."""
+    """Keeps the `cap` most confident boxes, so that every adapter has the same allowance."""
     try:
         boxes, scores, labels = (np.array(_on_host(column), dtype=np.float64) for column in output)
     except (TypeError, ValueError) as error:
@@ -40,7 +40,7 @@ def checked_detections(output: Any, classes: int, cap: int) -> Detections:
                 f"predict returned {fault}: "
                 f"box {boxes[row].tolist()}, score {scores[row]}, label {labels[row]:g}."
             )
-    kept = _most_confident(scores, labels, cap)
+    kept = np.sort(np.argsort(-scores, kind="stable")[:cap])
     return Detections(
         boxes[kept].astype(np.float32), scores[kept].astype(np.float32), labels[kept].astype(np.int64)
     )
@@ -49,10 +49,3 @@ def checked_detections(output: Any, classes: int, cap: int) -> Detections:
 def _on_host(column: Any) -> Any:
     """Takes tensors as well as arrays, without importing torch."""
     return column.detach().cpu().double().numpy() if hasattr(column, "detach") else column
-
-
-def _most_confident(scores: np.ndarray, labels: np.ndarray, cap: int) -> np.ndarray:
-    if len(scores) <= cap:
-        return np.arange(len(scores))
-    order = np.argsort(-scores, kind="stable")
-    return np.sort(np.concatenate([order[labels[order] == label][:cap] for label in np.unique(labels)]))

@@ -16,11 +16,10 @@ from bench.running.jobs import Job
 from bench.running.recipe import make_recipe
 from bench.running.settings import resolve, setting_names, share_out
 from bench.running.task import Task, load_task
-from bench.runtimes.names import RUNTIMES
+from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 
 LARGEST_SEED = 2**31 - 1
 MOST_SEEDS = 1000
-DEVICE_OF_RUNTIME = {"openvino": "cpu", "openvino-int8": "cpu", "onnx": "cpu", "cuda-graph": "cuda"}
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """Puts an adapter on the fastest runtime that keeps its validation score."""
 
 from collections.abc import Callable, Iterable, Mapping
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
 
-from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.runtimes.machine import has_bf16
 from bench.runtimes.network import Network, Runner, Tensors, as_tuple
@@ -34,11 +32,6 @@ def choose_runtime(
     `validate(True)` scores a part of the validation split, as a screen. A precision that fails there
     gets a second chance on the whole split, `validate(False)`, since a few images are noisy.
     """
-    if not getattr(adapter, "networks", None):
-        if requested not in ("auto", "torch"):
-            raise BadInput(f"--runtime {requested} needs an adapter that names its `networks`.")
-        return Choice("adapter", "native", {})
-
     scores: dict[str, float] = {}
 
     def score(name: str, precision: str, screen: bool) -> float:
@@ -60,14 +53,9 @@ def choose_runtime(
 
 
 def ladder(requested: str, device: torch.device) -> list[tuple[str, str]]:
-    """Runtimes and precisions, fastest first. The last is fp32."""
+    """Runtimes and precisions, fastest first. The last is taken without a check."""
     if requested == "auto":
-        requested = {"cpu": "openvino", "cuda": "cuda-graph"}.get(device.type, "torch")
-    needed = "cuda" if requested == "cuda-graph" else "cpu"
-    if requested != "torch" and device.type != needed:
-        raise BadInput(f"--runtime {requested} needs --device {needed}.")
-    if requested == "openvino-int8" and not find_spec("nncf"):
-        raise BadInput("--runtime openvino-int8 needs NNCF: pip install '.[int8]' in the steel-bench folder.")
+        return [*ladder("cuda-graph" if device.type == "cuda" else "openvino", device), REFERENCE]
     openvino = ["bf16", "fp32"] if has_bf16(device.type) else ["fp32"]
     precisions = {"openvino": openvino, "openvino-int8": ["int8", *openvino], "cuda-graph": ["fp16", "fp32"]}
     return [(requested.removesuffix("-int8"), precision) for precision in precisions.get(requested, ["fp32"])]

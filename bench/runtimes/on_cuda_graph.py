@@ -1,7 +1,9 @@
 """Networks as CUDA graphs."""
 
+import copy
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from bench.runtimes.network import Network, Tensors, as_tuple
 
@@ -13,6 +15,12 @@ WARM_UP_CALLS = 2
 class CudaGraphRunner:
     def __init__(self, network: Network, precision: str) -> None:
         self.module, self.half = network.module, precision == "fp16"
+        if self.half:
+            # Left to autocast, every weight would be converted again in every replay.
+            self.module = copy.deepcopy(self.module)
+            for layer in self.module.modules():
+                if isinstance(layer, nn.Conv2d | nn.Linear):
+                    layer.half()
         self.graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, Tensors, Tensors]] = {}
 
     def __call__(self, *inputs: Tensor) -> Tensors:

@@ -1,6 +1,7 @@
 """PyTorch modules as ONNX files, from which both CPU runtimes start."""
 
 import hashlib
+import inspect
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +50,13 @@ def _fingerprint(module: nn.Module, example: Tensors) -> str:
     digest = hashlib.sha256(f"{torch.__version__} {module} {[tensor.shape for tensor in example]}".encode())
     for tensor in (*module.parameters(), *module.buffers()):
         digest.update(tensor.detach().contiguous().numpy().data)
-    for source in sorted((PACKAGE / "adapters").rglob("*.py")):
+    # A plain attribute may switch a branch of `forward`, and an outside adapter has its own source.
+    sources = set((PACKAGE / "adapters").rglob("*.py"))
+    for part in module.modules():
+        plain = {name: value for name, value in vars(part).items() if isinstance(value, int | float | str)}
+        digest.update(repr(plain).encode())
+        sources.add(Path(inspect.unwrap(type(part).forward).__code__.co_filename))
+    for source in sorted(filter(Path.is_file, sources)):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:32]
 

@@ -57,6 +57,10 @@ class Batches:
     def __init__(self, frames: FrameStore, settings: BatchSettings, seed: int, size: tuple[int, int]) -> None:
         self.frames, self.settings, self.seed, self.size = frames, settings, seed, size
         self.samples = frames.samples
+        # Most of a mill's frames are clean. Those with defects are repeated until they fill half an epoch.
+        marked = [index for index, sample in enumerate(self.samples) if len(sample.boxes)]
+        repeats = (len(self.samples) - len(marked) - 1) // max(1, len(marked))
+        self.epoch = np.array([*range(len(self.samples)), *marked * repeats])
 
     def __call__(self, step: int) -> Batch:
         settings = self.settings
@@ -65,7 +69,7 @@ class Batches:
         shape = (settings.batch_size, *self.size, self.samples[0].channels)
         images = np.empty(shape, np.uint8)
         targets = []
-        indices = drawn_at(step, settings.batch_size, len(self.samples), self.seed).tolist()
+        indices = self.epoch[drawn_at(step, settings.batch_size, len(self.epoch), self.seed)].tolist()
         for canvas, index in zip(images, indices, strict=True):
             paint = self._mosaic if random.random() < mosaic else self._view
             targets.append(paint(canvas, index, random))
@@ -85,7 +89,7 @@ class Batches:
             (0, y, canvas[y:, :x]),
             (x, y, canvas[y:, x:]),
         ]
-        indices = random.permutation([index, *random.integers(len(self.samples), size=3)])
+        indices = random.permutation([index, *random.choice(self.epoch, 3)])
         return np.concatenate(
             [
                 self._view(cell, int(source), random) + np.array([left, top, left, top, 0])

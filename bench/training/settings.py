@@ -46,7 +46,7 @@ class BatchSettings(LoopSettings):
     crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"
     """The side of a training crop, after scaling. 0 trains on uncut images."""
     defect_share: Share = 0.75
-    """This share of crops is placed on a defect; the rest fall anywhere, mostly on clean steel."""
+    """Of an image with defects, this share of crops is placed on one; the rest fall anywhere."""
     flips: bool = True
     transpose: bool = False
     """Off for steel, where the rolling direction means something."""

@@ -4,6 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from bench.core.errors import BadInput
 from bench.core.sequences import Verdict
 from bench.predicting import model
 from bench.predicting.inputs import find_sources
@@ -35,6 +36,7 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
     [
         (("openvino", "bf16"), True, ("openvino", "bf16")),
         (("openvino", "bf16"), False, ("openvino", "fp32")),
+        (("openvino", "int8"), True, ("openvino", "fp32")),
         (("onnx", "fp32"), False, ("onnx", "fp32")),
         (("cuda-graph", "fp16"), True, ("torch", "fp32")),
     ],
@@ -45,5 +47,13 @@ def test_the_recorded_runtime_is_used_or_the_change_is_told(monkeypatch, recorde
     monkeypatch.setattr("bench.runtimes.machine.has_bf16", lambda _: native_bf16)
     monkeypatch.setattr("bench.runtimes.choice.use_runtime", lambda _, *choice: calls.append(choice[:2]))
     run = SimpleNamespace(record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1])))
-    model.load_model(run, "cpu", tuple, notes.append)
+    model.load_model(run, "cpu", notes.append)
     assert calls == [used] and bool(notes) == (used != recorded)
+
+
+def test_a_deep_image_is_refused_by_a_run_that_knows_only_8_bits(tmp_path):
+    PIL.Image.fromarray(np.arange(64, dtype=np.uint16).reshape(8, 8) * 50).save(tmp_path / "deep.png")
+    with pytest.raises(BadInput, match="deeper than 8 bits"):
+        Stream(find_sources([tmp_path]), DataSummary(name="plain"), print).read(0)
+    windowed = Stream(find_sources([tmp_path]), DataSummary(name="deep", window=(0, 6300)), print)
+    assert windowed.read(0).max() == 128

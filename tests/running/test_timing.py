@@ -58,12 +58,12 @@ def test_output_outside_the_contract_is_named(output, message):
         checked_detections(output, classes=2, cap=10)
 
 
-def test_output_is_copied_and_capped_for_each_class():
+def test_output_is_copied_and_capped():
     boxes, scores = np.tile(np.float32([0, 0, 5, 5]), (5, 1)), np.float32([0.1, 0.5, 0.2, 0.25, 0.75])
 
     kept = checked_detections((boxes, scores, [1, 0, 0, 0, 0]), classes=2, cap=2)
     scores[:] = 0
 
-    assert kept.scores.tolist() == pytest.approx([0.1, 0.5, 0.75])
-    assert kept.labels.tolist() == [1, 0, 0]
+    assert kept.scores.tolist() == pytest.approx([0.5, 0.75])
+    assert kept.labels.tolist() == [0, 0]
     assert len(checked_detections(([], [], []), classes=2, cap=2).boxes) == 0

@@ -1,4 +1,3 @@
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +7,6 @@ from torch import nn
 from bench.adapters.protocol import Setup
 from bench.cards.models import model_card
 from bench.cards.suites import suite_card
-from bench.core.errors import BadInput
 from bench.core.folders import cache
 from bench.running.imports import import_class
 from bench.running.settings import resolve
@@ -91,8 +89,19 @@ def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp
     assert counts == [1, 1, 2]
 
 
-def test_a_runtime_that_cannot_be_had_is_bad_input():
-    with pytest.raises(BadInput, match="needs --device cuda"):
-        choose_runtime(Line(), "cuda-graph", "cpu", float, tuple)
-    with pytest.raises(BadInput, match="names its `networks`"):
-        choose_runtime(SimpleNamespace(), "onnx", "cpu", float, tuple)
+def test_auto_ends_on_pytorch_when_no_conversion_keeps_the_score():
+    model = Line()
+    result = choose_runtime(
+        model, "auto", "cpu", lambda screen: float(model.precision() == "reference"), tuple
+    )
+    assert (result.name, result.precision, model.precision()) == ("torch", "fp32", "reference")
+
+
+def test_a_setting_that_changes_no_weight_still_gets_its_own_conversion():
+    images = torch.randint(256, (1, 64, 64, 1), dtype=torch.uint8)
+    for mirrors in (False, True):
+        model = detector("millnet")
+        model.model.mirrors = mirrors
+        exact = model.networks["trunk"](images)
+        use_runtime(model, "onnx", "fp32")
+        torch.testing.assert_close(model.networks["trunk"](images), exact, atol=1e-5, rtol=1e-5)

@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -60,3 +61,10 @@ def test_an_epoch_holds_each_image_once(tmp_path):
     batches = draw(samples, steps=(0, 1), batch_size=3, flips=False, crop=0)
     seen = sorted(boxes.tolist() for batch in batches for boxes in batch.boxes)
     assert seen == sorted(sample.boxes.tolist() for sample in samples)
+
+
+def test_mostly_clean_data_still_shows_its_defects(tmp_path):
+    marked, *others = spots(tmp_path, 20)
+    clean = [replace(sample, boxes=sample.boxes[:0], labels=sample.labels[:0]) for sample in others]
+    (batch,) = draw([marked, *clean], batch_size=38, crop=0)
+    assert (batch.labels >= 0).any(1).sum() == 19

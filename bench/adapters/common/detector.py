@@ -110,7 +110,9 @@ class LoopDetector(ABC, Generic[Settings]):
             return predict_frame(image, self._detect_from_host, self.setup.max_detections, self.settings)
 
     def _detect_from_host(self, images: Tensor, most: int) -> Found:
-        return Found(*(part.cpu() for part in self.detect(images.to(self.device), most)))
+        if self.device.type == "cuda":
+            images = images.pin_memory().to(self.device, non_blocking=True)
+        return Found(*(part.cpu() for part in self.detect(images, most)))
 
     def detect(self, images: Tensor, most: int) -> Found:
         batch_size, height, width = map(int, images.shape[:3])

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from bench.adapters.common.detector import TRACE_SIDE
 from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates
 from bench.adapters.pretrained.base import TrainedElsewhere
 from bench.adapters.pretrained.letterbox import Letterbox, with_channels
@@ -16,8 +17,6 @@ from bench.adapters.ultralytics.yolo import Trunk, decoded
 from bench.core.detection import Detections
 from bench.core.images import Image
 from bench.runtimes.network import Network
-
-TRACE_SIDE = 128
 
 
 class Checkpoint:

@@ -18,7 +18,7 @@ from bench.adapters.ultralytics.architecture import build_network, read_architec
 from bench.adapters.ultralytics.framework import v8DetectionLoss
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.runtimes.network import Network, Tensors
-from bench.training.batches import Batch
+from bench.training.batches import STRIDE, Batch
 
 ARCHITECTURE = "architecture.json"
 # Momentum times steps: what is left of the initial statistics is e to the minus this.
@@ -30,13 +30,16 @@ class Trunk(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        channels = network.yaml["channels"]
+        channels, self.coarsest = network.yaml["channels"], int(network.stride.max())
         self.pixels, self.network = Pixels((0.0,) * channels, (255.0,) * channels), network
 
     def forward(self, images: Tensor) -> Tensors:
         *layers, head = self.network.model
         kept: list[Any] = []
         latest = self.pixels(images)
+        if self.coarsest > STRIDE:
+            height, width = latest.shape[2:]
+            latest = nn.functional.pad(latest, (0, -width % self.coarsest, 0, -height % self.coarsest))
         for layer in layers:
             sources = [layer.f] if isinstance(layer.f, int) else layer.f
             inputs = [latest if source == -1 else kept[source] for source in sources]
@@ -48,11 +51,15 @@ class Trunk(nn.Module):
         return by_position(logits, head.nc), by_position(sides, 4 * head.reg_max)
 
 
+def _padded(height: int, width: int, strides: tuple[int, ...]) -> tuple[int, int]:
+    return height + -height % max(strides), width + -width % max(strides)
+
+
 def decoded(outputs: Tensors, height: int, width: int, strides: tuple[int, ...], count: int) -> Candidates:
     """The most confident boxes in the outputs of a `Trunk`."""
     logits, sides = outputs
     best, index, labels = most_confident(logits, count)
-    points = grid_points(height, width, strides, logits.device)[index]
+    points = grid_points(*_padded(height, width, strides), strides, logits.device)[index]
     return Candidates(
         boxes_around(points, expected_distances(at(sides, index).float())), best.sigmoid(), labels
     )
@@ -110,6 +117,7 @@ class Yolo(LoopDetector[YoloSettings]):
     def losses(self, outputs: Tensors, batch: Batch) -> dict[str, Tensor]:
         logits, sides = (output.float().transpose(1, 2) for output in outputs)
         count, height, width = batch.images.shape[:3]
+        height, width = _padded(height, width, self.strides)
         # The criterion reads only the sizes of the feature maps.
         maps = [logits.new_empty(count, 0, *size) for size in level_sizes(height, width, self.strides)]
         image, place = (batch.labels >= 0).nonzero().unbind(1)

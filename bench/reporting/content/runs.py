@@ -90,6 +90,6 @@ def _line(entry: Entry) -> Line:
     return {key: Cell(value) for key, value in costs(entry).items()} | {
         MODEL.key: named(entry),
         VARIANT.key: Cell(text=entry.record.variant),
-        "runtime": Cell(text=runtime(entry.record)),
+        "runtime": Cell(text=", ".join(dict.fromkeys(runtime(run.record) for run in entry.row.runs))),
         COMMAND.key: Cell(text=command(entry)),
     }

@@ -60,3 +60,10 @@ def test_wrong_models_are_bad_input():
         model_file("yolo11n.pt")
     with pytest.raises(BadInput, match="no box detector"):
         yolo("yolov8n-seg.yaml").describe()
+
+
+def test_a_model_with_stride_64_takes_images_that_are_no_multiple_of_it():
+    ours = yolo("yolov8n-p6.yaml", width=0.25, min_score=0)
+    batch = Batch(IMAGES, torch.tensor([[[12.0, 8, 60, 40]]] * 2), torch.tensor([[2]] * 2))
+    assert all(loss > 0 for loss in ours.losses(ours.model(IMAGES), batch).values())
+    assert len(ours.predict(IMAGES[0].numpy()).scores)
