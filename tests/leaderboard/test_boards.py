@@ -31,7 +31,7 @@ def test_seeds_form_one_row_with_their_mean(tmp_path):
         {"recipe": "other"},
         {"overrides": {"steps": 5}},
         {"imported": True},
-        {"runtime": Runtime(name="openvino", precision="int8")},
+        {"runtime": Runtime(name="openvino", precision="int8", requested="openvino-int8")},
         {"hardware": Hardware(processor="Abacus", threads=8)},
     ],
 )
@@ -39,6 +39,12 @@ def test_runs_that_differ_in_more_than_the_seed_are_rows_of_their_own(tmp_path, 
     detector_run(tmp_path, "fpn", 0.7)
     detector_run(tmp_path, "fpn", 0.7, seed=1, **change)
     assert [len(board.rows) for board in boards(tmp_path)] == [2]
+
+
+def test_seeds_stay_one_row_when_auto_picks_another_precision_for_one(tmp_path):
+    for seed, precision in enumerate(("bf16", "fp32")):
+        detector_run(tmp_path, "fpn", 0.7, seed=seed, runtime=Runtime(name="openvino", precision=precision))
+    assert [row.seeds for board in boards(tmp_path) for row in board.rows] == [[0, 1]]
 
 
 def test_reference_rows_are_never_seeds_of_the_users_own(tmp_path):

@@ -15,6 +15,7 @@ from bench.adapters.common.pixels import Pixels, by_position
 from bench.adapters.common.suppression import Candidates, at, clip, most_confident
 from bench.adapters.mmdetection.anchors import IGNORED, Drawn, assign, decode, sample
 from bench.adapters.mmdetection.framework import build_model
+from bench.adapters.mmdetection.fusion import fuse_bottlenecks
 from bench.adapters.mmdetection.roi_align import roi_align
 from bench.adapters.mmdetection.settings import TwoStageSettings
 from bench.adapters.mmdetection.two_stage_config import two_stage_config
@@ -52,7 +53,10 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         return self.model.detector
 
     def compilable(self) -> dict[str, Network]:
-        return super().compilable() | {"head": Network(self.detector.roi_head.bbox_head)}
+        networks = super().compilable()
+        if self.device.type == "cuda":
+            fuse_bottlenecks(networks["trunk"].module.get_submodule("detector.backbone"))
+        return networks | {"head": Network(self.detector.roi_head.bbox_head)}
 
     def start(self) -> None:
         if self.settings.pretrained:

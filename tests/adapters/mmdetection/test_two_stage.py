@@ -14,6 +14,7 @@ from bench.cards.models import model_card
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import suite_card
 from bench.running.settings import resolve
+from bench.runtimes.choice import use_runtime
 from bench.training.batches import Batch
 from tests.support.spots import spots
 
@@ -130,3 +131,17 @@ def test_the_paper_profile_builds_resnet_101_and_takes_a_step(tmp_path):
     assert len(model.detector.backbone.layer3) == 23
     assert model.describe().backbone == "ResNet-101" and not model.describe().pretrained
     assert not torch.equal(before, model.detector.roi_head.bbox_head.fc_cls.weight)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_fused_bottlenecks_give_the_plain_ones_features_on_a_gpu(precision):
+    ours = TwoStage(Setup(SMALL | {"depth": 50}, ("a", "b"), device="cuda"))
+    for layer in ours.model.eval().modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            torch.nn.init.uniform_(layer.weight, 0.3, 0.8)
+            torch.nn.init.normal_(layer.bias, std=0.2)
+    images = torch.randint(256, (1, *SHAPE, 1), dtype=torch.uint8, device="cuda")
+    use_runtime(ours, "cuda-graph", precision)
+    fused, plain = ours.networks["trunk"](images)[0], ours.model(images)[0]
+    assert (fused - plain).abs().max() < 0.01 * plain.abs().max()
