@@ -90,7 +90,9 @@ def test_rows_of_one_model_are_told_apart_by_what_differs(tmp_path):
     detector_run(tmp_path, "fpn", 0.9, overrides={"steps": 9})
     detector_run(tmp_path, "fpn", 0.7, overrides={"steps": 7})
     detector_run(tmp_path, "fpn", 0.5)
-    detector_run(tmp_path, "fpn", 0.3, runtime=Runtime(name="openvino", precision="int8"))
+    detector_run(
+        tmp_path, "fpn", 0.3, runtime=Runtime(name="openvino", precision="int8", requested="openvino-int8")
+    )
     tags = [line["model"].tags for line in lines(tables(tmp_path)[0])]
     assert tags == [("changed", "steps=9"), ("changed", "steps=7"), ("torch fp32",), ("openvino int8",)]
 

@@ -1,6 +1,9 @@
 """Ultralytics, imported so that it opens no connection, installs nothing and leaves the threads alone."""
 
+# ruff: noqa: E402
 import os
+
+import PIL.Image
 
 from bench.core.folders import cache
 from bench.runtimes.machine import threads
@@ -15,9 +18,14 @@ os.environ.update(
     OMP_NUM_THREADS=str(threads()),
 )
 
+_open_image = PIL.Image.open
+
 from ultralytics.nn.modules import Conv, Detect, v10Detect
 from ultralytics.nn.tasks import DetectionModel, guess_model_scale, load_checkpoint
 from ultralytics.utils.loss import v8DetectionLoss
+
+# Its replacement answers a damaged image by importing a HEIF decoder that is not installed.
+PIL.Image.open = _open_image
 
 __all__ = [
     "Conv",
