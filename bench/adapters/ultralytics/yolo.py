@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
 from torchvision.ops import box_convert
 
@@ -130,6 +131,9 @@ class Yolo(LoopDetector[YoloSettings]):
         return dict(zip(("box", "cls", "dfl"), parts / count, strict=True))
 
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:
+        if self.device.type == "cpu" and not torch.jit.is_tracing():
+            # On a small image, decoding boxes that suppression will drop is a fifth of the time.
+            count = min(count, max(1, int((outputs[0] > logit(self.settings.min_score)).sum())))
         return decoded(outputs, height, width, self.strides, count)
 
     def save(self, folder: Path) -> None:
