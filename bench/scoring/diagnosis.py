@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.scoring.overlap import Indices, Pairs, areas, overlapping
+from bench.scoring.overlap import Indices, Pairs, areas
 from bench.scoring.protocol import SIZES
 from bench.scoring.table import MatchTable
 
-ON_TARGET, NEARBY = 0.5, 0.1
+ON_TARGET = 0.5
 ALARM_KINDS = ("duplicate", "wrong class", "poorly placed", "background")
 
 
@@ -99,5 +99,4 @@ class Diagnosis:
 
     @cached_property
     def _alarm_pairs(self) -> Pairs:
-        found, truths, rows = self.table.detections, self.table.truths, self.false_alarms
-        return overlapping(found.box[rows], found.image[rows], truths.box, truths.image, NEARBY)
+        return self.table.overlaps(self.false_alarms)

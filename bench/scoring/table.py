@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from bench.core.detection import Detections
 from bench.core.errors import BadInput
-from bench.scoring.overlap import overlapping, places
+from bench.scoring.overlap import Pairs, overlapping, places
 
 # See `MatchTable._compacted`. NEAR is a share of the lowest IoU threshold.
 NEAR = 0.9
+# A false alarm that overlaps a true box by less than this is on the background.
+NEARBY = 0.1
 BOXES_KEPT, BOXES_KEPT_PER_TRUTH = 300, 3
 STORED_TYPES = {"box": "<f4", "score": "<f4", "image": "<i4", "truth": "<i4"}
 
@@ -64,6 +66,8 @@ class MatchTable:
     images: Images
     truths: Truths
     detections: Matches
+    neighbours: Pairs | None = None
+    """Only in a table `without_places`: its `overlaps`, which its true boxes can no longer give."""
 
     @cached_property
     def hit(self) -> NDArray[np.bool_]:
@@ -86,14 +90,36 @@ class MatchTable:
         rows = (found.image == image) & (found.score >= threshold)
         return Detections(found.box[rows], found.score[rows], found.label[rows].astype(np.int64))
 
+    def overlaps(self, rows: NDArray[np.integer]) -> Pairs:
+        """The true boxes `NEARBY` the false alarms in these rows. Its detections are places in `rows`."""
+        found = self.detections
+        if self.neighbours is None:
+            return overlapping(found.box[rows], found.image[rows], self.truths.box, self.truths.image, NEARBY)
+        place = np.full(len(found.score), -1)
+        place[rows] = np.arange(len(rows))
+        detection, truth, iou = self.neighbours
+        asked = place[detection] >= 0
+        return Pairs(place[detection[asked]], truth[asked], iou[asked])
+
+    def without_places(self) -> "MatchTable":
+        """Of a true box only the size is left. Every score and count stays what it was."""
+        alarms = np.flatnonzero(~self.hit)
+        detection, truth, iou = self.overlaps(alarms)
+        sizes = self.truths.box - np.tile(self.truths.box[:, :2], 2)
+        neighbours = Pairs(alarms[detection].astype(np.int32), truth.astype(np.int32), iou.astype(np.float32))
+        return replace(self, truths=self.truths._replace(box=sizes), neighbours=neighbours)
+
     def save(self, path: Path) -> None:
-        parts = self.images._asdict(), self.truths._asdict(), self._compacted()._asdict()
+        found = self._compacted() if self.neighbours is None else self.detections
+        parts = self.images._asdict(), self.truths._asdict(), found._asdict()
         columns: dict[str, Any] = {
             f"{part}.{name}": _byte_planes(column, name)
             for part, rows in zip(PARTS, parts, strict=True)
             for name, column in rows.items()
         }
         columns |= {"classes": self.classes, "ious": self.ious, "max_detections": self.max_detections}
+        if self.neighbours is not None:
+            columns |= {f"neighbours.{name}": column for name, column in self.neighbours._asdict().items()}
         np.savez_compressed(path, **columns)
 
     @classmethod
@@ -104,6 +130,8 @@ class MatchTable:
                     part: kind(*(_from_byte_planes(stored[f"{part}.{name}"], name) for name in kind._fields))
                     for part, kind in PARTS.items()
                 }
+                if "neighbours.truth" in stored:
+                    parts["neighbours"] = Pairs(*(stored[f"neighbours.{name}"] for name in Pairs._fields))
                 classes, ious = tuple(stored["classes"].tolist()), tuple(stored["ious"].tolist())
                 return cls(classes, ious, int(stored["max_detections"]), **parts)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -51,8 +51,14 @@ def diagnostics(standing: Standing, palette: Palette, finder: ImageFinder | None
             figures += error_figures(standing, series, diagnoses)
         if diagnoses and finder:
             read = finder.reader(standing.record, tables[entries[0]].images.name.tolist())
-            figures += crop_figures(diagnoses, read) if read else []
-            notes += [] if read else [NO_PICTURES]
+            if read:
+                placed = {
+                    entry: Diagnosis(finder.placed(standing.record, each.table), each.threshold)
+                    for entry, each in diagnoses.items()
+                }
+                figures += crop_figures(placed, read)
+            else:
+                notes.append(NO_PICTURES)
     else:
         pixels = scored_strips(standing.record) if finder else None
         notes += [NO_PICTURES] if finder and not pixels else []

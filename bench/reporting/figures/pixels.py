@@ -3,8 +3,10 @@
 import base64
 import io
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import PIL.Image
 
 from bench.cards.suites import suite_cards
@@ -14,6 +16,7 @@ from bench.core.images import Image
 from bench.datasets import strip_sim
 from bench.datasets.loading import load_detection_data, load_named_or_path
 from bench.records.schema import Record
+from bench.scoring.table import MatchTable
 
 Reader = Callable[[str], Image]
 """From an image's name in the match table to its pixels."""
@@ -40,6 +43,14 @@ class ImageFinder:
         self._data[data.content] = data
         samples = {sample.name: sample for sample in (*data.train, *data.val, *data.test)}
         return (lambda name: samples[name].read()) if samples.keys() >= set(names) else None
+
+    def placed(self, record: Record, table: MatchTable) -> MatchTable:
+        """A published table with its true boxes back in their places, once `reader` has found its data."""
+        if table.neighbours is None:
+            return table
+        boxes = {sample.name: sample.boxes for sample in self._data[record.protocol.data].test}
+        box = np.concatenate([boxes[name] for name in table.images.name.tolist()])
+        return replace(table, truths=table.truths._replace(box=box))
 
 
 def _load(record: Record) -> DetectionData:

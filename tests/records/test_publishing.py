@@ -1,0 +1,40 @@
+import numpy as np
+
+from bench.core.detection import Detections, Sample
+from bench.core.folders import PACKAGE
+from bench.records.publishing import publish
+from bench.records.store import MATCHES, read_runs
+from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
+from bench.scoring.matching import match
+from bench.scoring.metrics import summarise
+from bench.scoring.table import MatchTable
+from tests.support.made_up_runs import detector_run
+
+
+def test_a_published_table_loses_the_labels_places_and_nothing_else(tmp_path):
+    run = detector_run(tmp_path / "own", "fpn", 0.6)
+    publish(tmp_path / "own", tmp_path / "public")
+    (copy,), _ = read_runs(tmp_path / "public")
+    whole, public = (MatchTable.load(each.folder / MATCHES) for each in (run, copy))
+    assert whole.truths.box[:, :2].any() and not public.truths.box[:, :2].any()
+    assert summarise(public, None) == summarise(whole, None)
+
+
+def test_errors_are_the_same_without_places(tmp_path):
+    true = np.float32([[10, 10, 30, 30], [50, 50, 70, 70]])
+    sample = Sample("a", tmp_path, 100, 100, true, np.array([0, 1]), "a")
+    boxes = np.float32([true[0], true[0], true[1], [20, 20, 35, 35], [80, 0, 99, 20]])
+    found = Detections(boxes, np.linspace(0.9, 0.5, 5), np.zeros(5, np.int64))
+    whole = match([sample], ("a", "b"), [found], 100)
+    whole.without_places().save(tmp_path / MATCHES)
+    after = Diagnosis(MatchTable.load(tmp_path / MATCHES), 0.1)
+    assert after.errors() == dict.fromkeys((*ALARM_KINDS, "missed"), 1)
+    np.testing.assert_array_equal(after.confusion(), Diagnosis(whole, 0.1).confusion())
+
+
+def test_the_reference_runs_hold_no_labels_of_real_data():
+    runs, damaged = read_runs(PACKAGE.parent / "results" / "reference")
+    real = [run for run in runs if run.record.task == "detection" and not run.record.dataset.simulated]
+    assert real and not damaged
+    for path in (path for run in real for path in run.folder.glob("*.npz")):
+        assert not MatchTable.load(path).truths.box[:, :2].any()
