@@ -10,7 +10,7 @@ from bench.scoring.table import MatchTable
 
 
 def publish(results: Path, destination: Path) -> None:
-    """Records and match tables only. Real data's labels are not ours to hand on, so they lose their places."""
+    """Records and match tables only. Real labels are not ours to hand on, so they lose their places."""
     runs, _ = read_runs(results)
     for run in runs:
         target = destination / run.folder.resolve().relative_to(results.resolve())
