@@ -1,8 +1,8 @@
-"""Settings that every built-in detector takes. Free of torch."""
+"""Settings that the built-in models share. Free of torch."""
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
 from bench.adapters.weights import imagenet_weights
 from bench.training.settings import BatchSettings, Fraction, Share
@@ -24,7 +24,7 @@ class DetectorSettings(BatchSettings):
         return self
 
 
-class PretrainedSettings(DetectorSettings):
+class BackboneWeights(BaseModel):
     weights: str
     """The backbone's ImageNet weights: a name on huggingface.co, a file, or `random`."""
 
@@ -35,3 +35,7 @@ class PretrainedSettings(DetectorSettings):
     def fetch(self) -> None:
         if self.pretrained:
             imagenet_weights(self.weights)
+
+
+class PretrainedSettings(BackboneWeights, DetectorSettings):
+    """Of a detector on an ImageNet backbone."""

@@ -5,12 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from bench.adapters.common.settings import RANDOM
-from bench.adapters.weights import imagenet_weights
+from bench.adapters.common.settings import BackboneWeights
 from bench.training.settings import Fraction, LoopSettings
 
 
-class StripSettings(LoopSettings):
+class StripSettings(BackboneWeights, LoopSettings):
     head: Literal["squeezed", "lstm", "attention", "period_scan"]
     weights: str = "timm/vgg16.tv_in1k"
     """A model on huggingface.co, a file with torchvision's keys, or `random`."""
@@ -41,11 +40,3 @@ class StripSettings(LoopSettings):
     def steps_for(self, strips: int) -> int:
         of_epochs = math.ceil(self.epochs * strips / self.batch_size)
         return min(filter(None, (self.steps, of_epochs)))
-
-    @property
-    def pretrained(self) -> bool:
-        return self.weights != RANDOM
-
-    def fetch(self) -> None:
-        if self.pretrained:
-            imagenet_weights(self.weights)
