@@ -14,6 +14,7 @@ PRIOR = 0.01
 # Each side of a box is a distribution over this many whole strides, which starts out favouring near ones.
 BINS = 16
 NEARNESS = 0.22
+MIRRORS = ((), (1,), (2,), (1, 2))
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
@@ -53,7 +54,7 @@ class Backbone(nn.Module):
 
 
 class Millnet(nn.Module):
-    """Class logits and box sides, by position."""
+    """Class logits, and the box sides of each mirror image, by position."""
 
     def __init__(self, settings: MillnetSettings, classes: int, channels: int) -> None:
         super().__init__()
@@ -79,13 +80,13 @@ class Millnet(nn.Module):
         return nn.Sequential(*layers, last)
 
     def forward(self, images: Tensor) -> Tensors:
-        if self.mirrors and not self.training:
-            views = [self._mirrored_maps(images, axes) for axes in ((), (1,), (2,), (1, 2))]
-            maps = [torch.stack(level).mean(0) for level in zip(*views, strict=True)]
-        else:
-            maps = self._maps(images)
-        rows = by_position(maps, self.classes + 4 * BINS)
-        return rows[..., : self.classes], rows[..., self.classes :]
+        views = MIRRORS if self.mirrors and not self.training else MIRRORS[:1]
+        rows = [by_position(self._mirrored_maps(images, axes), self.classes + 4 * BINS) for axes in views]
+        logits, sides = [row[..., : self.classes] for row in rows], [row[..., self.classes :] for row in rows]
+        if len(views) == 1:
+            return logits[0], sides[0]
+        # Only a side's mean is trained, so each has a shape of its own, and their logits can't be averaged.
+        return torch.stack(logits).mean(0), torch.cat(sides, -1)
 
     def _maps(self, images: Tensor) -> list[Tensor]:
         stages = self.backbone(self.pixels(images))[self.levels[0] :]

@@ -31,3 +31,20 @@ def test_with_mirrors_a_mirrored_image_gives_mirrored_boxes():
     torch.testing.assert_close(
         torch.stack([96 - right, top, 96 - left, bottom], -1), plain, atol=1e-3, rtol=1e-4
     )
+
+
+def test_mirrors_keep_a_box_whose_sides_reach_one_distance_by_different_bins():
+    plain, mirrored = (
+        MillnetDetector(Setup(TINY | {"mirrors": mirrors}, ("a",))).model.eval() for mirrors in (False, True)
+    )
+    sides = torch.full((4, 16), -20.0)
+    sides[:2, [0, 10]] = 0
+    sides[2:, [2, 8]] = 0
+    sides[2:, 0] = -8
+    image = torch.zeros(1, 64, 96, 1, dtype=torch.uint8)
+    with torch.no_grad():
+        for model in (plain, mirrored):
+            model.heads[0][-1].weight.zero_()
+            model.heads[0][-1].bias[1:] = sides.flatten()
+        boxes = [decode(POINTS, model(image)[1]) for model in (plain, mirrored)]
+    torch.testing.assert_close(*boxes, atol=0.05, rtol=0)
