@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from bench.cards.names import listed_names
 from bench.core.errors import BadInput
 from bench.records.store import Run, read_runs
+from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.launch import launch
 from bench.running.planning import Request
-from bench.running.process import PATIENCE_SECONDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +48,7 @@ def run(
     """
     request = Request(
         os.fspath(suite),
-        models.replace(",", " ").split() if isinstance(models, str) else list(models),
+        listed_names([models] if isinstance(models, str) else models),
         profile,
         list(seeds) if isinstance(seeds, Iterable) else [seeds],
         None if data is None else os.fspath(data),

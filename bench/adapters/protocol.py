@@ -1,11 +1,12 @@
 """What the harness asks of a model. An adapter is a class that is built from a `Setup`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from bench.core.detection import Detections, Sample
+from bench.core.fitting import Training as Training
 from bench.core.images import Image
 from bench.core.sequences import Strips, Verdict
 
@@ -22,20 +23,6 @@ class Setup:
     device: str = "cpu"
     max_detections: int = 100
     """Only this many boxes of an image, the most confident, are scored."""
-
-
-def _unobserved(step: int, steps: int, losses: Mapping[str, float]) -> None:
-    """The default for callers that show no progress."""
-
-
-@dataclass(frozen=True)
-class Training:
-    """The harness's side of one call to `fit`."""
-
-    folder: Path
-    """Outlives an interrupted job: keep checkpoints here, and resume from them."""
-    report: Callable[[int, int, Mapping[str, float]], None] = _unobserved
-    """Takes steps done, steps in all and mean losses by name. Feeds progress and the loss curves."""
 
 
 @dataclass(frozen=True)

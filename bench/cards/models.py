@@ -99,10 +99,6 @@ def find_models() -> Models:
     return found
 
 
-def model_cards() -> dict[str, ModelCard]:
-    return find_models().cards
-
-
 def model_card(name: str) -> ModelCard:
     return find_models().named(name)
 

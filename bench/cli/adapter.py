@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
+from bench.cli.errors import FAILED
 from bench.cli.output import JsonOption, print_json
-
-CHECK_FAILED = 1
 
 app = typer.Typer(help="Add a model of your own, and test its adapter.", no_args_is_help=True)
 
@@ -68,4 +67,4 @@ def check(
         print_json({"model": name, "passed": passed, "checks": [finding._asdict() for finding in findings]})
     else:
         typer.echo(f"{name} {'keeps' if passed else 'breaks'} the contract.")
-    raise typer.Exit(0 if passed else CHECK_FAILED)
+    raise typer.Exit(0 if passed else FAILED)

@@ -7,6 +7,7 @@ from typer.core import TyperGroup
 
 from bench.core.errors import BadInput, explain
 
+FAILED = 1
 BAD_INPUT = 2
 
 

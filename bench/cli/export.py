@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
+from bench.cli.errors import FAILED
 from bench.cli.output import JsonOption, print_json
 from bench.core.errors import BadInput
-
-CHECK_FAILED = 1
 
 
 def export(
@@ -36,7 +35,7 @@ def export(
         summary = export_run(run.expanduser(), file_format.lower(), out and out.expanduser(), shape, data)
     except Disagreement as error:
         typer.echo(f"Error: {error} Nothing was written.", err=True)
-        raise typer.Exit(CHECK_FAILED) from None
+        raise typer.Exit(FAILED) from None
     if as_json:
         print_json(summary)
         return

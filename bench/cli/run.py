@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bench.cards.names import listed_names
+from bench.cli.errors import FAILED
 from bench.cli.output import console
+from bench.running.defaults import PATIENCE_SECONDS
+from bench.running.guard import SIGNALLED
 
 if TYPE_CHECKING:
     from bench.records.store import Run
     from bench.running.jobs import Job
-
-JOB_FAILED = 1
-SIGNALLED = 128
 
 
 def run(
@@ -42,7 +43,7 @@ def run(
     ] = None,
     patience: Annotated[
         float, typer.Option(metavar="SECONDS", min=1, help="Fail a job that hangs for this long.")
-    ] = 600,
+    ] = PATIENCE_SECONDS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs, and run none.")] = False,
 ) -> None:
     """Train, time and score models on a suite.
@@ -53,7 +54,7 @@ def run(
     from bench.running.planning import Request, parse_seeds
     from bench.running.settings import parse_assignments
 
-    names = ",".join(models or ()).replace(",", " ").split()
+    names = listed_names(models)
     request = Request(
         suite, names, profile, parse_seeds(seeds), data, runtime, parse_assignments(assignments or ())
     )
@@ -103,4 +104,4 @@ def _close(runs: "list[Run]", out: Path) -> None:
         where = [] if out == Path("results") else ["--results", str(out)]
         shown.print(f"Next: {shlex.join(['bench', 'report', *where, '--html'])}", soft_wrap=True)
     if failed:
-        raise typer.Exit(JOB_FAILED)
+        raise typer.Exit(FAILED)

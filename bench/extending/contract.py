@@ -18,8 +18,7 @@ from bench.extending.trials import DetectionTrial, SequenceTrial, Trial
 from bench.running import settings
 from bench.running.failures import cause_of
 from bench.running.imports import import_class, source_file
-from bench.running.outputs import BrokenContract
-from bench.running.worker import METHODS
+from bench.running.outputs import METHODS, BrokenContract, check_methods, checked_losses
 from bench.runtimes.machine import prepare_process
 
 # As a suite's settings, these go to the models that know the key, and a card's own values win.
@@ -92,8 +91,7 @@ class Contract:
 
     def builds(self) -> str:
         self.kind = import_class(self.card.adapter, self.card.folder)
-        if missing := [name for name in METHODS if not callable(getattr(self.kind, name, None))]:
-            raise BrokenContract(f"{self.card.adapter} lacks {' and '.join(missing)}.")
+        check_methods(self.kind, self.card.adapter)
         if not getattr(self.kind, "trains", True) and not self.own_data:
             raise BrokenContract("A model that is already trained needs images it knows: give --data.")
         self._build(self.trial, self.values, seed=0)
@@ -185,9 +183,7 @@ class Contract:
 
         def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
             if losses:
-                fitted.losses.append(sum(map(float, losses.values())))
-                if not np.isfinite(fitted.losses[-1]):
-                    raise BrokenContract(f"Training diverged: the loss is not finite at step {step}.")
+                fitted.losses.append(sum(checked_losses(step, losses).values()))
 
         trial.fit(fitted.adapter, Training(self._new_folder(), report))
         return fitted

@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -68,8 +69,16 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
     return sorted(runs, key=lambda run: run.record.created.timestamp()), damaged
 
 
+def check_destination(results: Path) -> None:
+    if results.exists() and not results.is_dir():
+        raise BadInput(f"--out takes a folder, and {results} is a file.")
+    if ("results", REFERENCE) in pairwise(results.resolve().parts):
+        raise BadInput(f"A run in {results} would pass for a reference run. Give another --out.")
+
+
 def write_run(results: Path, record: Record, fill: Callable[[Path], None], drafts: Path | None = None) -> Run:
     """`fill` puts the run's other files into the folder that it is given, a draft inside `drafts`."""
+    check_destination(results)
     folder = results / _safe(record.suite) / _safe(record.profile) / _folder_name(record)
     draft = (drafts or results) / f".draft-{uuid.uuid4().hex}"
     draft.mkdir(parents=True)

@@ -1,7 +1,12 @@
 """What a running job tells the driver."""
 
+import json
+import os
+import time
 from collections.abc import Callable
 from typing import NamedTuple
+
+EVENT_SECONDS = 0.25
 
 
 class Event(NamedTuple):
@@ -18,3 +23,29 @@ Listener = Callable[[Event | None], None]
 
 class Stopped(Exception):
     """The sweep is ending, and the job is to be left as it stands."""
+
+
+class Sender:
+    """Passes progress to the driver: every change of stage, and a few counts a second."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._last = Event("")
+        self._sent = 0.0
+
+    def send(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
+        same = (stage, total) == (self._last.stage, self._last.total) and done >= self._last.done
+        self._last = Event(stage, done, total, self._last.loss if same and loss is None else loss)
+        if not same or done == total or time.monotonic() - self._sent > EVENT_SECONDS:
+            self._sent = time.monotonic()
+            os.write(self._descriptor, json.dumps(self._last).encode() + b"\n")
+
+    def failure(self, cause: str) -> None:
+        """Not through a file, since the cause may be a full disk."""
+        os.write(self._descriptor, json.dumps({"cause": cause}).encode() + b"\n")
+
+
+def received(line: bytes) -> Event | str:
+    """What a `Sender` wrote: an event, or the cause of a failure."""
+    message = json.loads(line)
+    return message["cause"] if isinstance(message, dict) else Event(*message)

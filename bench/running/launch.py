@@ -6,14 +6,16 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bench.core.errors import BadInput
-from bench.records.store import Run
+from bench.records.store import Run, check_destination
+from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.devices import find_devices
+from bench.running.earlier import Earlier
+from bench.running.executor import Executor, ThisMachine
 from bench.running.jobs import Job
-from bench.running.planning import DEVICE_OF_RUNTIME, Request, plan
-from bench.running.process import PATIENCE_SECONDS
+from bench.running.planning import Request, plan
 from bench.running.progress import Progress, heading
-from bench.running.sweep import Earlier, Executor, Sweep, ThisMachine
+from bench.running.sweep import Sweep
+from bench.runtimes.names import DEVICE_OF_RUNTIME
 
 
 def launch(
@@ -24,8 +26,7 @@ def launch(
     ray: str | None = None,
     patience: float = PATIENCE_SECONDS,
 ) -> list[Run]:
-    if results.exists() and not results.is_dir():
-        raise BadInput(f"--out takes a folder, and {results} is a file.")
+    check_destination(results)
     with _executor(_narrowed(device, request), ray, patience) as executor:
         jobs = plan(request, executor.device)
         console.print(heading(jobs), soft_wrap=True)

@@ -1,14 +1,30 @@
-"""Checks what a detector returns, and copies it into the contract's form."""
+"""Checks what an adapter offers and reports, and copies a detector's output into the contract's form."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bench.core.detection import Detections
 
+METHODS = ("fit", "predict", "save", "load")
+
 
 class BrokenContract(Exception):
     """An adapter does not do what the protocol says. The message says what it did instead."""
+
+
+def check_methods(adapter: object, name: str) -> None:
+    if missing := [method for method in METHODS if not callable(getattr(adapter, method, None))]:
+        raise BrokenContract(f"{name} lacks the method{'s' * (len(missing) > 1)} {' and '.join(missing)}.")
+
+
+def checked_losses(step: int, losses: Mapping[str, float]) -> dict[str, float]:
+    values = {str(name): float(value) for name, value in losses.items()}
+    if not math.isfinite(sum(values.values())):
+        raise BrokenContract(f"Training diverged: the loss is not finite at step {step}: {values}.")
+    return values
 
 
 def checked_detections(output: Any, classes: int, cap: int) -> Detections:

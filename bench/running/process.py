@@ -1,6 +1,5 @@
 """The driver's side of a worker process: start it, listen to it, and end it."""
 
-import json
 import os
 import select
 import shutil
@@ -11,23 +10,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import psutil
-
 from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
 from bench.running.devices import Device, reserve
-from bench.running.events import Event, Listener
+from bench.running.events import Event, Listener, received
 from bench.running.failures import DISK_FULL, cause_of_exit, without_paths
 from bench.running.guard import SHOW_STACK
 from bench.running.jobs import Job, Outcome
+from bench.running.watch import Watch
 from bench.running.workspace import Workspace
 
-PATIENCE_SECONDS = 600.0
 POLL_SECONDS = 0.05
-BUSY_PATIENCE = 3
-SLOWDOWN = 20
-"""A busy worker hangs once one step outlasts these multiples of the patience and of its longest step."""
-BUSY_SHARE = 0.02
 LOG_BYTES = 200_000
 FULL_BELOW_BYTES = 1_000_000
 
@@ -53,54 +46,6 @@ def run_in_process(
     if shutil.disk_usage(workspace.folder).free < FULL_BELOW_BYTES:
         cause = DISK_FULL
     return Outcome(cause=without_paths(cause), log=log)
-
-
-class Watch:
-    """Tells a worker that hangs from one that is slow."""
-
-    def __init__(self, pid: int, patience: float) -> None:
-        self._process = psutil.Process(pid)
-        self._patience = patience
-        self._last = Event("")
-        self._longest_step: float | None = None
-        self._heard = self._checked = time.monotonic()
-        self._used: float | None = None
-
-    def hear(self, event: Event) -> None:
-        now = time.monotonic()
-        if (
-            event.stage == self._last.stage
-            and self._last.total
-            and self._last.done < event.done < event.total
-        ):
-            self._longest_step = max(self._longest_step or 0, now - self._heard)
-        else:
-            self._longest_step = None
-        self._last, self._heard, self._checked, self._used = event, now, now, None
-
-    def hangs(self) -> bool:
-        """An adapter need not report, so silence alone proves nothing while the processor is in use."""
-        now = time.monotonic()
-        longest, silence = self._longest_step, now - self._heard
-        if longest is not None and silence > max(BUSY_PATIENCE * self._patience, SLOWDOWN * longest):
-            return True
-        if now - self._checked < self._patience / 2:
-            return False
-        used = self._processor_seconds()
-        idle = self._used is not None and abs(used - self._used) < BUSY_SHARE * (now - self._checked)
-        self._checked, self._used = now, used
-        return idle
-
-    def complaint(self) -> str:
-        silence = time.monotonic() - self._heard
-        return f"The worker hung while {self._last.stage}: no progress for {silence:.0f} s (see --patience)."
-
-    def _processor_seconds(self) -> float:
-        seconds = 0.0
-        for process in self._process.children(recursive=True):
-            with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
-        return seconds
 
 
 @contextmanager
@@ -138,12 +83,12 @@ def _follow(process: subprocess.Popen[bytes], events: int, watch: Watch, listen:
         ended = process.poll() is not None
         if select.select([events], [], [], 0 if ended else POLL_SECONDS)[0]:
             *lines, pending = (pending + os.read(events, 2**16)).split(b"\n")
-            for message in map(json.loads, lines):
-                if isinstance(message, dict):
-                    cause = message["cause"]
+            for message in map(received, lines):
+                if isinstance(message, Event):
+                    watch.hear(message)
+                    listen(message)
                 else:
-                    watch.hear(Event(*message))
-                    listen(Event(*message))
+                    cause = message
         elif ended:
             return cause or cause_of_exit(process.returncode)
         elif watch.hangs():

@@ -3,12 +3,11 @@
 import errno
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Protocol
 
 from filelock import Timeout
@@ -16,23 +15,14 @@ from filelock import Timeout
 from bench.core.errors import BadInput
 from bench.records import store
 from bench.records.store import Run
-from bench.running.devices import LOCK_POLL_SECONDS, Device
-from bench.running.events import Event, Listener, Stopped
+from bench.running.devices import LOCK_POLL_SECONDS
+from bench.running.earlier import Earlier
+from bench.running.events import Event, Stopped
+from bench.running.executor import Executor
 from bench.running.failures import DISK_FULL
 from bench.running.jobs import Job, Outcome, Outdated
-from bench.running.process import run_in_process
 from bench.running.settings import fetch
-from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied, has_files
-
-
-class Executor(Protocol):
-    """Where jobs run."""
-
-    device: str
-    slots: int
-    """How many jobs it takes at once."""
-
-    def run(self, job: Job, workspace: Workspace, listen: Listener) -> Outcome: ...
+from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
 
 
 class Observer(Protocol):
@@ -41,67 +31,6 @@ class Observer(Protocol):
     def progress(self, job: Job, event: Event) -> None: ...
 
     def finished(self, job: Job, run: Run, skipped: bool) -> None: ...
-
-
-class ThisMachine:
-    """Each device takes one job at a time."""
-
-    def __init__(self, devices: Sequence[Device], patience: float) -> None:
-        self.device = devices[0].kind
-        self.slots = len(devices)
-        self._patience = patience
-        self._free: SimpleQueue[Device] = SimpleQueue()
-        for device in devices:
-            self._free.put(device)
-
-    def run(self, job: Job, workspace: Workspace, listen: Listener) -> Outcome:
-        device = self._free.get()
-        try:
-            return run_in_process(job, workspace, device, self._patience, listen)
-        finally:
-            self._free.put(device)
-
-
-class Earlier:
-    """What a results folder already holds of some jobs. A reference record stands in for none."""
-
-    def __init__(self, results: Path) -> None:
-        self._results = results
-        self._runs: defaultdict[str, list[Run]] = defaultdict(list)
-        """By training key."""
-        for run in store.read_runs(results)[0]:
-            if not run.reference:
-                self._runs[run.record.job.partition("-")[0]].append(run)
-
-    def may_hold(self, profile: str) -> bool:
-        """Whether any job of this profile can be finished or under way."""
-        finished = (run.record.profile == profile for runs in self._runs.values() for run in runs)
-        return any(finished) or any(path.is_dir() for path in (self._results / UNFINISHED).glob("*"))
-
-    def finished(self, job: Job) -> Run | None:
-        whole = [run for run in self._of(job, "ok") if (run.folder / store.MATCHES).exists()]
-        return whole[-1] if whole else None
-
-    def failures(self, job: Job) -> list[Run]:
-        return self._of(job, "failed")
-
-    def weights(self, job: Job) -> Run | None:
-        """A run that trained what this job would, and differs in its runtime."""
-        return next(
-            (run for run in self._runs[job.training_key] if has_files(run.folder / store.MODEL)), None
-        )
-
-    def action(self, job: Job) -> str:
-        if self.finished(job):
-            return "skip: finished"
-        workspace = Workspace.under(self._results, job.training_key)
-        if self.weights(job) or workspace.trained.exists():
-            return "score: already trained"
-        return "resume" if has_files(workspace.checkpoints) else "train"
-
-    def _of(self, job: Job, status: str) -> list[Run]:
-        runs = self._runs[job.training_key]
-        return [run for run in runs if (run.record.job, run.record.status) == (job.key, status)]
 
 
 class Sweep:

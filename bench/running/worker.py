@@ -2,12 +2,8 @@
 
 import faulthandler
 import gc
-import json
-import math
-import os
 import resource
 import sys
-import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -21,46 +17,23 @@ from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.records import schema
-from bench.running.events import Event
+from bench.running.events import Sender
 from bench.running.failures import cause_of, without_paths
 from bench.running.guard import SHOW_STACK
 from bench.running.imports import import_class
 from bench.running.jobs import Job, Outcome, Trained
 from bench.running.journal import Journal
-from bench.running.outputs import BrokenContract
+from bench.running.outputs import check_methods, checked_losses
 from bench.running.task import Task, load_task
 from bench.running.timing import Predictor
 from bench.running.workspace import Workspace, emptied, has_files
 from bench.runtimes import machine
 
-EVENT_SECONDS = 0.25
-METHODS = ("fit", "predict", "save", "load")
-
-
-class Events:
-    """Passes progress to the driver: every change of stage, and a few counts a second."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._last = Event("")
-        self._sent = 0.0
-
-    def send(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
-        same = (stage, total) == (self._last.stage, self._last.total) and done >= self._last.done
-        self._last = Event(stage, done, total, self._last.loss if same and loss is None else loss)
-        if not same or done == total or time.monotonic() - self._sent > EVENT_SECONDS:
-            self._sent = time.monotonic()
-            os.write(self._descriptor, json.dumps(self._last).encode() + b"\n")
-
-    def failure(self, cause: str) -> None:
-        """Not through a file, since the cause may be a full disk."""
-        os.write(self._descriptor, json.dumps({"cause": cause}).encode() + b"\n")
-
 
 def work(folder: Path, descriptor: int) -> None:
     faulthandler.enable()
     faulthandler.register(SHOW_STACK)
-    workspace, events = Workspace(folder), Events(descriptor)
+    workspace, events = Workspace(folder), Sender(descriptor)
     try:
         outcome = _run(Job.model_validate_json(workspace.job.read_bytes()), workspace, events)
         with atomic(workspace.outcome) as draft:
@@ -70,7 +43,7 @@ def work(folder: Path, descriptor: int) -> None:
         traceback.print_exc()
 
 
-def _run(job: Job, workspace: Workspace, events: Events) -> Outcome:
+def _run(job: Job, workspace: Workspace, events: Sender) -> Outcome:
     events.send("loading")
     task = _load_data(job)
     adapter_class = import_class(job.card.adapter, job.card.folder)
@@ -78,8 +51,7 @@ def _run(job: Job, workspace: Workspace, events: Events) -> Outcome:
     def build() -> Any:
         machine.prepare_process(job.seed, job.device)
         adapter = adapter_class(task.setup(job.settings.values, job.seed, job.device))
-        if missing := [name for name in METHODS if not callable(getattr(adapter, name, None))]:
-            raise BrokenContract(f"{job.card.adapter} lacks the method {missing[0]}.")
+        check_methods(adapter, job.card.adapter)
         return adapter
 
     adapter, trained = _trained_adapter(job, task, build, workspace, events)
@@ -92,7 +64,7 @@ def _run(job: Job, workspace: Workspace, events: Events) -> Outcome:
     evaluation = task.evaluate(adapter, predictor, emptied(workspace.tables))
     return Outcome(
         trained=trained,
-        hardware=schema.Hardware(**machine.hardware(job.device)),
+        hardware=schema.Hardware(**machine.hardware(getattr(adapter, "predicts_on", job.device))),
         runtime=runtime,
         metrics=evaluation.metrics,
         latency=evaluation.latency,
@@ -110,7 +82,7 @@ def _load_data(job: Job) -> Task:
 
 
 def _trained_adapter(
-    job: Job, task: Task, build: Callable[[], Any], workspace: Workspace, events: Events
+    job: Job, task: Task, build: Callable[[], Any], workspace: Workspace, events: Sender
 ) -> tuple[Any, Trained]:
     """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
     trained = workspace.read_trained()
@@ -128,18 +100,17 @@ def _trained_adapter(
     return adapter, trained
 
 
-def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Events) -> Trained:
+def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
     workspace.checkpoints.mkdir(exist_ok=True)
     if not has_files(workspace.checkpoints):
         workspace.journal.unlink(missing_ok=True)
     journal = Journal(workspace.journal)
 
     def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
-        values = {str(name): float(value) for name, value in losses.items()}
-        if not math.isfinite(total := sum(values.values())):
-            raise FloatingPointError(f"Training diverged: the loss is not finite at step {step}: {values}.")
+        values = checked_losses(step, losses)
+        total = values.get("total", sum(values.values())) if values else None
         journal.add(int(step), values)
-        events.send("training", int(step), int(steps), values.get("total", total) if values else None)
+        events.send("training", int(step), int(steps), total)
 
     events.send("training")
     task.fit(adapter, Training(workspace.checkpoints, report))

@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from bench.adapters.protocol import Setup, Training
+from bench.core.fitting import Training
 from bench.runtimes.machine import has_bf16
 from bench.training.checkpoint import Checkpoint
 from bench.training.ema import WeightAverage
@@ -39,14 +39,13 @@ def train(
     batches: Callable[[int], Batch],
     loss: Callable[[Batch], Mapping[str, Tensor]],
     settings: LoopSettings,
-    setup: Setup,
+    device: torch.device,
     training: Training,
 ) -> None:
     """Trains `model`, which is already on its device, and leaves it in eval mode.
 
     `batches(step)` must depend on the seed and the step alone. `loss` runs under mixed precision.
     """
-    device = torch.device(setup.device)
     model.train()
     optimiser = build_optimiser(model, settings)
     trained = [parameter for group in optimiser.param_groups for parameter in group["params"]]

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from bench.cards.models import find_models, model_card, model_cards
+from bench.cards.models import find_models, model_card
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import suite_card, suite_cards
 from bench.core.errors import BadInput
@@ -21,7 +21,7 @@ def own(tmp_path, monkeypatch):
 
 def test_every_built_in_model_has_valid_settings_for_its_suites():
     assert not find_models().broken
-    cards = model_cards()
+    cards = find_models().cards
     for suite in suite_cards().values():
         for name in suite.models:
             assert cards[name].task == suite.task

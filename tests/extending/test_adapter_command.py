@@ -108,7 +108,7 @@ def reseeded(seed):
 @pytest.mark.parametrize(
     ("method", "check", "explanation"),
     [
-        ("load = None", "builds", "lacks load"),
+        ("load = None", "builds", "lacks the method load"),
         ("def fit(self, a, b, training): training.report(1, 2, {'x': np.nan})", "fits", "diverged"),
         ("def fit(self, *more): pass", "predicts", "does not find the defects"),
         ("def load(self, folder): pass", "reloads", "predicts something else"),

@@ -5,12 +5,12 @@ import pytest
 from bench.adapters.protocol import Setup
 from bench.adapters.ultralytics.architecture import read_checkpoint
 from bench.adapters.ultralytics.yolo import Yolo
-from bench.cards.models import BUILT_IN, model_card, model_cards
+from bench.cards.models import BUILT_IN, find_models, model_card
 from bench.extending.contract import check_adapter
 from tests.support.guides import write_guide_files
 from tests.support.ultralytics_files import write_checkpoint
 
-BUILT_IN_CARDS = [name for name, card in model_cards().items() if card.origin == BUILT_IN]
+BUILT_IN_CARDS = [name for name, card in find_models().cards.items() if card.origin == BUILT_IN]
 # With so many classes, Ultralytics builds a wider head than it does for a few.
 COCO_LIKE = [f"thing{number}" for number in range(80)]
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ import psutil
 import pytest
 
 from bench.running.devices import Device
+from bench.running.executor import ThisMachine
 from bench.running.node import pack, run_parcel
 from bench.running.planning import Request, plan
-from bench.running.sweep import Sweep, ThisMachine
+from bench.running.sweep import Sweep
 from bench.running.workspace import Workspace
 from tests.support.project import alive, result_of, until
 
@@ -71,9 +73,9 @@ def test_a_worker_that_hangs_is_ended_and_its_stack_logged(project, fault, step_
     failure = project.records()[0].failure
     assert "hung while training" in failure.cause
     assert "in fit" in failure.log
-    assert not psutil.pid_exists(project.notes()[0]["pid"]) or not alive(
-        psutil.Process(project.notes()[0]["pid"])
-    )
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(project.notes()[0]["pid"])
+        until(lambda: not alive(worker), seconds=10)
 
 
 def test_a_busy_worker_that_reports_nothing_is_left_alone(project):

@@ -42,6 +42,13 @@ def test_a_run_leaves_a_whole_record_and_keeps_the_terminal_clean(project):
     assert adapter.threshold == json.loads((run.folder / "model" / "threshold.json").read_text())
 
 
+@pytest.mark.parametrize("place", ["reference", "reference/mine"])
+def test_no_run_may_pass_for_a_reference_run(project, place):
+    with pytest.raises(bench.BadInput, match="would pass for a reference run"):
+        bench.run("csu_steel", "millnet", profile="smoke", out=project.results / place)
+    assert not project.results.exists()
+
+
 def test_only_missing_jobs_run_and_a_seed_repeats(project):
     project.run()
     again = project.run("--seeds", "0,1")

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from bench.cards.models import ModelCard, model_cards
+from bench.cards.models import ModelCard, find_models
 from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
@@ -140,7 +140,7 @@ def test_the_recipe_follows_the_users_own_imports_and_library_versions(card, tmp
 
 
 def test_a_built_in_recipe_holds_what_decides_its_scores_and_nothing_else():
-    sources = find_sources(model_cards()["scfpn"])
+    sources = find_sources(find_models().cards["scfpn"])
 
     files = {path.relative_to(PACKAGE).as_posix() for path in sources.ours}
     folders = {name.rpartition("/")[0] for name in files}
@@ -158,5 +158,5 @@ def test_a_built_in_recipe_holds_what_decides_its_scores_and_nothing_else():
     assert "ultralytics" not in sources.libraries
     assert "datasets/strip_sim" not in folders
     assert any(
-        "strip_sim" in path.parts for path in find_sources(model_cards()["scfpn"], simulated=True).ours
+        "strip_sim" in path.parts for path in find_sources(find_models().cards["scfpn"], simulated=True).ours
     )

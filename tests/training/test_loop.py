@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from bench.adapters.protocol import Setup, Training
+from bench.core.fitting import Training
 from bench.training.loop import Diverged, train
 from bench.training.optimiser import rate_factor
 from bench.training.settings import LoopSettings
@@ -33,7 +33,7 @@ def fit(folder, stop_at=None, poison=False, device="cpu", **changes):
     settings = LoopSettings(
         **{"steps": 60, "learning_rate": 0.05, "ema": 0.9, "checkpoint_seconds": 0} | changes
     )
-    train(model, batches, loss, settings, Setup({}, (), device=device), Training(folder, report))
+    train(model, batches, loss, settings, torch.device(device), Training(folder, report))
     return model, history
 
 

@@ -97,7 +97,7 @@ class LoopDetector(ABC, Generic[Settings]):
                 batch = batch.to(self.device)
                 return self.losses(forward(batch.images), batch)
 
-            loop.train(self.model, batches, loss, self.settings, self.setup, training)
+            loop.train(self.model, batches, loss, self.settings, self.device, training)
         self.__dict__.pop("networks", None)
 
     def _training_pass(self, images: Tensor) -> Callable[[Tensor], Tensors]:

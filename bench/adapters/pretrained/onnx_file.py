@@ -76,6 +76,8 @@ class UltralyticsExport:
 class OnnxFile(TrainedElsewhere):
     schema, stored_as = OnnxSettings, "model.onnx"
     settings: OnnxSettings
+    predicts_on = "cpu"
+    """Whatever the job's device is, so that its latency is never taken for a GPU's."""
 
     def open(self) -> Model:
         try:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -90,13 +91,17 @@ def test_cached_features_are_what_the_whole_network_sees(model, strips, tmp_path
 
 
 def test_features_are_shared_between_models_but_not_between_data(strips, weights_file, tmp_path):
-    def reused(model, strips):
+    jobs = count()
+
+    def reused(model, strips, job=None):
+        folder = tmp_path / str(job or next(jobs))
         adapter = fitted(
-            model, strips, tmp_path, weights=weights_file, width=1, blocks=1, slices="max", steps=1
+            model, strips, folder, weights=weights_file, width=1, blocks=1, slices="max", steps=1
         )
         return adapter.describe().details["cached_seconds"] > 0
 
-    assert not reused("vgg16_lstm", strips)
+    assert not reused("vgg16_lstm", strips, job="interrupted")
+    assert not reused("vgg16_lstm", strips, job="interrupted")
     assert reused("vgg16_lstm_attention", first(strips, 8))
     assert not reused("vgg16_lstm", replace(strips, pool=255 - strips.pool))
     assert not reused("vgg16", strips)

@@ -1,0 +1,49 @@
+"""What a results folder already holds of some jobs. A reference record stands in for none."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from bench.records import store
+from bench.records.store import Run
+from bench.running.jobs import Job
+from bench.running.workspace import UNFINISHED, Workspace, has_files
+
+
+class Earlier:
+    def __init__(self, results: Path) -> None:
+        self._results = results
+        self._runs: defaultdict[str, list[Run]] = defaultdict(list)
+        """By training key."""
+        for run in store.read_runs(results)[0]:
+            if not run.reference:
+                self._runs[run.record.job.partition("-")[0]].append(run)
+
+    def may_hold(self, profile: str) -> bool:
+        """Whether any job of this profile can be finished or under way."""
+        finished = (run.record.profile == profile for runs in self._runs.values() for run in runs)
+        return any(finished) or any(path.is_dir() for path in (self._results / UNFINISHED).glob("*"))
+
+    def finished(self, job: Job) -> Run | None:
+        whole = [run for run in self._of(job, "ok") if (run.folder / store.MATCHES).exists()]
+        return whole[-1] if whole else None
+
+    def failures(self, job: Job) -> list[Run]:
+        return self._of(job, "failed")
+
+    def weights(self, job: Job) -> Run | None:
+        """A run that trained what this job would, and differs in its runtime."""
+        return next(
+            (run for run in self._runs[job.training_key] if has_files(run.folder / store.MODEL)), None
+        )
+
+    def action(self, job: Job) -> str:
+        if self.finished(job):
+            return "skip: finished"
+        workspace = Workspace.under(self._results, job.training_key)
+        if self.weights(job) or workspace.trained.exists():
+            return "score: already trained"
+        return "resume" if has_files(workspace.checkpoints) else "train"
+
+    def _of(self, job: Job, status: str) -> list[Run]:
+        runs = self._runs[job.training_key]
+        return [run for run in runs if (run.record.job, run.record.status) == (job.key, status)]
