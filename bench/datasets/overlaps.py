@@ -6,9 +6,10 @@ for a shift between two images, and only shifts with several votes are checked, 
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import cv2
@@ -33,6 +34,11 @@ LEAST_VOTES = 2
 LEAST_WEIGHT = 0.75
 MOST_PARTNERS = 24
 DETAIL_SIGMA = 4.0
+# An even sample of this many pixels gives a large overlap's correlation to about 0.002.
+SAMPLED_PIXELS = 250_000
+# At five bytes a pixel.
+MOST_PIXELS_HELD = 100_000_000
+MOST_IMAGES_HELD = 64
 
 
 class Overlap(NamedTuple):
@@ -48,6 +54,14 @@ class Overlap(NamedTuple):
     @property
     def faint(self) -> bool:
         return self.correlation < CLEAR_CORRELATION
+
+
+class Candidate(NamedTuple):
+    a: int
+    b: int
+    dx: int
+    dy: int
+    share: float
 
 
 class Detail(NamedTuple):
@@ -68,15 +82,37 @@ def find_overlaps(count: int, read: Callable[[int], np.ndarray]) -> list[Overlap
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         found = pool.map(lambda index: _landmarks(read(index)), range(count))
         landmarks = list(track(found, count, "Looking for overlaps"))
-    detail = lru_cache(maxsize=4)(lambda index: _detail(read(index)))
-    overlaps = []
-    candidates = list(_candidates(landmarks))
-    for a, b, dx, dy, share in track(candidates, len(candidates), "Checking overlaps"):
-        correlation = _correlation(detail(a), detail(b), dx, dy)
-        # With no shift, a faint likeness may be only the camera's own dust and pattern.
-        if correlation >= (FAINT_CORRELATION if dx or dy else CLEAR_CORRELATION):
-            overlaps.append(Overlap(a, b, dx, dy, round(share, 3), round(correlation, 4)))
-    return overlaps
+        candidates = _candidates(landmarks)
+        largest = max(entry.shape[0] * entry.shape[1] for entry in landmarks)
+        at_once = min(MOST_PIXELS_HELD // largest + 1, MOST_IMAGES_HELD)
+        blocks = groupby(candidates, lambda pair: pair.a // at_once)
+        checked = (pair for _, block in blocks for pair in _check_block(list(block), read, pool))
+        return sorted(
+            pair
+            for pair in track(checked, len(candidates), "Checking overlaps")
+            # With no shift, a faint likeness may be only the camera's own dust and pattern.
+            if pair.correlation >= (FAINT_CORRELATION if pair.dx or pair.dy else CLEAR_CORRELATION)
+        )
+
+
+def _check_block(
+    block: list[Candidate], read: Callable[[int], np.ndarray], pool: ThreadPoolExecutor
+) -> Iterator[Overlap]:
+    """Reading costs far more than correlating, so each `a` is held while each `b` passes by once."""
+    firsts = {pair.a for pair in block}
+    held = dict(zip(firsts, pool.map(lambda index: _detail(read(index)), firsts), strict=True))
+    by_second = defaultdict(list)
+    for pair in block:
+        by_second[pair.b].append(pair)
+
+    def check(second: int) -> list[Overlap]:
+        detail = held.get(second) or _detail(read(second))
+        return [
+            Overlap(a, b, dx, dy, round(share, 3), round(_correlation(held[a], detail, dx, dy), 4))
+            for a, b, dx, dy, share in by_second[second]
+        ]
+
+    return chain.from_iterable(pool.map(check, by_second))
 
 
 def _landmarks(pixels: np.ndarray) -> Landmarks:
@@ -128,7 +164,7 @@ def _like_patches(patches: np.ndarray) -> np.ndarray:
     return np.stack([pairs >> 32, pairs & 0xFFFFFFFF])
 
 
-def _candidates(landmarks: list[Landmarks]) -> Iterator[tuple[int, int, int, int, float]]:
+def _candidates(landmarks: list[Landmarks]) -> list[Candidate]:
     """For each pair of images with enough votes, the shift that has the most, and its overlap."""
     owners = np.repeat(np.arange(len(landmarks)), [len(entry.points) for entry in landmarks])
     points = np.concatenate([entry.points for entry in landmarks])
@@ -140,7 +176,7 @@ def _candidates(landmarks: list[Landmarks]) -> Iterator[tuple[int, int, int, int
     shifts, shift_of_vote, counts = np.unique(votes[apart], axis=0, return_inverse=True, return_counts=True)
     weights = np.bincount(shift_of_vote.ravel(), 1 / np.maximum(matches[one], matches[other])[apart])
     enough = np.flatnonzero((counts >= LEAST_VOTES) & (weights >= LEAST_WEIGHT))
-    chosen: dict[tuple[int, int], tuple[int, int, float]] = {}
+    chosen: dict[tuple[int, int], Candidate] = {}
     partners = np.zeros(len(landmarks), int)
     for a, b, dx, dy in shifts[enough[np.argsort(-weights[enough], kind="stable")]].tolist():
         rows, columns = _shared(landmarks[a].shape, landmarks[b].shape, dx, dy)
@@ -148,14 +184,20 @@ def _candidates(landmarks: list[Landmarks]) -> Iterator[tuple[int, int, int, int
         share = float((rows.stop - rows.start) * (columns.stop - columns.start) / smaller)
         # A group holds together without every pair in it, and a repeating pattern would make them countless.
         if share >= LEAST_OVERLAP and (a, b) not in chosen and min(partners[a], partners[b]) < MOST_PARTNERS:
-            chosen[a, b] = dx, dy, share
+            chosen[a, b] = Candidate(a, b, dx, dy, share)
             partners[[a, b]] += 1
-    return ((*pair, *chosen[pair]) for pair in sorted(chosen))
+    return sorted(chosen.values())
 
 
 def _shared(a: tuple[int, ...], b: tuple[int, ...], dx: int, dy: int) -> tuple[slice, slice]:
     """The rows and columns of `a` that `b` covers."""
     return slice(max(0, dy), min(a[0], b[0] + dy)), slice(max(0, dx), min(a[1], b[1] + dx))
+
+
+def _sampled(rows: slice, columns: slice) -> tuple[slice, slice]:
+    """The step is odd, so that it does not fall in with JPEG's blocks."""
+    area = (rows.stop - rows.start) * (columns.stop - columns.start)
+    return slice(rows.start, rows.stop, (area // SAMPLED_PIXELS) | 1), columns
 
 
 def _detail(pixels: np.ndarray) -> Detail:
@@ -170,10 +212,8 @@ def _detail(pixels: np.ndarray) -> Detail:
 
 def _correlation(a: Detail, b: Detail, dx: int, dy: int) -> float:
     """0 unless the likeness is spread over the overlap: two like defects on smooth steel also correlate."""
-    in_a, in_b = (
-        _shared(a.signs.shape, b.signs.shape, dx, dy),
-        _shared(b.signs.shape, a.signs.shape, -dx, -dy),
-    )
+    in_a = _sampled(*_shared(a.signs.shape, b.signs.shape, dx, dy))
+    in_b = _sampled(*_shared(b.signs.shape, a.signs.shape, -dx, -dy))
     if (a.signs[in_a] * b.signs[in_b]).mean() < LEAST_AGREEMENT:
         return 0.0
     one, other = ((part - part.mean()).ravel() for part in (a.texture[in_a], b.texture[in_b]))
