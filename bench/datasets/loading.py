@@ -5,28 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.cards.datasets import dataset_card_files, dataset_cards
+from bench.cards.datasets import dataset_card_files
 from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
 from bench.core.text import name_key
 from bench.datasets.boxes import Labelled
-from bench.datasets.locating import (
-    SIMULATOR,
-    Location,
-    is_present,
-    locate,
-    locate_named,
-    named_card,
-    named_folder,
-)
+from bench.datasets.locating import SIMULATOR, Location, is_present, locate, locate_named, named_card
 from bench.datasets.problems import Problems
 from bench.datasets.progress import progress_bar
 from bench.datasets.reading import Reading, read_dataset
 from bench.datasets.soundness import report_split
 from bench.datasets.splitting import Split, split_dataset
-
-__all__ = ["dataset_cards", "load_detection_data", "load_named_or_path", "named_folder"]
 
 MOST_ERRORS_SHOWN = 5
 _told: set[str] = set()

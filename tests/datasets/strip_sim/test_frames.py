@@ -4,8 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
-from bench.datasets import strip_sim
+from bench.datasets import progress, strip_sim
+from bench.datasets.loading import load_detection_data
 from bench.datasets.strip_sim.coil import Coil
 from bench.datasets.strip_sim.recipe import CLASSES, FROZEN, SIZES
 
@@ -80,3 +82,11 @@ def test_a_cache_that_cannot_be_written_is_named(own_cache):
     (own_cache / "strip_sim" / strip_sim.content("smoke")).touch()
     with pytest.raises(BadInput, match="BENCH_CACHE"):
         strip_sim.load("smoke")
+
+
+def test_a_log_shows_that_frames_are_being_drawn(own_cache, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_TO_FIRST_LINE", 0)
+    suite = SuiteCard(name="simulated", title="", models=["fpn"])
+    for first_line in ("Drawing strip_sim: 1 of 7", ""):
+        load_detection_data(suite, "strip_sim", "smoke")
+        assert capsys.readouterr().err.partition("\n")[0] == first_line
