@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file
 from bench.core.text import name_key
-from bench.datasets.listing import CLUTTER, list_files
+from bench.datasets.listing import CLUTTER, fold, list_files
 from bench.datasets.split_names import TRAINVAL, split_named
 
 TILE_ROLES = ("marks", "backgrounds")
@@ -58,7 +58,12 @@ def find_pictures(root: Path) -> tuple[list[Picture], Counter[str]]:
         else:
             unused[folders[-1] if folders else "."] += 1
     _check_roles(root, {role for _, (role, _, _) in found})
-    pictures = [Picture(path, _digest(path), *meaning) for path, meaning in found]
+    # One spelling for each batch: `marks/Coil 1` and `backgrounds/coil 1` must share a split.
+    spellings = {fold(batch): batch for batch in sorted(batch for _, (_, _, batch) in found)}
+    pictures = [
+        Picture(path, _digest(path), role, split, spellings[fold(batch)])
+        for path, (role, split, batch) in found
+    ]
     return sorted(pictures, key=lambda each: (each.digest, each.role, each.split, each.batch)), unused
 
 

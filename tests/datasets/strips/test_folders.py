@@ -186,3 +186,11 @@ def test_x_sdd_gives_all_its_roll_marks_and_only_its_scale(real_data):
     assert all(len(splits) == 1 for splits in splits_by(lambda each: each.batch, pictures).values())
     # A third of the marks are prints of one slanting dent.
     assert max(Counter(picture.batch for picture in pictures if picture.role == "marks").values()) > 60
+
+
+def test_a_coil_is_one_batch_in_any_letter_case(tmp_path):
+    for coil in range(8):
+        fill(tmp_path / "marks" / f"Coil {coil}", 2, seed=(coil, 0))
+        fill(tmp_path / "backgrounds" / f"coil {coil}", 4, seed=(coil, 1))
+    splits = splits_by(lambda each: each.path.parent.name.lower(), dealt(tmp_path))
+    assert [len(parts) for parts in splits.values()] == [1] * 8
