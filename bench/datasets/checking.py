@@ -6,19 +6,12 @@ from typing import Any
 
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
-from bench.datasets.groups import join, positions
+from bench.datasets.groups import join, positions, sure_keys
 from bench.datasets.locating import SIMULATOR, locate
 from bench.datasets.overlaps import Overlap
 from bench.datasets.reading import Reading, read_dataset
 from bench.datasets.soundness import report_leaks, report_split
-from bench.datasets.splitting import (
-    Split,
-    frozen_split,
-    given_parts,
-    search_overlaps,
-    split_dataset,
-    sure_keys,
-)
+from bench.datasets.splitting import Split, frozen_split, given_parts, search_overlaps, split_dataset
 
 # Above this the search would take most of the check's time, so it has to be asked for.
 MOST_IMAGES_SEARCHED = 5000

@@ -8,11 +8,11 @@ from bench.core.errors import BadInput
 from bench.core.tables import read_table
 from bench.core.text import read_text
 from bench.datasets.formats.annotation import Annotation
-from bench.datasets.formats.box_table import IMAGE
+from bench.datasets.formats.box_table import IMAGE, OPTIONAL
 from bench.datasets.formats.yolo import data_yamls
 from bench.datasets.listing import Finder, Listing, fold, folder_of, stem
 from bench.datasets.problems import Problems
-from bench.datasets.split_names import PARTS, TRAINVAL, split_named
+from bench.datasets.split_names import PARTS, TRAINVAL, is_split_table, split_named
 
 # An image that is claimed twice stays out of training.
 PRECEDENCE = (TRAINVAL, "train", "val", "test")
@@ -26,13 +26,33 @@ class SplitRow(NamedTuple):
 
 
 def read_split_table(path: Path) -> list[SplitRow]:
-    table = read_table(path, {"image": IMAGE, "split": ("subset", "set")}, {"group": ("coil", "coil_id")})
+    table = read_table(path, {"image": IMAGE, "split": OPTIONAL["split"]}, {"group": OPTIONAL["group"]})
     rows = []
     for row, (image, name, group) in enumerate(zip(*map(table.text, SplitRow._fields), strict=True)):
         if not (part := split_named(name)):
             raise BadInput(f"{table.where(row)}: the split must be train, val or test, not '{name}'.")
         rows.append(SplitRow(image, part, group))
     return rows
+
+
+def tabled_splits(
+    listing: Listing, finder: Finder, path: Path | None, problems: Problems
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each image's part and its group, from the card's table or split.csv."""
+    path = path or next((listing.root / f for f in listing.ending(".csv", ".tsv") if is_split_table(f)), None)
+    parts: dict[str, str] = {}
+    groups = {}
+    for row in read_split_table(path) if path else ():
+        images = finder.find(row.image)
+        if not images:
+            problems.warn("listed_but_missing", f"{path}: there is no image '{row.image}'.")
+        for image in images:
+            groups[image] = row.group
+            if parts.setdefault(image, row.split) != row.split:
+                problems.error(
+                    "listed_twice", f"{path}: '{row.image}' is in both {parts[image]} and {row.split}."
+                )
+    return parts, groups
 
 
 def listed_splits(listing: Listing, finder: Finder, labels: set[str], problems: Problems) -> dict[str, str]:

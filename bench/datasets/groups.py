@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bench.core.errors import BadInput
 from bench.core.text import printable
-from bench.datasets.listing import ROBOFLOW_NAME, folder_of, original_stem, stem, suffix
+from bench.datasets.listing import ROBOFLOW_NAME, fold, folder_of, original_stem, stem, suffix
 from bench.datasets.reading import Reading
 
 
@@ -49,11 +49,15 @@ def _position(pattern: re.Pattern[str], file: str) -> Position:
     return Position(printable(coil) if coil else None, int(frame) if frame and coil else None)
 
 
-def source_images(reading: Reading) -> list[str | None]:
-    """Roboflow's augmented copies of one image share the name before their hash."""
+def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str | None]]:
+    """What ties images together without a search. A coil is one in any letter case."""
+    items = reading.items
     return [
-        original_stem(item.file) if ROBOFLOW_NAME.fullmatch(stem(item.file)) else None
-        for item in reading.items
+        [item.facts.pixels for item in items],
+        [fold(item.group) for item in items],
+        [fold(place.coil or "") for place in places],
+        # Roboflow's augmented copies of one image share the name before their hash.
+        [original_stem(item.file) if ROBOFLOW_NAME.fullmatch(stem(item.file)) else None for item in items],
     ]
 
 

@@ -108,10 +108,10 @@ class Finder:
     def __init__(self, files: Iterable[str]) -> None:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_original: dict[str, list[str]] = defaultdict(list)
-        self._by_path: dict[str, str] = {}
+        self._paths: set[str] = set()
         self._by_folder: dict[str, dict[str, list[str]]] = {}
         for file in files:
-            self._by_path[file] = file
+            self._paths.add(file)
             self.also_known_as(stem(file), file)
             self._by_original[fold(original_stem(file))].append(file)
 
@@ -123,8 +123,10 @@ class Finder:
         """The best matches for a reference in the file `near`: none, one, or several that are as good."""
         reference = reference.strip().replace("\\", "/")
         beside = f"{folder_of(near)}/{reference}".lstrip("/")
-        if exact := self._by_path.get(beside) or ("/" in reference and self._by_path.get(reference)):
-            return [exact]
+        if beside in self._paths:
+            return [beside]
+        if "/" in reference and reference in self._paths:
+            return [reference]
         files = self._by_stem.get(fold(stem(reference)))
         if not files:
             reference = unquote(reference)
@@ -152,7 +154,7 @@ class Finder:
         return self._by_original.get(as_written) or self._by_stem.get(original, [])
 
 
-def _likeness(file: str, reference: str, near: str) -> tuple[int, int, int, bool, bool]:
+def _likeness(file: str, reference: str, near: str) -> tuple[int, int, bool, bool, bool, int]:
     folders = fold(file).split("/")[:-1]
     referred, around = fold(reference).split("/")[:-1], fold(near).split("/")[:-1]
     shared = len(set(folders) & {*around, *re.split(r"[\W_]", fold(stem(near)))})
@@ -162,4 +164,6 @@ def _likeness(file: str, reference: str, near: str) -> tuple[int, int, int, bool
         not any("mask" in folder or "segmentation" in folder for folder in folders),
         suffix(file) == suffix(reference),
         stem(file) == stem(reference),
+        # Folders such as 01/02 and 02/01 differ only in their order.
+        common_steps(folders[::-1], around[::-1]),
     )

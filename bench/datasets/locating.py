@@ -118,13 +118,19 @@ def _existing(path: Path) -> Path:
 def _with_card(path: Path, base: DatasetCard | None) -> Location:
     folder = path if path.is_dir() else path.parent
     name = folder.resolve().name or "data"
-    try:
-        own_file = next((file for file in folder.iterdir() if file.name.lower() == CARD_FILE), None)
-    except OSError as error:
-        raise BadInput(f"{folder}: the folder cannot be read ({error.strerror}).") from None
+    own_file = _card_in(folder)
+    if not own_file and path.is_file() and suffix(path.name) in LABEL_FILES + YAML_FILES:
+        own_file = _card_in(_around_file(path).root)
     own = dataset_card(own_file, name) if own_file else DatasetCard(name=name)
     card = own.over(base) if base else own
     return Location(_existing(own.path) if own.path and path.is_dir() else path, card)
+
+
+def _card_in(folder: Path) -> Path | None:
+    try:
+        return next((file for file in folder.iterdir() if file.name.lower() == CARD_FILE), None)
+    except OSError as error:
+        raise BadInput(f"{folder}: the folder cannot be read ({error.strerror}).") from None
 
 
 def _around_file(path: Path) -> Listing:

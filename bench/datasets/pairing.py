@@ -8,6 +8,7 @@ from bench.core.text import name_key
 from bench.datasets.formats.annotation import Annotation
 from bench.datasets.formats.box_table import NO_DEFECT
 from bench.datasets.formats.deeppcb import is_template
+from bench.datasets.image_facts import Facts
 from bench.datasets.listing import Finder, Listing, folder_of, stem
 from bench.datasets.problems import Problems
 
@@ -22,16 +23,13 @@ def pair(
     paired: dict[str, list[Annotation]] = {}
     fallbacks = []
     for annotation in annotations:
-        if images := finder.find(annotation.references[0], annotation.source):
+        if images := next(annotation.images(finder)):
             _attach(paired, annotation, images, listing, problems)
         else:
             fallbacks.append(annotation)
     taken = set(paired)
     for annotation in fallbacks:
-        found = (
-            finder.find(reference, annotation.source) for reference in annotation.references[1:] if reference
-        )
-        images = next(filter(None, found), [])
+        images = next(filter(None, annotation.images(finder)), [])
         # A stale name inside a copied label must not claim an image that has a label of its own.
         if images and not taken.intersection(images):
             _attach(paired, annotation, images, listing, problems)
@@ -57,37 +55,57 @@ def _attach(
         paired.setdefault(images[0], []).append(annotation)
 
 
-def clean_images(
+def unlabelled_images(
     listing: Listing,
     paired: dict[str, list[Annotation]],
     listed: Collection[str],
     card: DatasetCard,
     problems: Problems,
-) -> list[str]:
-    """The images without a label that count as clean. One that nobody has looked at may hold defects."""
+) -> dict[str, bool]:
+    """Those that may count as clean, each with whether the user says so. Others may hold unmarked defects."""
+    if card.unlabelled == "skip":
+        return {}
     label_format = next(iter(paired.values()))[0].format
     labelled_folders = {folder_of(image) for image in paired}
     labelled_stems = {stem(image) for image in paired}
-    clean = []
+    clean = {}
     for image in listing.images:
         if image in paired or (label_format == "deeppcb" and is_template(image)):
             continue
         where = listing.show(image)
-        if card.unlabelled == "skip":
-            continue
         if CLEAN_FOLDERS.intersection(map(name_key, image.split("/")[:-1])):
-            clean.append(image)
+            clean[image] = True
         elif stem(image) in labelled_stems and folder_of(image) not in labelled_folders:
             problems.warn("unlabelled_image", f"{where}: left out, as a copy or mask of a labelled image.")
         elif card.unlabelled == "clean":
-            clean.append(image)
+            clean[image] = True
         elif folder_of(image) in labelled_folders and (
             label_format in SILENCE_MEANS_CLEAN or image in listed
         ):
-            clean.append(image)
-            message = 'it has no label and counts as clean. To leave such images out, set unlabelled = "skip"'
-            problems.warn("assumed_clean", f"{where}: {message} in the card.")
+            clean[image] = False
         else:
             message = 'it has no label and is left out. If such images are clean, set unlabelled = "clean"'
             problems.warn("unlabelled_image", f"{where}: {message} in the card.")
+    return clean
+
+
+def clean_images(
+    listing: Listing,
+    paired: dict[str, list[Annotation]],
+    unlabelled: dict[str, bool],
+    facts: dict[str, Facts],
+    problems: Problems,
+) -> list[str]:
+    """The `unlabelled_images` that are no copy of an image with boxes."""
+    with_boxes = {facts[image].pixels: image for image in paired if image in facts and paired[image][0].boxes}
+    clean = []
+    for image, stated in unlabelled.items():
+        where = listing.show(image)
+        if original := image in facts and with_boxes.get(facts[image].pixels):
+            problems.warn("unlabelled_image", f"{where}: left out, as a copy of {original}, which has boxes.")
+            continue
+        clean.append(image)
+        if not stated:
+            message = 'it has no label and counts as clean. To leave such images out, set unlabelled = "skip"'
+            problems.warn("assumed_clean", f"{where}: {message} in the card.")
     return clean

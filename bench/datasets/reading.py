@@ -17,13 +17,12 @@ from bench.datasets.boxes import Labelled, settle_boxes
 from bench.datasets.class_names import in_order, resolve_classes
 from bench.datasets.formats.annotation import Annotation
 from bench.datasets.formats.discovery import read_labels
-from bench.datasets.given_splits import given_splits, listed_splits, read_split_table
+from bench.datasets.given_splits import given_splits, listed_splits, tabled_splits
 from bench.datasets.image_facts import Facts, image_facts
 from bench.datasets.listing import Finder, Listing, base_name, original_stem, stem
 from bench.datasets.locating import Location, is_frozen, list_location, recognised_card
-from bench.datasets.pairing import clean_images, pair
+from bench.datasets.pairing import clean_images, pair, unlabelled_images
 from bench.datasets.problems import Problems
-from bench.datasets.split_names import is_split_table
 
 RARE_COLOUR = 0.05
 
@@ -106,10 +105,12 @@ def read_dataset(location: Location) -> Reading:
         for image, (annotation, *_) in labels.items():
             finder.also_known_as(stem(annotation.source), image)
     listed = listed_splits(listing, finder, {annotation.source for annotation in annotations}, problems)
-    tabled, groups = _split_table(listing, finder, None if is_frozen(card) else card.split, problems)
-    labels |= {image: [] for image in clean_images(listing, labels, listed | tabled, card, problems)}
+    tabled, groups = tabled_splits(listing, finder, None if is_frozen(card) else card.split, problems)
+    unlabelled = unlabelled_images(listing, labels, listed | tabled, card, problems)
+    facts = image_facts(listing.root, [*labels, *unlabelled], problems)
+    labels |= {image: [] for image in clean_images(listing, labels, unlabelled, facts, problems)}
+    facts = {image: facts[image] for image in labels if image in facts}
     splits = given_splits(listing, finder, labels, listed, problems) | tabled
-    facts = image_facts(listing.root, list(labels), problems)
     classes = _classes(listing, [a for image in facts for a in labels[image]], card, problems)
     taken = Counter(map(base_name, facts))
     items = [
@@ -141,26 +142,6 @@ def _recognise(reading: Reading) -> Reading:
             )
             reading.problems.warn("rare_colour", f"{reading.show(item)}: {message}")
     return reading
-
-
-def _split_table(
-    listing: Listing, finder: Finder, path: Path | None, problems: Problems
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Each image's part, and its group."""
-    path = path or next((listing.root / f for f in listing.ending(".csv", ".tsv") if is_split_table(f)), None)
-    parts: dict[str, str] = {}
-    groups = {}
-    for row in read_split_table(path) if path else ():
-        images = finder.find(row.image)
-        if not images:
-            problems.warn("listed_but_missing", f"{path}: there is no image '{row.image}'.")
-        for image in images:
-            groups[image] = row.group
-            if parts.setdefault(image, row.split) != row.split:
-                problems.error(
-                    "listed_twice", f"{path}: '{row.image}' is in both {parts[image]} and {row.split}."
-                )
-    return parts, groups
 
 
 def _classes(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bench.core.detection import SPLITS
 from bench.datasets.dealing import deal
 from bench.datasets.given_splits import read_split_table
-from bench.datasets.groups import Position, join, positions, source_images
+from bench.datasets.groups import Position, join, positions, sure_keys
 from bench.datasets.kept_splits import Kept, keep, kept_file, read_kept
 from bench.datasets.listing import fold, original_stem, stem
 from bench.datasets.locating import is_frozen
@@ -65,13 +65,6 @@ def search_overlaps(reading: Reading) -> "list[Overlap]":
     found = find_overlaps(len(distinct), lambda index: reading.pixels(items[distinct[index]], 1)[..., 0])
     copies = [Overlap(first, index, 0, 0, 1.0, 1.0) for index, first in enumerate(firsts) if first != index]
     return sorted(copies + [pair._replace(a=distinct[pair.a], b=distinct[pair.b]) for pair in found])
-
-
-def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str | None]]:
-    """What ties images together without a search."""
-    items = reading.items
-    pixels, stated = [item.facts.pixels for item in items], [item.group for item in items]
-    return [pixels, stated, [place.coil for place in places], source_images(reading)]
 
 
 def given_parts(reading: Reading) -> list[str] | None:

@@ -1,12 +1,13 @@
 """What a label file says about one image, before any check against the image itself."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bench.cards.datasets import Format
 from bench.core.errors import BadInput
+from bench.datasets.listing import Finder, stem
 
 Corners = tuple[float, float, float, float]
 
@@ -35,6 +36,19 @@ class Annotation:
     place: str = ""
     split: str = ""
     group: str = ""
+
+    def images(self, finder: Finder) -> Iterator[list[str]]:
+        """The best matches for each of its references."""
+        for reference in self.references:
+            images = finder.find(reference, self.source)
+            # Each part's images may lie in a folder of its name, and repeat the other parts' names.
+            yield [image for image in images if self.split in image.split("/")[:-1]] or images
+
+
+def image_references(file: str, stated: str) -> list[str]:
+    """For a label file of one image. The name inside it is often stale, so its own is tried first."""
+    stated = stated.strip().replace("\\", "/")
+    return [stated] if stem(stated) == stem(file) else [stem(file), stated]
 
 
 def number(value: object, what: str) -> float:
@@ -73,10 +87,11 @@ def bounds(xs: Sequence[float], ys: Sequence[float]) -> Corners:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def turned_bounds(corners: Corners, degrees: float, about: tuple[float, float]) -> Corners:
-    """The upright box around a rectangle that was turned clockwise."""
-    if not degrees:
+def turned_bounds(corners: Corners, rotation: object, about: tuple[float, float] | None = None) -> Corners:
+    """The upright box around a rectangle that was turned clockwise, by default about its centre."""
+    if not (degrees := number(rotation or 0, "rotation")):
         return corners
+    about = about or ((corners[0] + corners[2]) / 2, (corners[1] + corners[3]) / 2)
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     offsets = [(x - about[0], y - about[1]) for x in corners[::2] for y in corners[1::2]]
     return bounds(

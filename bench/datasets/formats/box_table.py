@@ -1,11 +1,12 @@
 """A CSV with a box on each row. A row with an image and no box marks a clean image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from bench.core.errors import BadInput
 from bench.core.tables import MissingColumns, Table, read_table
 from bench.datasets.formats.annotation import Annotation, Box, Corners, bad_label, class_name, stated_size
-from bench.datasets.listing import Listing
+from bench.datasets.listing import Listing, stem
 from bench.datasets.problems import Problems
 
 IMAGE = ("filename", "file", "image_name", "image_path", "image_file", "path", "img", "image_id", "frame")
@@ -13,8 +14,9 @@ CLASS = ("class_name", "label", "label_name", "category", "category_name", "defe
 NO_DEFECT = ("clean", "none", "background", "ok", "good", "normal", "negative", "no_defect", "defect_free")
 # No box in pixels ends this near the corner of every image.
 LARGEST_FRACTION = 1.5
+NOT_USED = "The file is not used."
 REQUIRED = {"image": IMAGE, "class": (*CLASS, "type", "class_id", "category_id")}
-OPTIONAL = {
+COORDINATES = {
     "xmin": ("x1", "left", "x", "bbox_x", "xtl"),
     "ymin": ("y1", "top", "y", "bbox_y", "ytl"),
     "xmax": ("x2", "right", "xbr"),
@@ -23,20 +25,56 @@ OPTIONAL = {
     "y_centre": ("y_center", "cy", "yc", "center_y", "centre_y"),
     "box_width": ("bbox_width", "bbox_w", "w"),
     "box_height": ("bbox_height", "bbox_h", "h"),
-    "image_width": ("img_width", "img_w"),
-    "image_height": ("img_height", "img_h"),
     "width": (),
     "height": (),
+}
+OPTIONAL = COORDINATES | {
+    "image_width": ("img_width", "img_w"),
+    "image_height": ("img_height", "img_h"),
     "split": ("subset", "set"),
     "group": ("coil", "coil_id"),
     "score": ("confidence", "conf"),
 }
 
 
-def read_box_table(listing: Listing, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
+def read_box_tables(
+    listing: Listing, files: Iterable[str], first_pixel: int, problems: Problems
+) -> list[Annotation]:
+    annotations: list[Annotation] = []
+    unread = {}
+    for file in files:
+        with problems.collecting("bad_label"):
+            try:
+                annotations += _read(listing, file, first_pixel, problems)
+            except MissingColumns as error:
+                unread[file] = str(error)
+    labelled = {stem(annotation.references[0]) for annotation in annotations}
+    for file, cause in unread.items():
+        if labelled and _has_boxes_of_others(listing.root / file, labelled):
+            problems.error("bad_label", cause)
+        else:
+            problems.warn("unused_labels", f"{cause} {NOT_USED}")
+    return annotations
+
+
+def _has_boxes_of_others(path: Path, labelled: set[str]) -> bool:
+    """Passing over a table for one misspelt heading would make its images count as clean."""
+    try:
+        table = read_table(path, {"image": IMAGE}, OPTIONAL)
+    except BadInput:
+        return False
+    has_boxes = sum(column in table for column in COORDINATES) >= 3 and not _has_scores(table)
+    return has_boxes and labelled.isdisjoint(map(stem, table.text("image")))
+
+
+def _has_scores(table: Table) -> bool:
+    return len(set(table.text("score")) - {""}) > 1
+
+
+def _read(listing: Listing, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
     table = read_table(listing.root / file, REQUIRED, OPTIONAL)
     columns = box_columns(table)
-    if "score" in table and len(set(table.cells["score"])) > 1:
+    if _has_scores(table):
         raise MissingColumns(f"{table.path}: it has scores, so it holds predictions, not true boxes.")
     sizes = [
         f"image_{side}" if f"image_{side}" in table or side in columns else side
@@ -55,9 +93,8 @@ def read_box_table(listing: Listing, file: str, first_pixel: int, problems: Prob
                     table.number(sizes[0], row),
                     table.number(sizes[1], row),
                 )
-                annotations[key] = Annotation(
-                    "csv", file, [image], size=size, place=place, split=splits[row], group=groups[row]
-                )
+                annotations[key] = Annotation("csv", file, [image], size=size, place=place, split=splits[row])
+            annotations[key].group = annotations[key].group or groups[row]
             if any(table.cells[column][row] for column in columns):
                 try:
                     name = class_name(names[row])

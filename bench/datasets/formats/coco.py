@@ -16,6 +16,7 @@ from bench.datasets.formats.annotation import (
     class_name,
     number,
     stated_size,
+    turned_bounds,
 )
 from bench.datasets.problems import Problems
 
@@ -98,4 +99,6 @@ def _corners(entry: dict[str, Any]) -> Corners:
     if not isinstance(entry["bbox"], list) or len(entry["bbox"]) != 4:
         raise ValueError("bbox must be [x, y, width, height]")
     x, y, width, height = (number(value, "a value of bbox") for value in entry["bbox"])
-    return x, y, x + width, y + height
+    # CVAT writes a turned rectangle as it was before the turn.
+    rotation = entry["attributes"].get("rotation") if isinstance(entry.get("attributes"), dict) else None
+    return turned_bounds((x, y, x + width, y + height), rotation)

@@ -22,9 +22,9 @@ def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) ->
     if root.find("track") is not None:
         problems.error("bad_label", f"{listing.show(file)}: it holds video tracks. Export 'CVAT for images'.")
     for image in root.iter("image"):
-        name = image.get("name", "")
+        name, subset = image.get("name", ""), image.get("subset", "")
         size = stated_size(image.get("width"), image.get("height"))
-        annotation = Annotation("cvat", file, [name], size=size, split=image.get("subset", ""))
+        annotation = Annotation("cvat", file, [name], size=size, split=subset)
         for index, shape in enumerate(image, 1):
             if shape.tag == "tag":
                 continue
@@ -51,5 +51,4 @@ def _corners(shape: Element) -> Corners:
         x1, y1, x2, y2 = x - across, y - down, x + across, y + down
     else:
         x1, y1, x2, y2 = numbers("xtl", "ytl", "xbr", "ybr")
-    centre = (x1 + x2) / 2, (y1 + y2) / 2
-    return turned_bounds((x1, y1, x2, y2), number(shape.get("rotation", 0), "rotation"), centre)
+    return turned_bounds((x1, y1, x2, y2), shape.get("rotation"))

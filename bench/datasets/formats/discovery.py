@@ -7,10 +7,9 @@ from typing import get_args
 
 from bench.cards.datasets import DatasetCard, Format
 from bench.core.errors import BadInput
-from bench.core.tables import MissingColumns
 from bench.core.text import read_bytes
 from bench.datasets.formats.annotation import Annotation
-from bench.datasets.formats.box_table import read_box_table
+from bench.datasets.formats.box_table import NOT_USED, read_box_tables
 from bench.datasets.formats.coco import is_coco, read_coco
 from bench.datasets.formats.cvat import read_cvat
 from bench.datasets.formats.deeppcb import read_deeppcb
@@ -45,26 +44,36 @@ def read_labels(listing: Listing, finder: Finder, card: DatasetCard, problems: P
                     found[annotation.format].append(annotation)
     if not found:
         raise _no_labels(listing, card, [problem.message for own in faults.values() for problem in own])
-    counts = {
-        name: len({entry.references[0] for entry in found[name]})
-        for name in get_args(Format)
-        if name in found
-    }
-    chosen = max(counts, key=counts.__getitem__)
+    chosen = _fullest(listing, found, finder, problems)
     for formats, own in faults.items():
         if chosen in formats:
             problems.extend(own)
         elif own.errors:
             problems.warn("unused_labels", f"{own.errors[0].message} The {chosen} labels are used.")
+    if chosen == "voc":
+        _settle_first_pixel(found[chosen], card)
+    return found[chosen]
+
+
+def _fullest(
+    listing: Listing, found: dict[Format, list[Annotation]], finder: Finder, problems: Problems
+) -> Format:
+    if len(found) == 1:
+        return next(iter(found))
+    counts = {name: _count_images(found[name], finder) for name in get_args(Format) if name in found}
+    chosen: Format = max(counts, key=counts.__getitem__)
     for other in sorted(counts.keys() - {chosen}):
         problems.warn(
             "unused_labels",
             f"{listing.show(found[other][0].source)}: {other} labels for {counts[other]} images are unused, "
             f'as {chosen} labels cover {counts[chosen]}. To choose, set format = "{other}" in the card.',
         )
-    if chosen == "voc":
-        _settle_first_pixel(found[chosen], card)
-    return found[chosen]
+    return chosen
+
+
+def _count_images(annotations: list[Annotation], finder: Finder) -> int:
+    found = (next(filter(None, annotation.images(finder)), None) for annotation in annotations)
+    return len({images[0] for images in found if images})
 
 
 def _settle_first_pixel(annotations: list[Annotation], card: DatasetCard) -> None:
@@ -97,19 +106,18 @@ def _read_json_files(listing: Listing, problems: Problems) -> Iterator[Annotatio
                 yield from read_label_studio(document, listing, file, problems)
 
 
-def _read_tables(listing: Listing, card: DatasetCard, problems: Problems) -> Iterator[Annotation]:
-    for file in listing.ending(".csv", ".tsv"):
-        if is_split_table(file) or (card.split and card.split.resolve() == (listing.root / file).resolve()):
-            continue
-        with problems.collecting("bad_label"):
-            try:
-                yield from read_box_table(listing, file, card.first_pixel or 0, problems)
-            except MissingColumns as error:
-                problems.warn("unused_labels", f"{error} The file is not used.")
+def _read_tables(listing: Listing, card: DatasetCard, problems: Problems) -> list[Annotation]:
+    split = card.split and card.split.resolve()
+    files = [
+        file
+        for file in listing.ending(".csv", ".tsv")
+        if not is_split_table(file) and (listing.root / file).resolve() != split
+    ]
+    return read_box_tables(listing, files, card.first_pixel or 0, problems)
 
 
 def _no_labels(listing: Listing, card: DatasetCard, causes: list[str]) -> BadInput:
     if causes:
-        return BadInput(causes[0].removesuffix(" The file is not used."))
+        return BadInput(causes[0].removesuffix(f" {NOT_USED}"))
     wanted = card.format or "Pascal VOC, COCO, YOLO, LabelMe, CVAT, Label Studio or CSV"
     return BadInput(f"{listing.root} has {len(listing.images):,} images, but no {wanted} labels for them.")

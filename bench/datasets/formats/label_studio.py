@@ -79,4 +79,4 @@ def _corners(value: dict[str, Any], across: float, down: float) -> Corners:
         return bounds(xs, [number(point[1], "a point's y") * down for point in value["points"]])
     x, y, width, height = (number(value[key], key) for key in ("x", "y", "width", "height"))
     corners = x * across, y * down, (x + width) * across, (y + height) * down
-    return turned_bounds(corners, number(value.get("rotation", 0), "rotation"), corners[:2])
+    return turned_bounds(corners, value.get("rotation"), corners[:2])

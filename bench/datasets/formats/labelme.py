@@ -11,10 +11,11 @@ from bench.datasets.formats.annotation import (
     bad_label,
     bounds,
     class_name,
+    image_references,
     number,
     stated_size,
 )
-from bench.datasets.listing import Listing, stem
+from bench.datasets.listing import Listing
 from bench.datasets.problems import Problems
 
 
@@ -23,8 +24,7 @@ def is_labelme(document: Any) -> bool:
 
 
 def read_labelme(document: dict[str, Any], listing: Listing, file: str, problems: Problems) -> Annotation:
-    stated = str(document.get("imagePath") or "").replace("\\", "/")
-    references = [stated] if stem(stated) == stem(file) else [stem(file), stated]
+    references = image_references(file, str(document.get("imagePath") or ""))
     size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
     annotation = Annotation("labelme", file, references, size=size)
     for index, shape in enumerate(document["shapes"]):

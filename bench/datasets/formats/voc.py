@@ -11,25 +11,26 @@ from bench.datasets.formats.annotation import (
     bad_label,
     bounds,
     class_name,
+    image_references,
     number,
     stated_size,
+    turned_bounds,
 )
-from bench.datasets.listing import Listing, stem
+from bench.datasets.listing import Listing
 from bench.datasets.problems import Problems
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 OBJECT_START = re.compile(rb"<object[\s>/]", re.IGNORECASE)
+CVAT_ROTATION = "attributes/attribute[name='rotation']/value"
 # What CVAT and Label Studio, which count from 0, put in <source> as its database and annotation.
 ZERO_BASED_SOURCES = {("Unknown", "Unknown"), ("MyDatabase", "COCO2017")}
 
 
 def read_voc(root: Element, content: bytes, listing: Listing, file: str, problems: Problems) -> Annotation:
-    # `<filename>` is often stale or lacks its extension, so the label's own name is tried first.
-    stated = (root.findtext("filename") or "").strip()
-    references = [stated] if stem(stated) == stem(file) else [stem(file), stated]
-    size = root.find("size")
-    annotation = Annotation("voc", file, references, first_pixel=None)
-    if size is not None:
+    annotation = Annotation(
+        "voc", file, image_references(file, root.findtext("filename", "")), first_pixel=None
+    )
+    if (size := root.find("size")) is not None:
         annotation.size = stated_size(size.findtext("width"), size.findtext("height"))
     if (size := root.find("imagesize")) is not None:
         annotation.size = stated_size(size.findtext("ncols"), size.findtext("nrows"))
@@ -68,7 +69,7 @@ def likely_first_pixel(annotations: Sequence[Annotation]) -> int:
 def _corners(element: Element, shift: int) -> Corners:
     if (box := element.find("bndbox")) is not None:
         x1, y1, x2, y2 = (number(box.findtext(tag), f"<{tag}>") - shift for tag in CORNERS)
-        return x1, y1, x2, y2
+        return turned_bounds((x1, y1, x2, y2), element.findtext(CVAT_ROTATION))
     if not (points := element.findall("polygon/pt")):
         raise ValueError("the object has no <bndbox>")
     return bounds(*([number(point.findtext(axis), f"<{axis}>") for point in points] for axis in "xy"))

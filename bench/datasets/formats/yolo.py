@@ -68,6 +68,8 @@ def _name_lists(listing: Listing) -> dict[str, dict[int, str]]:
 
 
 def _yaml_names(where: str, document: dict[str, Any]) -> dict[int, str]:
+    if "kpt_shape" in document:
+        raise BadInput(f"{where}: these labels hold keypoints. Export them as boxes or polygons.")
     names = document["names"]
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
