@@ -18,7 +18,9 @@ from bench.core.errors import BadInput
 from bench.core.images import IMAGE_SUFFIXES
 
 MOST_FILES = 2_000_000
-LABEL_SUFFIXES = frozenset({".xml", ".json", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels"})
+LABEL_SUFFIXES = frozenset(
+    {".xml", ".json", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels", ".toml"}
+)
 KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
 CLUTTER = (".", "__MACOSX", "~$", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
 MOST_NAMESAKES_COMPARED = 8
@@ -31,7 +33,7 @@ class Listing:
     root: Path
     images: list[str]
     others: list[str]
-    """Files that may hold labels, class names or splits."""
+    """Files that may hold labels, class names, splits or a card."""
 
     def ending(self, *suffixes: str) -> list[str]:
         return [file for file in self.others if suffix(file) in suffixes]

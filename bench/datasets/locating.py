@@ -8,7 +8,8 @@ from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_c
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import data_home, shipped
 from bench.datasets.formats.documents import parse_yaml
-from bench.datasets.listing import Listing, list_files, stem, suffix
+from bench.datasets.listing import Listing, base_name, list_files, stem, suffix
+from bench.datasets.problems import Problems
 from bench.datasets.split_names import is_split_table, split_named
 
 SIMULATOR = "strip_sim"
@@ -107,6 +108,16 @@ def recognised_card(card: DatasetCard, listing: Listing) -> DatasetCard:
     if not all(re.search(gc10.group or "", image) for image in listing.images):
         return card
     return card.over(gc10).model_copy(update={"name": card.name})
+
+
+def report_misplaced(card: DatasetCard, listing: Listing, problems: Problems) -> None:
+    """Unpacking often adds a folder above the data, where its card and split table are then looked for."""
+    for file in listing.ending(".toml", ".csv", ".tsv"):
+        name = base_name(file)
+        unread = not card.path if name.lower() == CARD_FILE else is_split_table(name) and not card.split
+        if unread and name != file:
+            message = "it counts only at the top of the data. To use it, give its folder as the path."
+            problems.warn("misplaced_file", f"{listing.show(file)}: {message}")
 
 
 def _existing(path: Path) -> Path:

@@ -20,7 +20,7 @@ from bench.datasets.formats.discovery import read_labels
 from bench.datasets.given_splits import given_splits, listed_splits, tabled_splits
 from bench.datasets.image_facts import Facts, image_facts
 from bench.datasets.listing import Finder, Listing, base_name, original_stem, stem
-from bench.datasets.locating import Location, is_frozen, list_location, recognised_card
+from bench.datasets.locating import Location, is_frozen, list_location, recognised_card, report_misplaced
 from bench.datasets.pairing import clean_images, pair, unlabelled_images
 from bench.datasets.problems import Problems
 
@@ -92,6 +92,7 @@ def read_dataset(location: Location) -> Reading:
     problems = Problems()
     listing = list_location(location)
     card = recognised_card(location.card, listing)
+    report_misplaced(card, listing, problems)
     finder = Finder(listing.images)
     annotations = read_labels(listing, finder, card, problems)
     labels = pair(annotations, listing, finder, problems)

@@ -160,3 +160,11 @@ def test_yolo_keypoints_are_not_read_as_a_polygon(pictures, root):
         write(file, file.read_text().replace("\n", " 0.5 0.5 2 0.6 0.6 2\n"))
     with pytest.raises(BadInput, match="keypoints"):
         load(root)
+
+
+def test_a_card_or_split_table_below_the_top_is_not_passed_over_in_silence(pictures, root):
+    layouts.plain_coco(inner := root / "unpacked", pictures)
+    write(inner / "dataset.toml", "mm_per_pixel = 1")
+    write(inner / "split.csv", "image,split\n" + "".join(f"{p.path.name},{p.part}\n" for p in pictures))
+    assert [problem.kind for problem in read(root).problems] == ["misplaced_file"] * 2
+    assert read(inner).problems == []
