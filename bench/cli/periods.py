@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bench.cli.output import JsonOption, console, print_json
+from bench.core.escaping import one_line
 from bench.periods.search import Search
 
 
@@ -63,7 +64,7 @@ def print_series(rows: Sequence[Mapping[str, Any]]) -> None:
     for number, row in enumerate(rows, 1):
         table.add_row(
             str(number),
-            *(row[name] for name in names),
+            *(one_line(row[name]) for name in names),
             *(f"{row[name]:.1f}" for name in ("period_mm", "roll_diameter_mm", "across_mm")),
             *(f"{row[name] / 1000:.1f}" for name in ("start_mm", "end_mm")),
             f"{row['marks']}/{row['turns']}",

@@ -39,9 +39,7 @@ class Rule(NamedTuple):
 class Outcome:
     ap: float
     missed: int
-    recall: float
     false_alarms: int
-    coils_alarmed: int
     metres_to_alarm: float | None
     """The mean over damaged coils, from the first true mark to the end of the frame that raises a true
     alarm, or to the end of the coil. Only frames up to the alarm are used. None without a scale."""
@@ -54,13 +52,12 @@ class Rescoring:
     """Both are read at the same number of false alarms: the detector's, at its validation threshold."""
     marks: int
     damaged_coils: int
-    series: int
     rule: Rule
 
 
 def rescore(test: MatchTable, val: MatchTable, name: str, mm_per_pixel: Scale | None) -> Rescoring | None:
-    """None if frames have no coil or order, or if there is no mark to score or none found on validation."""
-    if not all(_in_coils(table) and name in table.classes for table in (test, val)):
+    """None without coils, an order of frames or the marks' places, or with no mark to score or to tune on."""
+    if not all(table.has_places and _in_coils(table) and name in table.classes for table in (test, val)):
         return None
     tuning, scored = (_Coils(table, name, mm_per_pixel or (1.0, 1.0)) for table in (val, test))
     threshold = best_f1_threshold(tuning.table)
@@ -72,7 +69,7 @@ def rescore(test: MatchTable, val: MatchTable, name: str, mm_per_pixel: Scale | 
     plain, periodic = scored.outcome(rule, [], budget), scored.outcome(rule, series, budget)
     if mm_per_pixel is None:
         plain, periodic = (replace(one, metres_to_alarm=None) for one in (plain, periodic))
-    return Rescoring(plain, periodic, scored.marks, len(scored.damaged), len(series), rule)
+    return Rescoring(plain, periodic, scored.marks, len(scored.damaged), rule)
 
 
 def _in_coils(table: MatchTable) -> bool:
@@ -126,9 +123,7 @@ class _Coils:
         return Outcome(
             ap=_ap(table),
             missed=self.marks - hits,
-            recall=hits / self.marks,
             false_alarms=int((kept & ~table.hit).sum()),
-            coils_alarmed=sum(frame is not None for frame in frames.values()),
             metres_to_alarm=fmean(self._metres(coil, frame) for coil, frame in frames.items()),
         )
 

@@ -11,7 +11,9 @@ from bench.scoring.table import MatchTable
 
 def publish(results: Path, destination: Path) -> None:
     """Records and match tables only. Real labels are not ours to hand on, so they lose their places."""
-    runs, _ = read_runs(results)
+    runs, damaged = read_runs(results)
+    if damaged or not runs:
+        raise typer.BadParameter(damaged[0].reason if damaged else f"{results} holds no runs.")
     for run in runs:
         target = destination / run.folder.resolve().relative_to(results.resolve())
         target.mkdir(parents=True, exist_ok=True)

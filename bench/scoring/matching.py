@@ -76,6 +76,8 @@ def match_predictions(
 
 def rematch(table: MatchTable, scores: NDArray[np.floating]) -> MatchTable:
     """The table that the same boxes give with other scores, one for each row of `table.detections`."""
+    if not table.has_places:
+        raise ValueError("a table without places can't be matched again")
     found = table.detections
     predictions = Predictions(found.image, found.label, found.box, scores)
     ious = iou_thresholds(table.ious[len(COCO_IOUS) :])

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.errors import BadInput
 from bench.core.sequences import THRESHOLD, TILES, Strips, Verdict
+from bench.scoring.table import UNREADABLE
 
 SCORING_RULE = {"metric": "accuracy", "threshold": THRESHOLD}
 
@@ -72,9 +74,12 @@ class StripTable:
 
     @classmethod
     def load(cls, path: Path) -> "StripTable":
-        with np.load(path, allow_pickle=False) as stored:
-            columns = dict(stored)
-        return cls(str(columns.pop("headline")), **columns)
+        try:
+            with path.open("rb") as file, np.load(file) as stored:
+                columns = dict(stored)
+            return cls(str(columns.pop("headline")), **columns)
+        except UNREADABLE as error:
+            raise BadInput(f"{path} is not a readable table of verdicts: {error}") from error
 
     def _columns(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "headline"}

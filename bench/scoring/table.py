@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.scoring.overlap import Pairs, overlapping, places
 
@@ -21,6 +20,8 @@ NEAR = 0.9
 NEARBY = 0.1
 BOXES_KEPT, BOXES_KEPT_PER_TRUTH = 300, 3
 STORED_TYPES = {"box": "<f4", "score": "<f4", "image": "<i4", "truth": "<i4"}
+UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+"""What a damaged or foreign .npz file raises."""
 
 
 class Images(NamedTuple):
@@ -85,10 +86,10 @@ class MatchTable:
         """True boxes by class."""
         return np.bincount(self.truths.label, minlength=len(self.classes))
 
-    def detections_in(self, image: int, threshold: float = -np.inf) -> Detections:
-        found = self.detections
-        rows = (found.image == image) & (found.score >= threshold)
-        return Detections(found.box[rows], found.score[rows], found.label[rows].astype(np.int64))
+    @property
+    def has_places(self) -> bool:
+        """False once published `without_places`: its true boxes can't be matched again, located or drawn."""
+        return self.neighbours is None
 
     def overlaps(self, rows: NDArray[np.integer]) -> Pairs:
         """The true boxes `NEARBY` the false alarms in these rows. Its detections are places in `rows`."""
@@ -110,7 +111,7 @@ class MatchTable:
         return replace(self, truths=self.truths._replace(box=sizes), neighbours=neighbours)
 
     def save(self, path: Path) -> None:
-        found = self._compacted() if self.neighbours is None else self.detections
+        found = self._compacted() if self.has_places else self.detections
         parts = self.images._asdict(), self.truths._asdict(), found._asdict()
         columns: dict[str, Any] = {
             f"{part}.{name}": _byte_planes(column, name)
@@ -134,7 +135,7 @@ class MatchTable:
                     parts["neighbours"] = Pairs(*(stored[f"neighbours.{name}"] for name in Pairs._fields))
                 classes, ious = tuple(stored["classes"].tolist()), tuple(stored["ious"].tolist())
                 return cls(classes, ious, int(stored["max_detections"]), **parts)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except UNREADABLE as error:
             raise BadInput(f"{path} is not a readable match table: {error}") from error
 
     def _compacted(self) -> Matches:

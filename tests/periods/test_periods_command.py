@@ -71,3 +71,8 @@ def test_no_marks_are_no_series(periods):
 def test_bad_input_names_its_cause(periods, text, options, cause):
     result = periods(text, *options)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_coils_name_cannot_steer_the_terminal(periods):
+    shown = periods("coil,along_mm,across_mm\n" + rows("[b]a\x1b[2J,{},{}")).stdout
+    assert "[b]a [2J" in shown

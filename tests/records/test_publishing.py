@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
+import typer
 
 from bench.core.detection import Detections, Sample
 from bench.core.folders import PACKAGE
 from bench.records.publishing import publish
-from bench.records.store import MATCHES, read_runs
+from bench.records.store import MATCHES, RECORD, read_runs
 from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
 from bench.scoring.matching import match
 from bench.scoring.metrics import summarise
@@ -38,3 +40,14 @@ def test_the_reference_runs_hold_no_labels_of_real_data():
     assert real and not damaged
     for path in (path for run in real for path in run.folder.glob("*.npz")):
         assert not MatchTable.load(path).truths.box[:, :2].any()
+
+
+def test_nothing_is_published_from_a_folder_that_is_empty_or_damaged(tmp_path):
+    own, public = tmp_path / "own", tmp_path / "public"
+    with pytest.raises(typer.BadParameter, match="no runs"):
+        publish(own, public)
+    detector_run(own, "fpn", 0.6)
+    (detector_run(own, "ssd", 0.6).folder / RECORD).write_text("{")
+    with pytest.raises(typer.BadParameter, match="ssd"):
+        publish(own, public)
+    assert not public.exists()

@@ -11,6 +11,7 @@ from bench.cards.suites import suite_card
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strips.loading import load_strip_data
 from bench.records.protocol import detection_protocol, summarise_data
+from bench.records.publishing import publish
 from bench.records.store import MATCHES
 from bench.reporting import page
 from bench.reporting.figures.boards import NO_PICTURES, diagnostics
@@ -39,7 +40,7 @@ def write_wide_frames(folder, brightness=250):
         pixels[y : y + 20, x : x + 20] = brightness
         PIL.Image.fromarray(pixels).save(folder / f"{number}.png")
         images.append({"id": number, "file_name": f"{number}.png", "width": 700, "height": 300})
-        boxes.append({"id": number, "image_id": number, "category_id": 1, "bbox": [x, y, 20, 20]})
+        boxes.append({"id": number, "image_id": number, "category_id": 1, "bbox": [x, y, 20, 20.01]})
     labels = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "spot"}]}
     (folder / "labels.json").write_text(json.dumps(labels))
 
@@ -111,3 +112,12 @@ def test_a_heads_losses_are_added_and_long_histories_averaged():
     x, y = summed({"step": steps, "roi_cls": steps, "roi_box": 2 * steps}, ("roi_cls", "roi_box"))
     assert len(x) == 60 and y == pytest.approx(3 * x)
     assert summed({"step": steps, "total": steps}, ("roi_cls", "roi_box")) is None
+
+
+def test_a_published_run_and_its_original_miss_the_same_defects(results):
+    publish(results, results / "reference")
+    gallery = drawn(results)[1]["The same defects, as each model saw them"]
+    ((_, *seen),) = gallery.items
+    captions = {name: crop.caption for name, crop in zip(gallery.headings[1:], seen, strict=True)}
+    assert "missed" in captions.values()
+    assert all(captions[name] == captions[f"{name} (own run)"] for name in ("GOOD", "POOR"))

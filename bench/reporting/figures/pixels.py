@@ -46,11 +46,13 @@ class ImageFinder:
 
     def placed(self, record: Record, table: MatchTable) -> MatchTable:
         """A published table with its true boxes back in their places, once `reader` has found its data."""
-        if table.neighbours is None:
+        if table.has_places:
             return table
         boxes = {sample.name: sample.boxes for sample in self._data[record.protocol.data].test}
         box = np.concatenate([boxes[name] for name in table.images.name.tolist()])
-        return replace(table, truths=table.truths._replace(box=box))
+        # As stored, so that a defect is the same one in a published table and in a user's own.
+        truths = table.truths._replace(box=box.astype(table.truths.box.dtype))
+        return replace(table, truths=truths, neighbours=None)
 
 
 def _load(record: Record) -> DetectionData:
