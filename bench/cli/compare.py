@@ -48,7 +48,7 @@ def compare(
 
     runs, damaged = read_runs(results.expanduser())
     for run in damaged:
-        typer.echo(f"Left out: {run.reason}", err=True)
+        typer.echo(one_line(f"Left out: {run.reason}"), err=True)
     if not runs:
         raise BadInput(f"{results} holds no runs. Make some with `bench run` or `bench score --record`.")
     name = Path(suite).stem if suite.lower().endswith(".toml") else suite
@@ -75,7 +75,7 @@ def _side(row: "Row", part: str | None, metric: str) -> dict[str, Any]:
 
 
 def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, metric: str) -> list[str]:
-    from bench.leaderboard.wording import bounds, points, row_name, score_name, seed_count
+    from bench.leaderboard.wording import bounds, counted, points, row_name, score_name
 
     record, names = first.record, [row_name(first), row_name(second)]
     data = f"{record.dataset.name}{' (simulated)' if record.dataset.simulated else ''}"
@@ -83,7 +83,8 @@ def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, 
     width = max(map(len, (*names, "difference")))
     for name, row in zip(names, (first, second), strict=True):
         own = row.interval(part, metric)
-        lines.append(f"  {name:{width}}  {points(own.value):>6}  {bounds(own):>14}  {seed_count(row.seeds)}")
+        seeds = counted(len(row.runs), "seed")
+        lines.append(f"  {name:{width}}  {points(own.value):>6}  {bounds(own):>14}  {seeds}")
     lines.append(f"  {'difference':{width}}  {points(result.delta, '+'):>6}  {bounds(result):>14}  paired")
     lines.append(VERDICTS[result.verdict].format(*names))
     if result.smallest_difference:

@@ -51,7 +51,6 @@ def report(
     if not 0 <= false_alarms < math.inf:
         raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
 
-    from bench.core.escaping import one_line
     from bench.reporting.report import describe, load_report
     from bench.reporting.terminal import print_report
 
@@ -67,7 +66,7 @@ def report(
                 draft.write_bytes(text.encode())
             typer.echo(f"Wrote {path}", err=True)
     for damaged in loaded.damaged:
-        typer.echo(one_line(describe(damaged)), err=True)
+        typer.echo(describe(damaged), err=True)
 
 
 def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, Path | None]:
@@ -89,7 +88,7 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
 
 def _render(loaded: "Report", name: str, images: bool) -> str:
     from bench.reporting.formats import latex, markdown, spreadsheet
-    from bench.reporting.rows import report_rows
+    from bench.reporting.json_rows import report_rows
 
     if name == "html":
         from bench.reporting.page import render_page

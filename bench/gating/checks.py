@@ -56,11 +56,12 @@ def _pool_classes(estimates: Estimates) -> Estimates:
     variances = [one.training.variance for one in classes if not one.too_few_groups] or [0.0]
     pooled = {}
     for part, estimate in estimates.items():
-        variance, seeds, freedom = estimate.training
+        own = estimate.training
         if part is None:
-            training = Training(max(variance, sum(variances) / len(classes) ** 2), seeds, freedom)
+            training = Training(max(own.variance, sum(variances) / len(classes) ** 2), own.seeds, own.freedom)
         else:
-            training = Training(max(variance, fmean(variances)), seeds, freedom * min(len(variances), 2))
+            freedom = own.freedom * min(len(variances), 2)
+            training = Training(max(own.variance, fmean(variances)), own.seeds, freedom)
         pooled[part] = Estimate(estimate.seeds, training)
     return pooled
 
@@ -88,10 +89,7 @@ def _hard_limit(name: str, before: float, after: float, most: float) -> Check:
 
 
 def _latency(baseline: Row, result: Row, most: float) -> Check:
-    before, after = (
-        row.mean(lambda record: record.latency_ms.p50 if record.latency_ms else None)
-        for row in (baseline, result)
-    )
+    before, after = baseline.latency(), result.latency()
     if not before or not after:
         return Check("latency", "skipped", "One side was not timed.", before, after)
     if baseline.record.hardware != result.record.hardware:

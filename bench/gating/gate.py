@@ -7,10 +7,10 @@ from bench.core.errors import BadInput, unknown
 from bench.gating.checks import check_row
 from bench.gating.limits import Limits
 from bench.gating.outcome import Check, GatedRow, Outcome
-from bench.gating.selection import current_row, read_side, slot
-from bench.leaderboard.boards import protocol_differences
+from bench.gating.selection import baseline_row, current_row, read_side, slot
+from bench.leaderboard.narrowing import having
 from bench.leaderboard.rows import Row, created, grouped
-from bench.leaderboard.wording import seed_count
+from bench.leaderboard.wording import cause, counted, protocol_differences
 from bench.records.schema import Record
 from bench.records.store import Run
 
@@ -25,21 +25,22 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outco
     sides = {f"The baseline {baseline} holds no runs.": old, f"{results} holds no runs of its own.": new}
     if empty := [f"Nothing to compare. {message}" for message, runs in sides.items() if not runs]:
         return Outcome([], errors + empty)
+    wanted = old
     try:
-        wanted = _narrowed(old, only)
+        for field, names in only.items():
+            wanted = having(wanted, field, names, "Not in the baseline.") if names else wanted
     except BadInput as error:
         return Outcome([], [*errors, str(error)])
-    slots = grouped(wanted, lambda run: (slot(run), run.record.dataset.name))
+    slots = grouped(wanted, _slot_and_data)
     rows, used, parts = [], set(), set()
     for runs in slots:
         try:
-            before = current_row(runs)
-            candidates = _candidates(before, old, new)
+            candidates = _candidates(max(runs, key=created), old, new)
             used.update(candidates)
+            after = current_row(candidates) if candidates else None
+            before = baseline_row(runs, after)
             parts.update(before.parts)
-            rows.append(
-                _gate_row(before, current_row(candidates) if candidates else None, limits, len(slots))
-            )
+            rows.append(_gate_row(before, after, limits, len(slots)))
         except BadInput as error:
             errors.append(str(error))
     if not used and not errors:
@@ -52,31 +53,25 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outco
             for part in limits.floors
             if part and part not in parts
         ]
-    known = set(map(slot, old))
-    extra = [run for run in new if slot(run) not in known]
+    known = set(map(_slot_and_data, old))
+    extra = [run for run in new if run not in used and _slot_and_data(run) not in known]
     return Outcome(rows, errors, [f"Not gated, for lack of a baseline: {_names(extra)}."] if extra else [])
 
 
-def _narrowed(runs: Sequence[Run], only: Only) -> Sequence[Run]:
-    for field, names in only.items():
-        present = {getattr(run.record, field) for run in runs}
-        for name in names:
-            if name not in present:
-                raise BadInput(f"Not in the baseline. {unknown(field, name, present)}")
-        runs = [run for run in runs if not names or getattr(run.record, field) in names]
-    return runs
+def _slot_and_data(run: Run) -> tuple[str, ...]:
+    return *slot(run), run.record.dataset.name
 
 
-def _candidates(before: Row, old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
+def _candidates(before: Run, old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
     """The results of this row's model: on its data if there are any, else on data that the baseline lacks."""
     record = before.record
-    alike = [run for run in new if slot(run) == slot(before.newest)]
+    alike = [run for run in new if slot(run) == slot(before)]
     same_data = [
         run
         for run in alike
         if run.record.dataset.name == record.dataset.name or run.record.protocol == record.protocol
     ]
-    known = {run.record.dataset.name for run in old if slot(run) == slot(before.newest)}
+    known = {run.record.dataset.name for run in old if slot(run) == slot(before)}
     # On any suite but the one for users' data, another data set is a change of protocol, not another row.
     strangers = [run for run in alike if run.record.dataset.name not in known]
     return (same_data or strangers) if record.suite == "custom" else same_data + strangers
@@ -96,10 +91,8 @@ def _gate_row(before: Row, after: Row | None, limits: Limits, rows: int) -> Gate
         return GatedRow(*about, [Check("run", "failed", "The results have no run of this row.")])
     for side, row in (("new", after), ("baseline's", before)):
         if not row.ok:
-            cause = row.record.failure.cause if row.record.failure else "no cause was recorded"
-            return GatedRow(
-                *about, [Check("run", "failed", f"The {side} run of seed {row.record.seed} failed: {cause}")]
-            )
+            detail = f"The {side} run of seed {row.record.seed} failed: {cause(row.record)}"
+            return GatedRow(*about, [Check("run", "failed", detail)])
     if differences := protocol_differences(record, after.record):
         raise BadInput(
             f"The protocol of {_name(record)} has changed. Baseline against results: "
@@ -109,9 +102,8 @@ def _gate_row(before: Row, after: Row | None, limits: Limits, rows: int) -> Gate
 
 
 def _notes(before: Row, after: Row) -> list[str]:
-    notes = [
-        f"Baseline: {seed_count(before.seeds)}. Results: {seed_count(after.seeds)}, {after.newest.folder}."
-    ]
+    seeds = [counted(len(row.runs), "seed") for row in (before, after)]
+    notes = [f"Baseline: {seeds[0]}. Results: {seeds[1]}, {after.newest.folder}."]
     old, new = before.record.settings, after.record.settings
     changed = [f"{key} {old.get(key)} to {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
     if changed and old and new:
@@ -124,9 +116,9 @@ def _notes(before: Row, after: Row) -> list[str]:
 
 
 def _name(record: Record) -> str:
-    return (
-        f"{' '.join(filter(None, (record.model, record.variant)))} ({record.suite}, profile {record.profile})"
-    )
+    data = "" if record.dataset.name == record.suite else f" on {record.dataset.name}"
+    model = " ".join(filter(None, (record.model, record.variant)))
+    return f"{model} ({record.suite}{data}, profile {record.profile})"
 
 
 def _names(runs: Sequence[Run]) -> str:

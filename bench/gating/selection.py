@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.core.errors import BadInput
-from bench.leaderboard.rows import Row, build_rows, created, recipe_key, seed_sets
+from bench.leaderboard.rows import Row, created, recipe_key, seed_sets, whole_row
 from bench.records.store import REFERENCE, Run, read_runs
 
 
@@ -31,8 +30,10 @@ def current_row(runs: Sequence[Run]) -> Row:
     """The newest run with the other seeds of its recipe. If one of them failed, the row is the failure."""
     newest = max(runs, key=created)
     sets = seed_sets(run for run in runs if recipe_key(run) == recipe_key(newest))
-    seeds = max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds))
-    rows, damaged = build_rows(seeds)
-    if damaged:
-        raise BadInput(damaged[0].reason)
-    return rows[0]
+    return whole_row(max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds)))
+
+
+def baseline_row(runs: Sequence[Run], result: Row | None) -> Row:
+    """Runs with the result's `--set` come first, so that an experiment among them does not lower the bar."""
+    alike = [run for run in runs if result and run.record.overrides == result.record.overrides]
+    return current_row(alike or runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from bench.leaderboard.ranking import Rank, rank
@@ -46,19 +47,12 @@ class Board:
                 ranks.update(zip(rows, rank(estimates), strict=True))
         return Ranking(ranks, note)
 
-    def latest(self, model: str, variant: str = "", reference: bool | None = None) -> Row | None:
-        """The scored row that speaks for a model: the user's own before ours, unchanged before `--set`."""
-        rows = [
-            row
-            for row in self.scored
-            if (row.record.model, row.record.variant) == (model, variant)
-            and reference in (None, row.reference)
-        ]
-        return max(
-            rows,
-            key=lambda row: (not row.reference, not row.record.overrides, created(row.newest)),
-            default=None,
-        )
+    def pair(self, models: tuple[str, str], variant: str, reference: bool) -> tuple[Row, Row] | None:
+        """The rows of two models that were made alike, among the reference runs or among the user's own."""
+        rows = [row for row in self.scored if (row.record.variant, row.reference) == (variant, reference)]
+        firsts, seconds = ([row for row in rows if row.record.model == model] for model in models)
+        pairs = [(first, second) for first, second in product(firsts, seconds) if first.made_like(second)]
+        return max(pairs, key=lambda pair: [row.precedence for row in pair], default=None)
 
 
 class Leaderboard(NamedTuple):
@@ -79,21 +73,3 @@ def _board_key(row: Row) -> tuple[str, str, str]:
 
 def _place(row: Row) -> tuple[bool, str, float, str]:
     return not row.ok, row.record.variant, -row.estimate().value if row.ok else 0, row.record.model
-
-
-def protocol_differences(first: Record, second: Record) -> list[str]:
-    """In words, why two runs' scores can't be compared. Empty if they can."""
-    one, two = first.protocol, second.protocol
-    found = []
-    if one.data != two.data:
-        names = f"{first.dataset.name} {one.data} against {second.dataset.name} {two.data}"
-        found.append(f"the data's images or labels differ ({names})")
-    if one.split != two.split:
-        found.append("the split or its groups differ")
-    if one.classes != two.classes:
-        found.append(f"the classes differ ({', '.join(one.classes)} against {', '.join(two.classes)})")
-    return found + [
-        f"the scoring rule's {key} is {one.scoring.get(key)} against {two.scoring.get(key)}"
-        for key in one.scoring | two.scoring
-        if one.scoring.get(key) != two.scoring.get(key)
-    ]

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from bench.core.errors import BadInput, unknown
-from bench.leaderboard.boards import UNRANKED_PROFILE, protocol_differences
-from bench.leaderboard.rows import Row, build_rows, created, seed_sets
+from bench.core.errors import BadInput
+from bench.leaderboard.boards import UNRANKED_PROFILE
+from bench.leaderboard.narrowing import having
+from bench.leaderboard.rows import Row, created, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
+from bench.leaderboard.wording import cause, protocol_differences
 from bench.records.store import REFERENCE, Run
 
 # Without --variant, the first of these that both models have.
@@ -50,11 +52,8 @@ def find_duel(
         raise BadInput(f"'{names[0]}' and '{names[1]}' have no runs that can be compared: {reasons}.")
     rows, notes = [], []
     for name, seeds, side in zip(names, max(pairs, key=_preference), sides, strict=True):
-        built, damaged = build_rows(seeds)
-        if damaged:
-            raise BadInput(damaged[0].reason)
-        rows.append(built[0])
-        if any(_supersedes(run, built[0].newest) for run in side):
+        rows.append(whole_row(seeds))
+        if any(_supersedes(run, rows[-1].newest) for run in side):
             notes.append(
                 f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
             )
@@ -62,11 +61,7 @@ def find_duel(
 
 
 def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:
-    chosen = [run for run in runs if getattr(run.record, field) == value]
-    if not chosen:
-        present = {getattr(run.record, field) for run in runs} - {""}
-        raise BadInput(f"No runs to compare. {unknown(field, value, present)}")
-    return chosen
+    return having(runs, field, [value], "No runs to compare.")
 
 
 def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
@@ -80,8 +75,7 @@ def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
 def _scored_sets(name: str, runs: Sequence[Run]) -> list[list[Run]]:
     scored = [seeds for seeds in seed_sets(runs) if seeds[0].record.status == "ok"]
     if not scored:
-        failure = runs[-1].record.failure
-        raise BadInput(f"Every run of '{name}' failed. {failure.cause if failure else ''}".strip())
+        raise BadInput(f"Every run of '{name}' failed. {cause(runs[-1].record)}")
     return scored
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from bench.leaderboard.statistics import ALPHA, Estimate, compare
+from bench.leaderboard.statistics import ALPHA, Estimate, Training, compare
 
 # With this many degrees of freedom, the board's training noise is known well enough to lend to one-seed rows.
 FREEDOM_TO_LEND = 4
@@ -55,11 +55,13 @@ def _sampling(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating
 
 def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating]:
     """Three seeds say too little for tails like these, so a row is at least as noisy as the whole board."""
-    own, seeds, freedoms = np.array([estimate.training for estimate in estimates]).T
-    freedom = freedoms.sum()
-    pooled = freedoms @ own / max(freedom, 1)
-    variance = np.maximum(own, pooled) / seeds
-    known = (seeds[:, None] > 1) | (seeds > 1) | (freedom >= FREEDOM_TO_LEND)
+    trainings = [estimate.training for estimate in estimates]
+    spreads, seeds, freedoms, lucks = np.array(trainings).T
+    freedom = int(freedoms.sum())
+    shares = freedoms / max(freedom, 1)
+    board = Training(shares @ spreads, 1, freedom, shares @ lucks)
     # With little freedom only a few rows have seeds, and the far tail of t would tie them with everything.
     factor = max(stdtrit(max(freedom, FREEDOM_TO_LEND), 1 - tail), stdtrit(max(freedom, 1), 1 - ALPHA / 2))
-    return factor * np.sqrt(known * (variance[:, None] + variance))
+    excess = np.maximum([one.excess(factor, tail) for one in trainings], board.excess(factor, tail)) / seeds
+    known = (seeds[:, None] > 1) | (seeds > 1) | (freedom >= FREEDOM_TO_LEND)
+    return np.sqrt(known * (excess[:, None] + excess))

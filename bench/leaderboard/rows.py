@@ -1,13 +1,11 @@
 """A row: the seeds of one model, with one recipe, runtime and machine."""
 
 import json
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
@@ -48,6 +46,21 @@ class Row:
         return self.runs[0].reference
 
     @property
+    def precedence(self) -> tuple[bool, bool, bool, float]:
+        """Of a model's rows the highest speaks for it: trained here as its card says, then the newest."""
+        record = self.record
+        chosen_runtime = _requested_runtime(record) not in (None, "auto")
+        return not record.overrides, not record.imported, not chosen_runtime, created(self.newest)
+
+    def made_like(self, other: "Row") -> bool:
+        """Of one origin, with the same `--set` and `--runtime`, so that only the model sets them apart."""
+        first, second = (
+            (row.reference, row.record.imported, row.record.overrides, _requested_runtime(row.record))
+            for row in (self, other)
+        )
+        return first == second
+
+    @property
     def seeds(self) -> list[int]:
         return [run.record.seed for run in self.runs]
 
@@ -64,6 +77,9 @@ class Row:
         """Of any figure in the records, over the seeds that have it."""
         values = [value for run in self.runs if (value := read(run.record)) is not None]
         return fmean(values) if values else None
+
+    def latency(self, percentile: Literal["p50", "p95", "p99"] = "p50") -> float | None:
+        return self.mean(lambda record: getattr(record.latency_ms, percentile) if record.latency_ms else None)
 
     def estimate(self, part: str | None = None, metric: str | None = None) -> Estimate:
         if part is not None and part not in self.parts:
@@ -87,7 +103,7 @@ class Row:
     def _resampled(self, metric: str | None = None) -> list[Scores]:
         metric = metric or self.headline
         if metric not in self._scores:
-            self._scores[metric] = [resample(run, metric) for run in self.runs]
+            self._scores[metric] = [_resample(run, metric) for run in self.runs]
         return self._scores[metric]
 
 
@@ -102,7 +118,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def resample(run: Run, metric: str) -> Scores:
+def _resample(run: Run, metric: str) -> Scores:
     path = run.folder / MATCHES
     if run.record.task == "detection":
         scores = resample_detections(MatchTable.load(path), metric)
@@ -111,10 +127,7 @@ def resample(run: Run, metric: str) -> Scores:
         return scores
     if metric != "accuracy":
         raise unknown("metric", metric, ["accuracy"])
-    try:
-        return resample_strips(StripTable.load(path))
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise BadInput(f"{path} is not a readable table of verdicts: {error}") from error
+    return resample_strips(StripTable.load(path))
 
 
 def recipe_key(run: Run) -> tuple[Any, ...]:
@@ -147,7 +160,7 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
         headline, readable = HEADLINES[seeds[0].record.task], {}
         for run in seeds:
             try:
-                readable[run] = resample(run, headline)
+                readable[run] = _resample(run, headline)
             except BadInput as error:
                 damaged.append(Damaged(run.folder, str(error)))
         if readable:
@@ -155,10 +168,21 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
     return rows, damaged
 
 
+def whole_row(seeds: Sequence[Run]) -> Row:
+    """Of one of the `seed_sets`, for a verdict that must not rest on fewer seeds than were run."""
+    rows, damaged = build_rows(seeds)
+    if damaged:
+        raise BadInput(damaged[0].reason)
+    return rows[0]
+
+
 def _conditions(run: Run) -> Hashable:
     record = run.record
     if record.status != "ok":
         return None
-    # `auto` may settle on another precision for one seed, which is still a seed of the same row.
-    runtime = record.runtime and record.runtime.requested
-    return runtime, record.hardware and record.hardware.model_dump_json()
+    return _requested_runtime(record), record.hardware and record.hardware.model_dump_json()
+
+
+def _requested_runtime(record: Record) -> str | None:
+    """`auto` may settle on another precision for one seed, which is still a seed of the same row."""
+    return record.runtime.requested if record.runtime else None

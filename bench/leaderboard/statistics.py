@@ -19,28 +19,43 @@ Z = ndtri(1 - ALPHA / 2)
 
 
 class Training(NamedTuple):
-    """The noise of training, apart from what resampling already shows."""
+    """How much a score differs from seed to seed, as variances."""
 
-    variance: float
+    spread: float
     seeds: int
     freedom: int
-    """The degrees of freedom behind the variance."""
+    """The degrees of freedom behind the spread."""
+    luck: float = 0.0
+    """The part of it that is each seed's luck on the test images, which the draws already show."""
+
+    @property
+    def variance(self) -> float:
+        """The part that only more seeds can show."""
+        return max(0.0, self.spread - self.luck)
+
+    def excess(self, factor: float, tail: float) -> float:
+        """What one seed's noise adds to a squared margin, beyond the draws.
+
+        The whole spread takes the t quantile `factor`. With the luck taken out first, seeds that agree by
+        chance would leave nothing to widen, and three seeds against one would be wrong one time in eleven.
+        """
+        return max(0.0, factor**2 * self.spread - ndtri(tail) ** 2 * self.luck)
 
     def margin(self, tail: float) -> float:
-        return stdtrit(max(self.freedom, 1), 1 - tail) * np.sqrt(self.variance / self.seeds)
+        return np.sqrt(self.excess(stdtrit(max(self.freedom, 1), 1 - tail), tail) / self.seeds)
 
     def margin_against(self, other: "Training", tail: float) -> float:
         """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
-        terms = [
-            (one.variance * (1 / one.seeds + (two.seeds == 1)), one.freedom)
+        sides = [
+            (one, 1 / one.seeds + (two.seeds == 1))
             for one, two in ((self, other), (other, self))
-            if one.variance
+            if one.spread
         ]
-        if not terms:
+        if not sides:
             return 0.0
-        variance = sum(term for term, _ in terms)
-        freedom = variance**2 / sum(term**2 / count for term, count in terms)
-        return stdtrit(freedom, 1 - tail) * np.sqrt(variance)
+        spread = sum(share * one.spread for one, share in sides)
+        freedom = spread**2 / sum((share * one.spread) ** 2 / one.freedom for one, share in sides)
+        return np.sqrt(sum(share * one.excess(stdtrit(freedom, 1 - tail), tail) for one, share in sides))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +78,10 @@ class Estimate:
     def training(self) -> Training:
         if self.pooled or len(self.seeds) == 1:
             return self.pooled or Training(0.0, 1, 0)
-        # Seeds also differ in their luck on each image. That part is in the draws, so it is taken out here.
         apart = np.array([seed.draws for seed in self.seeds]) - self.draws
         luck = apart[:, np.isfinite(self.draws)].var(axis=1).sum() / (len(self.seeds) - 1)
         spread = np.var([seed.value for seed in self.seeds], ddof=1)
-        return Training(max(0.0, float(spread - luck)), len(self.seeds), len(self.seeds) - 1)
+        return Training(float(spread), len(self.seeds), len(self.seeds) - 1, float(luck))
 
     @property
     def too_few_groups(self) -> str:

@@ -1,7 +1,8 @@
-"""Scores as people read them: in points out of 100."""
+"""Scores, counts and runs as people read them. Scores are in points out of 100."""
 
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import Comparison, Interval
+from bench.records.schema import Record
 
 
 def points(score: float | None, sign: str = "") -> str:
@@ -20,12 +21,42 @@ def score_name(metric: str, part: str | None = None) -> str:
     return f"AP{rule} of {part}" if part else f"mAP{rule}"
 
 
-def seed_count(seeds: list[int]) -> str:
-    return "1 seed" if len(seeds) == 1 else f"{len(seeds)} seeds"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def changes(record: Record) -> list[str]:
+    return [f"{key}={value}" for key, value in record.overrides.items()]
+
+
+def cause(record: Record) -> str:
+    return record.failure.cause if record.failure else "No cause was recorded."
 
 
 def row_name(row: Row) -> str:
     record = row.record
     marks = [record.variant, "reference" * row.reference, "imported" * record.imported]
-    marks += [f"{key}={value}" for key, value in record.overrides.items()]
+    marks += changes(record)
     return f"{record.model} ({', '.join(filter(None, marks))})" if any(marks) else record.model
+
+
+def protocol_differences(first: Record, second: Record) -> list[str]:
+    """In words, why two runs' scores can't be compared. Empty if they can."""
+    one, two = first.protocol, second.protocol
+    found = []
+    if one.data != two.data:
+        names = f"{first.dataset.name} {one.data} against {second.dataset.name} {two.data}"
+        found.append(f"the data's images or labels differ ({names})")
+    if one.split != two.split:
+        found.append("the split or its groups differ")
+    if one.classes != two.classes:
+        found.append(f"the classes differ ({', '.join(one.classes)} against {', '.join(two.classes)})")
+    return found + [
+        f"the scoring rule's {key} is {one.scoring.get(key)} against {two.scoring.get(key)}"
+        for key in one.scoring | two.scoring
+        if one.scoring.get(key) != two.scoring.get(key)
+    ]

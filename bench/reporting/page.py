@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jinja2
 
 from bench.core.folders import shipped
+from bench.leaderboard.wording import counted, spoken
 from bench.reporting.content.advice import contenders, level_with_leader
 from bench.reporting.content.sequence import aim
 from bench.reporting.figures.boards import diagnostics
@@ -15,7 +16,7 @@ from bench.reporting.figures.pixels import ImageFinder
 from bench.reporting.figures.speed import speed_panels
 from bench.reporting.papers import papers
 from bench.reporting.report import Report
-from bench.reporting.standings import Standing, counted, spoken
+from bench.reporting.standings import Standing
 from bench.reporting.tables import PERCENT, Table
 
 MOST_BOARDS_DRAWN = 16
@@ -99,7 +100,7 @@ def _card(standing: Standing) -> Card:
     elif len(entries) == 1:
         lead = "the only row"
     elif len(level) == 1:
-        lead = f"tied with {level[0].name}"
+        lead = f"tied with {level[0].label}"
     elif rank.tied:
         lead = f"tied with {counted(max(len(level), rank.worst - 1), 'other')}"
     else:

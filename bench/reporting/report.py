@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from bench.core.errors import BadInput, unknown
+from bench.core.errors import BadInput
+from bench.core.escaping import one_line
 from bench.leaderboard.boards import build_leaderboard
+from bench.leaderboard.narrowing import having
+from bench.leaderboard.wording import counted
 from bench.records.store import Damaged, Run, read_runs
 from bench.reporting.content import advice
 from bench.reporting.content.claims import claims_tables
@@ -16,7 +19,7 @@ from bench.reporting.content.runs import failures_table, runs_table
 from bench.reporting.content.sequence import sequence_tables
 from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Document, Section
-from bench.reporting.standings import Entry, Standing, build_standings, counted
+from bench.reporting.standings import Entry, Standing, build_standings
 from bench.reporting.tables import Table
 
 TITLE = "Steel surface-defect leaderboard"
@@ -103,7 +106,7 @@ def leaderboard_tables(standing: Standing, with_published: bool) -> list[Table]:
 
 def describe(damaged: Damaged) -> str:
     named = str(damaged.folder) in damaged.reason
-    return f"Left out: {damaged.reason if named else f'{damaged.folder}: {damaged.reason}'}"
+    return one_line(f"Left out: {damaged.reason if named else f'{damaged.folder}: {damaged.reason}'}")
 
 
 def build_report(
@@ -133,10 +136,7 @@ def load_report(
     runs, damaged = read_runs(results)
     for key, wanted in (("suite", suite), ("profile", profile)):
         if runs and wanted is not None:
-            present = {getattr(run.record, key) for run in runs}
-            if wanted not in present:
-                raise unknown(f"{key} among the runs in {results}:", wanted, present)
-            runs = [run for run in runs if getattr(run.record, key) == wanted]
+            runs = having(runs, key, [wanted], f"Not among the runs in {results}.")
     report = build_report(runs, damaged, budget)
     if not report.standings:
         advised = [f"{results} holds no readable run. Make one with `bench run`."]

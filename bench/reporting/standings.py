@@ -11,6 +11,7 @@ from bench.core.text import name_key
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
 from bench.leaderboard.rows import Row, grouped
 from bench.leaderboard.statistics import Interval
+from bench.leaderboard.wording import changes, counted, spoken
 from bench.records.schema import Record
 from bench.reporting.papers import Paper, PublishedTable, published
 
@@ -44,7 +45,7 @@ class Entry:
 
     @cached_property
     def latency(self) -> float | None:
-        return self.row.mean(lambda record: record.latency_ms.p50 if record.latency_ms else None)
+        return self.row.latency()
 
     @property
     def machine(self) -> str:
@@ -182,14 +183,6 @@ def machine(record: Record) -> str:
     return f"{hardware.accelerator} ({threads})" if hardware.accelerator else threads
 
 
-def spoken(name: str) -> str:
-    return name.replace("_", " ")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _place(board: Board) -> tuple[bool, int, str, bool, str, int, str]:
     record = board.record
     suite = SUITE_ORDER.index(record.suite) if record.suite in SUITE_ORDER else -1
@@ -208,7 +201,7 @@ def _tell_apart(tags: dict[Row, tuple[str, ...]], detail: Callable[[Record], str
 
 
 def _overrides(record: Record) -> str:
-    return " ".join(f"{key}={value}" for key, value in record.overrides.items())
+    return " ".join(changes(record))
 
 
 def runtime(record: Record) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bench.gating.checks import check_scores
+from bench.records.publishing import publish
 from bench.records.schema import DataSummary, Hardware, Protocol
 from bench.records.store import MATCHES, RECORD
 from bench.scoring.protocol import scoring_rule
@@ -90,7 +91,7 @@ def test_no_older_reference_or_baseline_run_stands_in_for_the_newest(gate):
     gate.baseline = gate.results / "accepted"
     for seed in range(3):
         detector_run(gate.baseline, "fpn", GOOD, seed=seed, created=LATEST)
-        detector_run(gate.results / "reference", "fpn", GOOD, seed=seed, created=LATEST)
+    publish(gate.baseline, gate.results / "reference")
     assert (gate(), "no runs of its own" in gate.said) == (2, True)
     detector_run(gate.results, "fpn", GOOD, settings={"steps": 9})
     assert gate() == 0
@@ -99,8 +100,9 @@ def test_no_older_reference_or_baseline_run_stands_in_for_the_newest(gate):
 
 
 def test_the_reference_folder_can_be_the_baseline(gate):
-    gate.baseline = gate.results / "reference"
     gate.both(after=POOR)
+    publish(gate.baseline, gate.results / "reference")
+    gate.baseline = gate.results / "reference"
     assert gate() == 1
 
 
@@ -218,3 +220,19 @@ def test_markdown_and_junit_hold_the_failures_and_keep_names_as_text(gate, tmp_p
     assert r"\<script\>\|a_b\&c" in summary
     shown = bench("gate", "--baseline", gate.baseline, "--results", gate.results).stdout
     assert (shown.count("FAIL"), "\x07" in shown) == (len(gate.failed), False)
+
+
+def test_a_newer_experiment_in_the_baseline_does_not_lower_the_bar(gate):
+    gate.both(after=POOR)
+    detector_run(gate.baseline, "fpn", POOR, recipe="short", overrides={"steps": 5}, created=LATER)
+    assert gate() == 1
+
+
+def test_results_on_a_data_set_that_the_baseline_lacks_are_listed(gate):
+    gate.both(suite="custom", dataset=DataSummary(name="line_1"))
+    other = Protocol(data="line_2", split="", classes=NEU_CLASSES, scoring=scoring_rule(100))
+    detector_run(
+        gate.results, "fpn", POOR, suite="custom", dataset=DataSummary(name="line_2"), protocol=other
+    )
+    assert gate() == 0
+    assert ["line_2" in note for note in gate.outcome["notes"]] == [True]

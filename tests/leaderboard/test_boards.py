@@ -51,7 +51,7 @@ def test_reference_rows_are_never_seeds_of_the_users_own(tmp_path):
     detector_run(tmp_path / "reference", "fpn", 0.7, created=LATER)
     detector_run(tmp_path, "fpn", 0.7, seed=1)
     (board,) = boards(tmp_path)
-    assert (board.latest("fpn").seeds, board.latest("fpn", reference=True).seeds) == ([1], [0])
+    assert {row.reference: row.seeds for row in board.rows} == {False: [1], True: [0]}
 
 
 @pytest.mark.parametrize(

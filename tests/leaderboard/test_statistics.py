@@ -3,7 +3,7 @@ import pytest
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.statistics import Estimate, compare, interval
-from bench.scoring.resampling import resample_strips
+from bench.scoring.resampling import Resampled, resample_strips
 from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
 from tests.support.detectors import Detector, World, strip_table
 
@@ -100,3 +100,24 @@ def test_a_row_with_more_seeds_does_not_tie_with_everything():
         for skill, seeds in [(2.4, 3), *[(1.0, 1)] * 9]
     ]
     assert rank(rows)[0] == (1, 1)
+
+
+def equal_models(rng, seeds, luck=0.005, training=0.009):
+    """Like variants of one network, they differ only in each seed's luck on the images, and in training."""
+
+    def seed():
+        value = 0.7 + rng.normal(0, np.hypot(luck, training))
+        return Resampled(value, rng.normal(value, luck, 400), 10_000, 1e-4, 500, 500)
+
+    return [Estimate([seed() for _ in range(count)]) for count in seeds]
+
+
+def test_three_seeds_against_one_give_a_false_verdict_one_time_in_twenty_at_most():
+    rng = np.random.default_rng(0)
+    assert np.mean([compare(*equal_models(rng, (3, 1))).verdict != "tie" for _ in range(1500)]) < 0.055
+
+
+def test_a_board_of_three_seeds_and_of_one_is_rarely_ranked_apart():
+    rng = np.random.default_rng(0)
+    boards = (rank(equal_models(rng, (3, 3, *[1] * 7), training=0.006)) for _ in range(600))
+    assert np.mean([any(place.best > 1 for place in board) for board in boards]) < 0.05

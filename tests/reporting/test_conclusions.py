@@ -1,10 +1,13 @@
 """The claims' verdicts, the mill's figures and the recommendation follow from the rows."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from bench.datasets.strips.loading import load_strip_data
 from bench.periods.rescoring import rescore
-from bench.records.schema import DataSummary, Hardware
+from bench.records.publishing import publish
+from bench.records.schema import DataSummary, Hardware, Runtime
 from bench.records.store import MATCHES, VALIDATION_MATCHES
 from bench.reporting.content import mill
 from bench.reporting.figures.speed import pareto_front
@@ -13,6 +16,7 @@ from bench.scoring.table import MatchTable
 from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered
 from tests.support.report_tables import lines, notes, tables
 
+LATER = datetime(2025, 6, 1, tzinfo=UTC)
 STRIP = {
     "suite": "csu_steel",
     "classes": ("roll_mark", "wave"),
@@ -134,3 +138,55 @@ def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse(tmp_path):
         detector_run(tmp_path, model, skill, ms=ms)
     (standing,) = load_report(tmp_path).standings
     assert [entry.name for entry in pareto_front(standing.entries)] == ["A", "B", "D"]
+
+
+def test_published_runs_on_real_coils_keep_their_mill_figures_and_are_not_rescored(tmp_path):
+    own, public = tmp_path / "own", tmp_path / "public"
+    real = STRIP | {"dataset": DataSummary(name="line_2", mm_per_pixel=(2.0, 0.5))}
+    detector_run(own, "fpn", 0.6, coils(), **real)
+    publish(own, public)
+    assert lines(tables(public, "mill")[0]) == lines(tables(own, "mill")[0])
+    assert tables(own, "rescoring") and not tables(public, "rescoring")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"imported": True},
+        {"runtime": Runtime(name="openvino", precision="int8", requested="openvino-int8")},
+        {"overrides": {"steps": 9}},
+    ],
+)
+def test_a_claim_is_tested_on_two_rows_that_were_made_alike(tmp_path, other):
+    def verdicts():
+        return [line["verdict"].text for table in tables(tmp_path, "claims") for line in lines(table)]
+
+    detector_run(tmp_path, "fpn", 0.55)
+    detector_run(tmp_path, "cfpn", 0.2, created=LATER, **other)
+    assert verdicts() == []
+    detector_run(tmp_path, "fpn", 0.55, created=LATER, **other)
+    assert verdicts() == ["contradicted"]
+    detector_run(tmp_path, "cfpn", 0.9)
+    assert verdicts() == ["supported"]
+
+
+def test_a_lone_row_at_a_larger_profile_does_not_hide_the_recommendation(tmp_path):
+    detector_run(tmp_path, "ssd", 0.9, profile="standard")
+    assert recommendation(tmp_path).lead.endswith("no recommendation.")
+    detector_run(tmp_path, "fpn", 0.9)
+    detector_run(tmp_path, "ssd", 0.3)
+    assert recommendation(tmp_path).lead.endswith("quick profile: use FPN.")
+
+
+def test_a_choice_of_one_seed_says_so_beside_rows_of_three(tmp_path):
+    detector_run(tmp_path, "fpn", 0.95)
+    for seed in range(3):
+        detector_run(tmp_path, "ssd", 0.3, seed=seed)
+    assert "It has one seed" in recommendation(tmp_path).text
+
+
+def test_a_tie_with_an_own_run_is_marked_on_the_pages_card(tmp_path, report):
+    detector_run(tmp_path / "reference", "fpn", 0.7)
+    detector_run(tmp_path, "fpn", 0.7, created=LATER)
+    report(tmp_path, "--html", "--no-images")
+    assert "tied with FPN (own run)" in (tmp_path / "report.html").read_text()

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from bench.leaderboard.rows import grouped
+from bench.leaderboard.wording import counted, spoken
 from bench.reporting.content.mill import Figures, allowance
 from bench.reporting.content.sequence import aim, by_variant
-from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Note
 
 TOLERANCE = 0.02
 """The most score that is traded for speed. On a noisy test set, far weaker rows tie with the leader."""
 RULE = (
-    "For each data set, at the largest profile that was run: the fastest row that ties with the leader and "
-    f"is within {100 * TOLERANCE:g} points of it."
+    "For each data set, at the largest profile that ranks several rows: the fastest row that ties with the "
+    f"leader and is within {100 * TOLERANCE:g} points of it."
 )
 
 
@@ -43,12 +44,16 @@ def recommendations(
 ) -> list[Note]:
     ranked = [standing for standing in standings if standing.entries and not standing.smoke]
     by_data = grouped(ranked, lambda standing: (standing.record.suite, standing.record.dataset.name))
-    largest = [
-        board for boards in by_data for board in boards if board.record.profile == boards[0].record.profile
-    ]
+    largest = [standing for boards in by_data for standing in _at_largest_profile(boards)]
     # A mill's own question first: the data sets that are about one defect, on whole frames.
     largest.sort(key=lambda standing: standing.focus is None)
     return [_recommendation(standing, figures, budget) for standing in largest]
+
+
+def _at_largest_profile(boards: Sequence[Standing]) -> list[Standing]:
+    """The boards come largest first. One that offers no choice gives way to one that does."""
+    first = max(boards, key=lambda standing: bool(standing.ranking.ranks) and len(contenders(standing)) > 1)
+    return [standing for standing in boards if standing.record.profile == first.record.profile]
 
 
 def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget: float) -> Note:
@@ -66,6 +71,8 @@ def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget
     ]
     if all(len(entry.row.runs) == 1 for entry in contenders(standing)):
         sentences.append("Every row has one seed, so training noise could change the order.")
+    elif len(choice.row.runs) == 1:
+        sentences.append("It has one seed, so its own training noise is unknown.")
     if standing.record.dataset.simulated:
         sentences.append("This data is simulated: confirm the choice on your own, with --data.")
     return Note(f"{standing.title}: use {choice.label}.", " ".join(sentences))

@@ -39,7 +39,8 @@ NOTES = (
     Note(
         "Limits.",
         "A verdict holds for that data and profile, not for the paper's own data or budget. "
-        "With one seed, training noise is not included.",
+        "With one seed on each side, training noise is not included. "
+        "One seed against several is taken to be as noisy as they are.",
     ),
 )
 
@@ -57,7 +58,6 @@ class Finding(NamedTuple):
 
 
 def findings(standing: Standing) -> Iterator[Finding]:
-    """A pair is of one origin and has the same `--set`, so that only the claimed change sets it apart."""
     if standing.smoke or not standing.paper:
         return
     paper, table = standing.paper
@@ -66,9 +66,10 @@ def findings(standing: Standing) -> Iterator[Finding]:
         for variant in dict.fromkeys(row.variant for row in table.rows):
             for claim in paper.claims:
                 models = (claim.model, claim.baseline)
-                better, base = (standing.board.latest(model, variant, reference) for model in models)
+                pair = standing.board.pair(models, variant, reference)
                 high, low = (table.score(model, variant) for model in models)
-                if better and base and high and low and better.record.overrides == base.record.overrides:
+                if pair and high and low:
+                    better, base = pair
                     measured = better.compare(base, standing.focus)
                     yield Finding(claim, round(high - low, 6), entries[better], entries[base], measured)
 

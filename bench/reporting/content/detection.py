@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from bench.core.text import name_key
 from bench.leaderboard.boards import Ranking
+from bench.leaderboard.wording import counted, spoken
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
-from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Table
-from bench.scoring.protocol import COCO_IOUS
+from bench.scoring.protocol import COCO_IOUS, iou_name
 
 AP_BY_CLASS = "AP50 by class (%)"
 
@@ -113,7 +114,7 @@ def _published_lines(standing: Standing) -> list[Line]:
 def _extra_ious(standing: Standing) -> list[str]:
     """Those below 0.5 or between COCO's steps, in percent, as the metrics' names spell them."""
     ious = standing.record.protocol.scoring.get("ious", [])
-    return [f"{100 * iou:g}" for iou in ious[len(COCO_IOUS) :]]
+    return [iou_name(iou) for iou in ious[len(COCO_IOUS) :]]
 
 
 def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from bench.core.errors import BadInput
+from bench.leaderboard.wording import counted, spoken
 from bench.periods.rescoring import rescore
 from bench.records.schema import Record
 from bench.records.store import MATCHES, VALIDATION_MATCHES, Damaged, Run
 from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
-from bench.reporting.standings import Entry, Standing, counted, spoken
+from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Block, Cell, Column, Note, Scale, Table
 from bench.scoring.mill import false_alarms_per_km, line_speed
 from bench.scoring.operating import recall_at_budget
@@ -147,7 +148,7 @@ def mill_tables(standing: Standing, figures: Mapping[Entry, Figures], budget: fl
                 "Metres run from a coil's first true mark to the first true alarm, or to its end",
                 "if none comes, and are the mean over those coils.",
                 f"Only {MOST_RESCORED} runs are re-scored: first seeds first, and the best rows first."
-                if len(_first_seeds_first(standing)) > MOST_RESCORED
+                if sum(len(entry.row.runs) for entry in standing.entries) > MOST_RESCORED
                 else "",
             ),
         ]

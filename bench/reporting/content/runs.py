@@ -1,7 +1,7 @@
 """What each row cost, how to repeat it, and why the failed ones failed."""
 
 from bench.leaderboard.rows import grouped
-from bench.records.schema import Record
+from bench.leaderboard.wording import cause
 from bench.reporting.content.cells import MODEL, named
 from bench.reporting.standings import Entry, Standing, runtime
 from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Note, Scale, Table
@@ -28,8 +28,8 @@ def costs(entry: Entry) -> dict[str, float | None]:
     row = entry.row
     return {
         "latency_ms": entry.latency,
-        "latency_p95_ms": row.mean(lambda record: record.latency_ms.p95 if record.latency_ms else None),
-        "latency_p99_ms": row.mean(lambda record: record.latency_ms.p99 if record.latency_ms else None),
+        "latency_p95_ms": row.latency("p95"),
+        "latency_p99_ms": row.latency("p99"),
         "train_seconds": row.mean(lambda record: record.train_seconds),
         "peak_memory_mb": row.mean(lambda record: record.peak_memory_mb),
         "parameters": entry.record.about.parameters,
@@ -44,10 +44,6 @@ def command(entry: Entry) -> str:
         before, after = around.pop()
         return f"{before} --seeds {','.join(map(str, entry.row.seeds))}{after}"
     return "; ".join(dict.fromkeys(text for text, _ in commands))
-
-
-def cause(record: Record) -> str:
-    return record.failure.cause if record.failure else "No cause was recorded."
 
 
 def runs_table(standing: Standing) -> Table:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.core.sequences import AIMS, TESTS
-from bench.leaderboard.rows import created, grouped
+from bench.leaderboard.rows import grouped
+from bench.leaderboard.wording import spoken
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
-from bench.reporting.standings import OWN_RUN, Entry, Standing, spoken
+from bench.reporting.standings import OWN_RUN, Entry, Standing
 from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Scale, Table, mark_best
 
 PAPER_TEST = "paper"
@@ -73,8 +74,8 @@ def _table_one_lines(standing: Standing) -> Iterator[Line]:
         if aim(variant[0]) != PAPER_TEST:
             continue
         for alike in grouped(variant, lambda entry: (entry.row.reference, training_set(entry))):
-            # Of a model's several rows, the last stays: the newest that `--set` did not change.
-            ordered = sorted(alike, key=lambda entry: (not entry.record.overrides, created(entry.row.newest)))
+            # Of a model's several rows, the last stays.
+            ordered = sorted(alike, key=lambda entry: entry.row.precedence)
             scores = {entry.record.model: _accuracy(standing, entry) for entry in ordered}
             own = (OWN_RUN,) if OWN_RUN in alike[0].tags else ()
             training = Cell(text=training_set(alike[0]), key=alike[0].record.variant, tags=own)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.hashing import hash_value
+from bench.leaderboard.wording import spoken
 from bench.reporting.figures.figure import Figure
 from bench.reporting.figures.pixels import Reader, data_uri
-from bench.reporting.standings import Entry, spoken
+from bench.reporting.standings import Entry
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.overlap import Indices
 from bench.scoring.table import MatchTable

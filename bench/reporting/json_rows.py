@@ -1,10 +1,11 @@
-"""The report as a list of plain rows: `bench report --json`, and the Python API."""
+"""The report as `bench report --json` gives it: a plain object for each row."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from bench.leaderboard.wording import cause
 from bench.reporting.content.claims import Finding, findings
-from bench.reporting.content.runs import cause, command, costs
+from bench.reporting.content.runs import command, costs
 from bench.reporting.report import Report
 from bench.reporting.standings import Entry, Standing
 
