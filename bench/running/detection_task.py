@@ -36,6 +36,8 @@ class DetectionTask:
         self.summary = summarise_data(data, source)
         self.protocol = detection_protocol(data, suite)
         self._data = data
+        self._screen = _spread(data.val)
+        self.screens = len(self._screen) < len(data.val)
         self._extra_ious = suite.extra_ious
         self._cap = detection_cap(data, suite)
         self._check = partial(checked_detections, classes=len(data.classes), cap=self._cap)
@@ -53,11 +55,11 @@ class DetectionTask:
         return (train[index].read() for index in np.random.default_rng(0).permutation(len(train)))
 
     def validate(self, adapter: Detector, predictor: Predictor, screen: bool = False) -> float:
-        samples = _spread(self._data.val) if screen else self._data.val
+        samples = self._screen if screen else self._data.val
         if not samples:
             return 0.0
         table = self._match(samples, predictor.untimed(adapter.predict, samples, self._check))
-        self._validation = table if len(samples) == len(self._data.val) else None
+        self._validation = None if screen else table
         return map50(table)
 
     def evaluate(self, adapter: Detector, predictor: Predictor, folder: Path) -> Evaluation:

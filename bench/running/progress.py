@@ -112,8 +112,11 @@ class Progress:
         active = [state for state in self._running.values() if not state.waits]
         spent = [now - state.started for state in active]
         left = [state.seconds_left() for state in active]
+        # Until a job has ended, only training says how long one takes: the later stages are short.
         lengths = self._durations or [
-            sofar + rest for sofar, rest in zip(spent, left, strict=True) if rest is not None
+            sofar + rest
+            for state, sofar, rest in zip(active, spent, left, strict=True)
+            if rest is not None and state.event.stage == "training"
         ]
         text = f"{self._done} of {self._total} jobs done"
         if not lengths:
@@ -123,7 +126,7 @@ class Progress:
         unstarted = self._total - self._done - len(active)
         at_once = min(self._slots, max(1, len(active)))
         seconds = max((sum(ahead) + unstarted * usual) / at_once, *ahead, 0)
-        return f"{text}, about {duration(seconds)} left in all"
+        return f"{text}, about {duration(seconds)} left in all" if seconds >= 1 else text
 
     def _bars(self) -> RenderableType:
         table = Table.grid(padding=(0, 1))
@@ -147,7 +150,9 @@ def scores(record: Record) -> str:
         f"{name} {100 * record.metrics[key]:5.1f}" + (" (simulated data)" if record.dataset.simulated else "")
     ]
     if record.latency_ms:
-        parts.append(f"{record.latency_ms.p50:7.1f} ms")
+        runtime = record.runtime
+        used = f" on {runtime.name} {runtime.precision}" if runtime and runtime.name != "adapter" else ""
+        parts.append(f"{record.latency_ms.p50:7.1f} ms{used}")
     if record.train_seconds is not None:
         parts.append(f"trained in {duration(record.train_seconds)}")
     return "  ".join(parts)

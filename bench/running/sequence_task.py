@@ -36,6 +36,7 @@ class SequenceTask:
         self.variants = data.variants
         self._variant = variant
         self._train, self._val, self._tests = data.train(variant), data.val(variant), data.tests()
+        self.screens = len(self._val) > SCREEN_STRIPS
         self.summary = schema.DataSummary(
             name=data.name,
             simulated=data.simulated,

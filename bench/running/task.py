@@ -29,6 +29,8 @@ class Task(Protocol):
     protocol: schema.Protocol
     variants: Sequence[str]
     """The training sets that this data can give."""
+    screens: bool
+    """Whether the validation split is so large that a part of it serves as a screen."""
 
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup: ...
 
@@ -38,7 +40,7 @@ class Task(Protocol):
         """Training images, for a runtime to calibrate on."""
 
     def validate(self, adapter: Any, predictor: Predictor, screen: bool = False) -> float:
-        """The headline score on the validation split or, as a screen, on a part of a large one."""
+        """The headline score on the validation split or, as a screen, on a part of it."""
 
     def evaluate(self, adapter: Any, predictor: Predictor, folder: Path) -> Evaluation:
         """Times and scores the test split, and writes the run's tables. `validate` has just run in full."""

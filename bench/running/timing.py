@@ -37,6 +37,8 @@ class Predictor:
     synchronise: Callable[[], None] = _idle
     report: Callable[[str, int, int], None] = _idle
     """Takes the stage, the images done and the images in all."""
+    stage: str = "validating"
+    """Of an untimed pass."""
 
     def untimed(
         self,
@@ -46,7 +48,7 @@ class Predictor:
     ) -> list[Output]:
         outputs = []
         for done, sample in enumerate(samples):
-            self.report("validating", done, len(samples))
+            self.report(self.stage, done, len(samples))
             outputs.append(check(predict(sample.read())))
         return outputs
 

@@ -6,7 +6,7 @@ import resource
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,8 @@ def _run(job: Job, workspace: Workspace, events: Sender) -> Outcome:
     predictor = Predictor(partial(machine.synchronise, job.device), events.send)
     events.send("compiling")
     runtime = _choose_runtime(job, task, adapter, predictor)
-    task.validate(adapter, predictor)
+    if f"{runtime.name} {runtime.precision}" not in runtime.validation:
+        task.validate(adapter, predictor)
     gc.collect()
     gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
     evaluation = task.evaluate(adapter, predictor, emptied(workspace.tables))
@@ -136,10 +137,10 @@ def _choose_runtime(job: Job, task: Task, adapter: Any, predictor: Predictor) ->
         return schema.Runtime(name="adapter", precision="native", requested=job.runtime)
     from bench.runtimes.choice import choose_runtime
 
-    def validate(screen: bool) -> float:
-        return task.validate(adapter, predictor, screen)
+    def validate(runtime: str, screen: bool) -> float:
+        return task.validate(adapter, replace(predictor, stage=f"checking {runtime}"), screen)
 
-    choice = choose_runtime(adapter, job.runtime, job.device, validate, task.examples)
+    choice = choose_runtime(adapter, job.runtime, job.device, validate, task.examples, task.screens)
     return schema.Runtime(requested=job.runtime, **choice._asdict())
 
 

@@ -16,6 +16,8 @@ CALIBRATION_PIXELS = 20_000_000
 REFERENCE = ("torch", "fp32")
 
 Examples = Callable[[], Iterable[Image]]
+Validate = Callable[[str, bool], float]
+"""Takes the name of the runtime in use, and whether to score only the screen."""
 
 
 class Choice(NamedTuple):
@@ -25,12 +27,12 @@ class Choice(NamedTuple):
 
 
 def choose_runtime(
-    adapter: Any, requested: str, device: str, validate: Callable[[bool], float], examples: Examples
+    adapter: Any, requested: str, device: str, validate: Validate, examples: Examples, screens: bool
 ) -> Choice:
     """Steps down from the fastest precision until one scores within `LARGEST_LOSS` of PyTorch in fp32.
 
-    `validate(True)` scores a part of the validation split, as a screen. A precision that fails there
-    gets a second chance on the whole split, `validate(False)`, since a few images are noisy.
+    With `screens`, a part of the validation split is scored first. A precision that fails there gets
+    a second chance on the whole split, since a few images are noisy.
     """
     scores: dict[str, float] = {}
 
@@ -38,14 +40,14 @@ def choose_runtime(
         key = f"{name} {precision}" + (" (screen)" if screen else "")
         if key not in scores:
             use_runtime(adapter, name, precision, examples)
-            scores[key] = validate(screen)
+            scores[key] = validate(f"{name} {precision}", screen)
         return scores[key]
 
     *reduced, exact = ladder(requested, torch.device(device))
     for name, precision in reduced:
         if any(
             score(*REFERENCE, screen) - score(name, precision, screen) <= LARGEST_LOSS
-            for screen in (True, False)
+            for screen in ((True, False) if screens else (False,))
         ):
             return Choice(name, precision, scores)
     use_runtime(adapter, *exact, examples)

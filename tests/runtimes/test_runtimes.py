@@ -58,10 +58,10 @@ def test_auto_keeps_a_reduced_precision_only_within_the_floor(monkeypatch, scree
     monkeypatch.setattr(choice, "has_bf16", lambda device: True)
     model = Line()
 
-    def validate(screen):
+    def validate(runtime, screen):
         return 0.8 - (model.precision() == "bf16") * (screen_loss if screen else full_loss)
 
-    result = choose_runtime(model, "auto", "cpu", validate, tuple)
+    result = choose_runtime(model, "auto", "cpu", validate, tuple, screens=True)
     assert (result.name, result.precision, model.precision()) == ("openvino", chosen, chosen)
     assert result.validation["torch fp32 (screen)"] == 0.8
 
@@ -90,9 +90,14 @@ def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp
 
 def test_auto_ends_on_pytorch_when_no_conversion_keeps_the_score():
     model = Line()
-    result = choose_runtime(
-        model, "auto", "cpu", lambda screen: float(model.precision() == "reference"), tuple
-    )
+    passes = []
+
+    def validate(runtime, screen):
+        passes.append(runtime)
+        return float(model.precision() == "reference")
+
+    result = choose_runtime(model, "auto", "cpu", validate, tuple, screens=False)
+    assert len(passes) == len(set(passes))
     assert (result.name, result.precision, model.precision()) == ("torch", "fp32", "reference")
 
 
