@@ -84,10 +84,11 @@ def given_splits(
     sources.append(
         _settle(_named((image, _stated_part(a, listing, problems)) for image, a in pairs), listing, problems)
     )
+    labelled = {image for image, _ in pairs}
     parts: dict[str, str] = {}
     for source in sources:
         # A single train.json beside folders train and test does not undo them.
-        if len(set(source.values())) > 1 or len(source) < len(labels) or not parts:
+        if len(set(source.values())) > 1 or not labelled <= source.keys() or not parts:
             parts |= {image: part for image, part in source.items() if image in labels}
     return parts
 

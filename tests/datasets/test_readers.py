@@ -168,3 +168,13 @@ def test_a_card_or_split_table_below_the_top_is_not_passed_over_in_silence(pictu
     write(inner / "split.csv", "image,split\n" + "".join(f"{p.path.name},{p.part}\n" for p in pictures))
     assert [problem.kind for problem in read(root).problems] == ["misplaced_file"] * 2
     assert read(inner).problems == []
+
+
+def test_one_label_file_named_train_does_not_undo_the_folders_beside_clean_images(pictures, root):
+    places = {picture.path.name: SPLITS[index % 3] for index, picture in enumerate(pictures)}
+    for picture in pictures:
+        put(picture, root / places[picture.path.name])
+    labelled = [picture for picture in pictures[:-1] if picture.boxes]
+    write(root / "train.csv", layouts.csv_text([(picture.path.name, picture) for picture in labelled]))
+    data = load(root)
+    assert {sample.path.name: part for part in SPLITS for sample in getattr(data, part)} == places

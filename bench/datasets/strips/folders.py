@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file
 from bench.core.text import name_key
@@ -43,6 +45,16 @@ class Picture:
     """The shorter one, once the picture has been read."""
 
 
+class Meaning(NamedTuple):
+    """What a picture's folders say."""
+
+    role: str
+    split: str
+    above: str
+    below: str
+    """The other folders, on either side of the class's."""
+
+
 def find_pictures(root: Path) -> tuple[list[Picture], Counter[str]]:
     """In an order that the files' names don't change. Also counts the images left out, by folder."""
     files = list_files(root).images
@@ -57,24 +69,33 @@ def find_pictures(root: Path) -> tuple[list[Picture], Counter[str]]:
             found.append((root / file, meaning))
         else:
             unused[folders[-1] if folders else "."] += 1
-    _check_roles(root, {role for _, (role, _, _) in found})
+    _check_roles(root, {meaning.role for _, meaning in found})
+    # A class that recurs in enough folders to be split by them is sorted by coil first.
+    places = Counter(role for role, _ in {(meaning.role, fold(meaning.above)) for _, meaning in found})
+    batches = [
+        meaning.below or (meaning.above if places[meaning.role] >= len(SPLITS) else "")
+        for _, meaning in found
+    ]
     # One spelling for each batch: `marks/Coil 1` and `backgrounds/coil 1` must share a split.
-    spellings = {fold(batch): batch for batch in sorted(batch for _, (_, _, batch) in found)}
+    spellings = {fold(batch): batch for batch in sorted(batches)}
     pictures = [
-        Picture(path, _digest(path), role, split, spellings[fold(batch)])
-        for path, (role, split, batch) in found
+        Picture(path, _digest(path), meaning.role, meaning.split, spellings[fold(batch)])
+        for (path, meaning), batch in zip(found, batches, strict=True)
     ]
     return sorted(pictures, key=lambda each: (each.digest, each.role, each.split, each.batch)), unused
 
 
-def _meaning(folders: list[str]) -> tuple[str, str, str] | None:
-    """A picture's role, split and batch. The innermost class name counts, since a set may be so named."""
+def _meaning(folders: list[str]) -> Meaning | None:
+    """The innermost class name counts, since a set may be so named."""
     named = [depth for depth, folder in enumerate(folders) if name_key(folder) in ROLE_OF]
     if not named:
         return None
     split = next(filter(None, map(split_named, reversed(folders))), "")
-    batch = next((folder for folder in folders[named[-1] + 1 :] if not _is_structure(folder)), "")
-    return ROLE_OF[name_key(folders[named[-1]])], "train" if split == TRAINVAL else split, batch
+    above = "/".join(folder for folder in folders[: named[-1]] if not _is_structure(folder))
+    below = next((folder for folder in folders[named[-1] + 1 :] if not _is_structure(folder)), "")
+    return Meaning(
+        ROLE_OF[name_key(folders[named[-1]])], "train" if split == TRAINVAL else split, above, below
+    )
 
 
 def _is_structure(folder: str) -> bool:

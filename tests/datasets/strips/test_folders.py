@@ -194,3 +194,10 @@ def test_a_coil_is_one_batch_in_any_letter_case(tmp_path):
         fill(tmp_path / "backgrounds" / f"coil {coil}", 4, seed=(coil, 1))
     splits = splits_by(lambda each: each.path.parent.name.lower(), dealt(tmp_path))
     assert [len(parts) for parts in splits.values()] == [1] * 8
+
+
+def test_coil_folders_above_the_class_folders_are_batches(tmp_path):
+    for coil in range(6):
+        strip_folders(tmp_path / f"coil {coil}", count=3, seed=10 * coil)
+    by_coil = splits_by(lambda picture: picture.path.parent.parent, dealt(tmp_path))
+    assert [len(splits) for splits in by_coil.values()] == [1] * 6
