@@ -61,7 +61,8 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
     """Every run at or below `results`, oldest first. A folder that does not exist holds none."""
     runs, damaged = [], []
     for folder in _run_folders(results):
-        reference = REFERENCE in (results.resolve().name, *folder.relative_to(results).parts)
+        names = (results.resolve().name, *folder.relative_to(results).parts)
+        reference = REFERENCE in names or _among_reference(results)
         try:
             runs.append(read_run(folder, reference))
         except (BadInput, OSError) as error:
@@ -72,7 +73,7 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
 def check_destination(results: Path) -> None:
     if results.exists() and not results.is_dir():
         raise BadInput(f"--out takes a folder, and {results} is a file.")
-    if ("results", REFERENCE) in pairwise(results.resolve().parts):
+    if _among_reference(results):
         raise BadInput(f"A run in {results} would pass for a reference run. Give another --out.")
 
 
@@ -97,6 +98,10 @@ def remove_run(run: Run) -> None:
     """It stops being a run at once, so that a reader never finds half of it."""
     (run.folder / RECORD).unlink(missing_ok=True)
     shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def _among_reference(folder: Path) -> bool:
+    return ("results", REFERENCE) in pairwise(folder.resolve().parts)
 
 
 def _run_folders(results: Path) -> Iterator[Path]:

@@ -81,4 +81,6 @@ def test_reference_runs_are_known_by_their_folder_and_links_are_read_once(tmp_pa
     (results / "loop").symlink_to(results)
 
     assert sorted(run.reference for run in read_runs(results)[0]) == [False, True]
-    assert read_runs(results / "reference")[0][0].reference
+    (run,) = read_runs(results / "reference")[0]
+    assert run.reference
+    assert read_runs(run.folder)[0][0].reference
