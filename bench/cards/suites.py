@@ -12,6 +12,7 @@ from bench.core.errors import BadInput, unknown
 from bench.core.folders import PACKAGE
 
 MEGAPIXEL = 1024 * 1024
+DETECTION_SMOKE = {"steps": 12, "batch_size": 4, "crop": 128}
 
 
 class SuiteCard(BaseModel):
@@ -43,7 +44,8 @@ class SuiteCard(BaseModel):
 
     def settings_for(self, profile: str) -> dict[str, Any]:
         """Shared settings, for each model that knows the key."""
-        return self.settings | self.profiles.get(profile, {})
+        budget = DETECTION_SMOKE if (self.task, profile) == ("detection", "smoke") else {}
+        return self.settings | budget | self.profiles.get(profile, {})
 
     def detection_cap(self, pixels: int) -> int:
         return self.max_detections * max(1, math.ceil(pixels / MEGAPIXEL))

@@ -12,7 +12,6 @@ import numpy as np
 
 from bench.adapters.protocol import Setup, Training
 from bench.cards.models import ModelCard
-from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
 from bench.extending.trials import DetectionTrial, SequenceTrial, Trial
 from bench.running import settings
@@ -55,8 +54,8 @@ def check_adapter(
     if data and card.task == "sequence":
         raise BadInput("A sequence model is checked on strips that are drawn for it. Leave out --data.")
     shared = {} if card.task == "sequence" else SCHEDULE if data else SCHEDULE | FRAMING
-    suite = SuiteCard(name="contract", title="Contract", models=[card.name], settings=shared)
-    resolved = settings.resolve(card, suite, profile, settings.share_out(overrides or {}, [card])[card.name])
+    own_overrides = settings.share_out(overrides or {}, [card])[card.name]
+    resolved = settings.resolve_over(shared, card, card.settings_for(profile, suite=""), own_overrides)
     settings.fetch(card, resolved)
     with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
         trial: Trial

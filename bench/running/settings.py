@@ -75,9 +75,15 @@ def setting_names(card: ModelCard) -> set[str]:
 
 
 def resolve(card: ModelCard, suite: SuiteCard, profile: str, overrides: Mapping[str, Any]) -> Settings:
+    return resolve_over(suite.settings_for(profile), card, card.settings_for(profile, suite.name), overrides)
+
+
+def resolve_over(
+    shared: Mapping[str, Any], card: ModelCard, own: Mapping[str, Any], overrides: Mapping[str, Any]
+) -> Settings:
+    """Of the `shared` settings, the model gets those that it knows and does not set itself."""
     names = setting_names(card)
-    shared = {key: value for key, value in suite.settings_for(profile).items() if key in names}
-    given = shared | card.settings_for(profile, suite.name)
+    given = {key: value for key, value in shared.items() if key in names} | dict(own)
     if not card.settings_schema:
         _check_kinds(card, given, overrides)
     settings = validate(card, given, overrides)

@@ -72,3 +72,11 @@ def test_an_own_card_replaces_a_built_in_one_even_when_it_is_broken(own):
 @pytest.mark.parametrize(("pixels", "cap"), [(200 * 200, 100), (1024 * 1024, 100), (1024 * 4096, 400)])
 def test_the_cap_on_detections_scales_with_the_frame(pixels, cap):
     assert suite_card("neu_det").detection_cap(pixels) == cap
+
+
+def test_a_suite_of_ones_own_keeps_the_smoke_budget(tmp_path):
+    path = tmp_path / "line2.toml"
+    path.write_text('title = "Line 2"\nmodels = ["millnet"]\n[settings]\nsteps = 5000\n')
+    ours, theirs = suite_card("custom"), suite_card(str(path))
+    assert theirs.settings_for("smoke") == ours.settings_for("smoke")
+    assert theirs.settings_for("quick") == {"steps": 5000}
