@@ -82,6 +82,9 @@ def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> 
 
 
 def _hard_limit(name: str, before: float, after: float, most: float) -> Check:
+    if before <= most:
+        detail = f"The baseline scores only {points(before)}, so it cannot drop by {100 * most:g} points."
+        return Check(f"{name}, hard limit", "skipped", detail, before, after)
     detail = (
         f"{points(after - before, '+')}; the limit is a drop of {100 * most:g} points, whatever the noise."
     )

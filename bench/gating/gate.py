@@ -19,6 +19,8 @@ Only = Mapping[str, Collection[str]]
 
 
 def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outcome:
+    if baseline.resolve() == results.resolve() and not limits.floors:
+        return Outcome([], [f"Nothing to compare. {results} is both the baseline and the results."])
     old, old_damage = read_side(baseline, results, or_reference=True)
     new, new_damage = read_side(results, baseline, or_reference=False)
     errors = list(dict.fromkeys(old_damage + new_damage))

@@ -1,7 +1,8 @@
 """What the gate found."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 PASSED, REGRESSED, NOT_COMPARABLE = 0, 1, 2
 Status = Literal["passed", "failed", "skipped"]
@@ -57,9 +58,10 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
-        made = sum(check.status != "skipped" for row in self.rows for check in row.checks)
+        counts = Counter(check.status for row in self.rows for check in row.checks)
+        tally = ", ".join(f"{counts[status]} {status}" for status in get_args(Status) if counts[status])
         return {
-            PASSED: f"Gate passed: {made} of {made} checks.",
-            REGRESSED: f"Gate failed: {self.failures} of {made} checks.",
+            PASSED: f"Gate passed. Checks: {tally}.",
+            REGRESSED: f"Gate failed. Checks: {tally}.",
             NOT_COMPARABLE: "Gate could not compare.",
         }[self.exit_code]

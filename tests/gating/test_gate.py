@@ -236,3 +236,15 @@ def test_results_on_a_data_set_that_the_baseline_lacks_are_listed(gate):
     )
     assert gate() == 0
     assert ["line_2" in note for note in gate.outcome["notes"]] == [True]
+
+
+def test_a_folder_is_no_baseline_for_itself_but_may_be_held_to_a_floor(gate):
+    gate.both()
+    gate.baseline = gate.results
+    assert (gate(), "both the baseline and the results" in gate.said) == (2, True)
+    assert (gate("--floor", 10), gate("--floor", 99.9)) == (0, 1)
+
+
+def test_a_limit_that_could_not_fail_is_not_counted_as_passed(gate):
+    gate.both()
+    assert (gate("--max-drop", 100), gate.statuses["mAP50, hard limit"]) == (0, "skipped")
