@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bench.cards.names import listed_names
 from bench.cli.output import JsonOption, print_json
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ def compare(
     results: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
     profile: Annotated[
         str | None, typer.Option(metavar="P", help="[default: the newest that both have]")
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The data set, in a suite that was run on several.")
     ] = None,
     variant: Annotated[
         str, typer.Option(metavar="V[,W]", help="The training set of both, or of each.", show_default=False)
@@ -52,7 +56,8 @@ def compare(
     if not runs:
         raise BadInput(f"{results} holds no runs. Make some with `bench run` or `bench score --record`.")
     name = Path(suite).stem if suite.lower().endswith(".toml") else suite
-    duel = find_duel(runs, (first, second), name, profile, variant.replace(",", " ").split())
+    wanted = {"suite": name, "data set": data, "profile": profile}
+    duel = find_duel(runs, (first, second), wanted, listed_names([variant]))
     record = duel.first.record
     part = part or record.metrics.get("headline")
     metric = metric or duel.first.headline

@@ -1,6 +1,6 @@
 """Finding, in a results folder, the two rows that `bench compare` sets against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -29,16 +29,16 @@ class Duel(NamedTuple):
 
 
 def find_duel(
-    runs: Sequence[Run], names: tuple[str, str], suite: str, profile: str | None, variants: Sequence[str]
+    runs: Sequence[Run], names: tuple[str, str], board: Mapping[str, str | None], variants: Sequence[str]
 ) -> Duel:
     """Of the pairs that share a board: the user's own before ours, unchanged before `--set`, then the newest.
 
-    `variants` is empty, or holds one for both models, or one for each.
+    `board` narrows the runs, by field. `variants` is empty, or holds one for both models, or one for each.
     """
     if len(variants) > len(names):
         raise BadInput("--variant takes one name, or one for each model.")
-    runs = _having(runs, "suite", suite)
-    runs = _having(runs, "profile", profile) if profile else runs
+    for field, value in board.items():
+        runs = _having(runs, field, value) if value else runs
     sides = [_of_model(runs, name) for name in names]
     if variants:
         sides = [_having(sides[0], "variant", variants[0]), _having(sides[1], "variant", variants[-1])]

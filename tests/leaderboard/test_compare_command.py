@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bench.records.schema import Protocol
+from bench.records.schema import DataSummary, Protocol
+from bench.scoring.protocol import scoring_rule
 from tests.support.coco_files import bench, bench_json, refusal
 from tests.support.detectors import strip_run
 from tests.support.made_up_runs import NEU_CLASSES, detector_run, failed_run, scattered
@@ -97,3 +98,15 @@ def test_classifiers_are_compared_within_a_variant_and_on_one_test_set(tmp_path)
     assert delta("vgg16_lstm", "vgg16") == pytest.approx(0.25)
     assert delta("vgg16_lstm", "vgg16", "--test", "aperiodic") == 0
     assert delta("vgg16_lstm", "vgg16_lstm", "--variant", "aperiodic,amplified") == pytest.approx(0.4)
+
+
+def test_data_chooses_between_the_data_sets_of_one_suite(tmp_path):
+    for name, skills in (("line1", (0.95, 0.3)), ("line2", (0.3, 0.95))):
+        protocol = Protocol(data=name, split="", classes=list(NEU_CLASSES), scoring=scoring_rule(100, ()))
+        for model, skill in zip(("fpn", "ssd"), skills, strict=True):
+            detector_run(tmp_path, model, skill, dataset=DataSummary(name=name), protocol=protocol)
+    verdicts = [
+        bench_json(*command(tmp_path, "fpn", "ssd", "--data", name))["verdict"] for name in ("line1", "line2")
+    ]
+    assert verdicts == ["better", "worse"]
+    assert "line1, line2" in refusal(*command(tmp_path, "fpn", "ssd", "--data", "line3"))
