@@ -23,6 +23,7 @@ def publish(results: Path, destination: Path) -> None:
                 MatchTable.load(table).without_places().save(target / table.name)
             else:
                 shutil.copyfile(table, target / table.name)
+    typer.echo(f"Runs copied to {destination}: {len(runs)}")
 
 
 if __name__ == "__main__":

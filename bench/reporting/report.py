@@ -131,7 +131,8 @@ def load_report(
     """Of every run below `results`, or those of one suite or profile."""
     if not results.is_dir():
         raise BadInput(
-            f"There is no results folder at {results}. Give one with --results, or use `bench run`."
+            f"There is no results folder at {results}. Give one with --results, or use `bench run`. "
+            "The reference runs are in results/reference of a clone."
         )
     runs, damaged = read_runs(results)
     for key, wanted in (("suite", suite), ("profile", profile)):

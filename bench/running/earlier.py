@@ -1,6 +1,7 @@
 """What a results folder already holds of some jobs. A reference record stands in for none."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from bench.records import store
@@ -18,10 +19,14 @@ class Earlier:
             if not run.reference:
                 self._runs[run.record.job.partition("-")[0]].append(run)
 
-    def may_hold(self, profile: str) -> bool:
-        """Whether any job of this profile can be finished or under way."""
-        finished = (run.record.profile == profile for runs in self._runs.values() for run in runs)
-        return any(finished) or any(path.is_dir() for path in (self._results / UNFINISHED).glob("*"))
+    def may_hold(self, suite: str, profile: str) -> bool:
+        """Whether any job of this suite and profile can be finished or under way."""
+        held = {(run.record.suite, run.record.profile) for runs in self._runs.values() for run in runs}
+        for folder in (self._results / UNFINISHED).glob("*"):
+            with suppress(OSError, ValueError):
+                job = Job.model_validate_json(Workspace(folder).job.read_bytes())
+                held.add((job.suite.name, job.profile))
+        return (suite, profile) in held
 
     def finished(self, job: Job) -> Run | None:
         whole = [run for run in self._of(job, "ok") if (run.folder / store.MATCHES).exists()]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from bench.cards.suites import suite_card
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.devices import find_devices
@@ -41,7 +42,8 @@ def preview(
     """The jobs, and what would be done for each. It trains, downloads and records nothing."""
     with _executor(_narrowed(device, request), None if ray == "local" else ray, PATIENCE_SECONDS) as executor:
         earlier = Earlier(results)
-        jobs = plan(request, executor.device, outline=not earlier.may_hold(request.profile))
+        held = earlier.may_hold(suite_card(request.suite).name, request.profile)
+        jobs = plan(request, executor.device, outline=not held)
         return [(job, earlier.action(job)) for job in jobs]
 
 

@@ -141,7 +141,8 @@ def heading(jobs: Sequence[Job]) -> str:
     job = jobs[0]
     count = f"{len(jobs)} job{'s' * (len(jobs) != 1)}"
     lines = [f"Suite {job.suite.name}, profile {job.profile}: {count} on {job.device}", _data(job.dataset)]
-    return "\n".join(filter(None, [*lines, job.dataset.note]))
+    smoke = "Smoke models take a few steps, to prove that everything runs. Their scores mean nothing."
+    return "\n".join(filter(None, [*lines, job.dataset.note, smoke * (job.profile == "smoke")]))
 
 
 def scores(record: Record) -> str:

@@ -136,4 +136,5 @@ def _focus_table(standing: Standing, focus: str, with_published: bool) -> Table:
         for entry in standing.entries
     ]
     threshold = "Recall and precision are at the threshold with the best F1 on validation."
-    return _leaderboard(standing, columns, [Block(lines)], [threshold], with_published)
+    rated = any(entry.metric("threshold") is not None for entry in standing.entries)
+    return _leaderboard(standing, columns, [Block(lines)], [threshold] * rated, with_published)
