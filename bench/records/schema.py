@@ -51,6 +51,11 @@ class ModelSummary(Part):
     note: str = ""
     details: dict[str, Any] = {}
 
+    @property
+    def trained_here(self) -> bool:
+        """False for a model that came trained, whose `fit` only opens a file."""
+        return bool(self.details.get("trained_here", True))
+
 
 class Hardware(Part):
     processor: str

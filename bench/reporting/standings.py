@@ -15,7 +15,7 @@ from bench.leaderboard.wording import changes, counted, spoken
 from bench.records.schema import Record
 from bench.reporting.papers import Paper, PublishedTable, published
 
-OWN_RUN, IMPORTED, CHANGED = "own run", "imported", "changed"
+OWN_RUN, IMPORTED, ELSEWHERE, CHANGED = "own run", "imported", "trained elsewhere", "changed"
 SUITE_ORDER = ("neu_det", "deeppcb", "csu_steel", "periodic")
 """Real data first. A user's own suites go before all of these."""
 
@@ -153,6 +153,7 @@ class Standing:
         applies = {
             OWN_RUN: self.beside_reference and not row.reference,
             IMPORTED: row.record.imported,
+            ELSEWHERE: not row.record.about.trained_here,
             CHANGED: bool(row.record.overrides),
         }
         return tuple(tag for tag, true in applies.items() if true)

@@ -26,11 +26,6 @@ class Trained(BaseModel):
     losses: dict[str, list[float]]
     peak_memory_mb: float
 
-    @property
-    def here(self) -> bool:
-        """False for a model that came trained, whose `fit` only opens a file."""
-        return bool(self.about.details.get("trained_here", True))
-
 
 class Outcome(BaseModel):
     """What a worker found out."""
@@ -122,7 +117,7 @@ class Job(BaseModel):
             runtime=outcome.runtime,
             metrics=outcome.metrics,
             latency_ms=outcome.latency,
-            train_seconds=trained.train_seconds if trained and trained.here else None,
+            train_seconds=trained.train_seconds if trained and trained.about.trained_here else None,
             peak_memory_mb=outcome.peak_memory_mb,
             losses=trained.losses if trained else {},
             failure=outcome.failure,

@@ -7,7 +7,7 @@ import pytest
 from bench.datasets.strips.loading import load_strip_data
 from bench.periods.rescoring import rescore
 from bench.records.publishing import publish
-from bench.records.schema import DataSummary, Hardware, Runtime
+from bench.records.schema import DataSummary, Hardware, ModelSummary, Runtime
 from bench.records.store import MATCHES, VALIDATION_MATCHES
 from bench.reporting.content import mill
 from bench.reporting.figures.speed import pareto_front
@@ -190,3 +190,13 @@ def test_a_tie_with_an_own_run_is_marked_on_the_pages_card(tmp_path, report):
     detector_run(tmp_path, "fpn", 0.7, created=LATER)
     report(tmp_path, "--html", "--no-images")
     assert "tied with FPN (own run)" in (tmp_path / "report.html").read_text()
+
+
+def test_a_model_that_came_trained_is_marked_and_recommended_with_a_caution(tmp_path):
+    detector_run(tmp_path, "fpn", 0.4)
+    detector_run(tmp_path, "line3", 0.95, about=ModelSummary(title="line3", details={"trained_here": False}))
+    assert [line["model"].tags for line in lines(tables(tmp_path, "leaderboard")[0])][:2] == [
+        ("trained elsewhere",),
+        (),
+    ]
+    assert "if it has seen the test images" in str(recommendation(tmp_path))

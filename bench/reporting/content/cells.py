@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Interval
-from bench.reporting.standings import CHANGED, IMPORTED, OWN_RUN, Entry, Standing
+from bench.reporting.standings import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, Entry, Standing
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
 RANK = Column("rank", "Rank", WHOLE, hint="The places that the row could hold, given the noise")
@@ -17,6 +17,7 @@ PRETRAINED, OTHER_MACHINE = "pretrained", "other machine"
 MEANINGS = {
     OWN_RUN: "Own run: made by you; unmarked rows are the project's reference runs.",
     IMPORTED: "Imported: predictions made elsewhere, so untimed, and not held to the profile's budget.",
+    ELSEWHERE: "Trained elsewhere: not held to the profile's budget, and it may have seen the test images.",
     CHANGED: "Changed: run with --set, as its command shows.",
 }
 
