@@ -1,16 +1,22 @@
 """How often the statistics are wrong, on simulated test sets and detectors whose true scores are known.
 
 python -m tests.leaderboard.calibration coverage|ranks|gate [TRIALS]
+python -m tests.leaderboard.calibration reference    # the gate, on the reference runs' real seeds
 """
 
 import sys
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
 
-from bench.gating.checks import check_scores
+from bench.core.folders import PACKAGE
+from bench.gating.checks import check_row, check_scores
+from bench.gating.limits import Limits
 from bench.leaderboard.ranking import rank
+from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import Estimate, compare, interval
+from bench.records.store import read_runs
 from bench.scoring.metrics import map50
 from bench.scoring.resampling import resample_detections, resample_strips
 from tests.support.detectors import Detector, World, strip_table
@@ -108,7 +114,19 @@ def print_gate(trials=400):
         print(f"  {change}: {gate_failures(trials // 4, 100, USUAL_SEED_NOISE, **change):.2f}")
 
 
+def print_reference():
+    print("Gate failures of each reference seed against the other two of its row")
+    outcomes = defaultdict(list)
+    for runs in seed_sets(read_runs(PACKAGE.parent / "results" / "reference")[0]):
+        for run in runs if len(runs) >= 3 else ():
+            others = whole_row([other for other in runs if other is not run])
+            checks = check_row(others, whole_row([run]), Limits(), rows=1)
+            outcomes[run.record.task].append([check.name for check in checks if check.status == "failed"])
+    for task, failed in outcomes.items():
+        names = [name for names in failed for name in names]
+        print(f"  {task}: {sum(map(bool, failed))} of {len(failed)}", *names, sep="; ")
+
+
 if __name__ == "__main__":
-    {"coverage": print_coverage, "ranks": print_ranks, "gate": print_gate}[sys.argv[1]](
-        *map(int, sys.argv[2:])
-    )
+    printers = {"coverage": print_coverage, "ranks": print_ranks, "gate": print_gate}
+    (printers | {"reference": print_reference})[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -49,7 +49,7 @@ def peer(work, options):
     from ultralytics import YOLO
 
     if work == "train":
-        return trainer_step_seconds(YOLO("yolov3.yaml"), options)
+        return trainer_step_seconds(offline_trainer("yolov3.yaml", options.device), options)
     image = workbench.frame(work)
     model = YOLO(shutil.copy(trained_yolo11n(options), options.folder))
     if options.openvino_peer:
@@ -67,33 +67,44 @@ def peer(work, options):
     return workbench.seconds_per_call(predict, options)
 
 
-def trainer_step_seconds(model, options):
+def offline_trainer(architecture, device):
+    from ultralytics import YOLO
     from ultralytics.engine import trainer
     from ultralytics.utils import USER_CONFIG_DIR
 
     # Even offline, the trainer would fetch a font, and a model to try mixed precision on.
     shutil.copy(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", USER_CONFIG_DIR / "Arial.ttf")
-    trainer.check_amp = lambda model: options.device == "cuda"
-    clock = workbench.StepClock(options)
+    trainer.check_amp = lambda model: device == "cuda"
+    model = YOLO(architecture)
     model.add_callback("on_train_start", lambda _: torch.set_num_threads(threads()))
+    return model
+
+
+def trainer_step_seconds(model, options):
+    clock = workbench.StepClock(options)
     model.add_callback("on_train_batch_end", clock)
     run = {"imgsz": SIDE, "batch": BATCH, "nbs": BATCH, "epochs": 100, "device": options.device}
-    data = write_labels(options.folder)
+    data = write_crops(options.folder)
     return clock.time(lambda: model.train(data=data, val=False, plots=False, project=options.folder, **run))
 
 
-def write_labels(folder):
+def write_labels(folder, samples):
     (folder / "labels").mkdir()
-    samples = workbench.crops(folder)
     for sample in samples:
+        size = (sample.width, sample.height)
         centres, sides = (
             (sample.boxes[:, :2] + sample.boxes[:, 2:]) / 2,
             sample.boxes[:, 2:] - sample.boxes[:, :2],
         )
-        rows = zip(sample.labels, *(centres / SIDE).T, *(sides / SIDE).T, strict=True)
+        rows = zip(sample.labels, *(centres / size).T, *(sides / size).T, strict=True)
         (folder / "labels" / f"{sample.path.stem}.txt").write_text(
             "\n".join(" ".join(map(str, row)) for row in rows)
         )
+
+
+def write_crops(folder):
+    samples = workbench.crops(folder)
+    write_labels(folder, samples)
     # One long epoch, so that no checkpoint is written inside the timed steps.
     (folder / "train.txt").write_text("\n".join(str(sample.path) for sample in samples * 4))
     described = {"path": str(folder), "train": "train.txt", "val": "images", "names": list(CLASSES)}
