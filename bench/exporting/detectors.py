@@ -23,8 +23,8 @@ from bench.core.images import MOST_PIXELS, Image
 from bench.exporting import agreement
 from bench.exporting.formats import open_model, write_model
 from bench.exporting.source import DATA_GONE, provenance, spread
+from bench.records.images import ImageFinder
 from bench.records.store import MATCHES, PREDICTIONS, Run
-from bench.reporting.figures.pixels import ImageFinder
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.training.batches import PADDING

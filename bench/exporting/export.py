@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BadInput, unknown
-from bench.predicting.model import find_run
-from bench.records.store import Run
+from bench.records.store import Run, find_run
 from bench.running.restore import restore
 
 FILES = {"onnx": "model.onnx", "openvino": "model.xml"}

@@ -1,26 +1,12 @@
 """A run's trained model, on the runtime that its scores were measured on."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from bench.core.errors import BadInput
-from bench.records.store import RECORD, Run, read_run, read_runs
+from bench.records.store import Run
 from bench.running.devices import find_devices
 from bench.running.restore import restore
 from bench.runtimes.names import DEVICE_OF_RUNTIME
-
-MOST_RUNS_LISTED = 12
-
-
-def find_run(path: Path) -> Run:
-    """From its folder, its record, or a folder that holds no other run."""
-    folder = path.parent if path.name == RECORD else path
-    runs, _ = read_runs(folder)
-    if len(runs) > 1:
-        listed = "".join(f"\n  {run.folder}" for run in runs[-MOST_RUNS_LISTED:])
-        raise BadInput(f"{path} holds {len(runs)} runs. Name one, such as:{listed}")
-    return runs[0] if runs else read_run(folder)
 
 
 def load_model(run: Run, device_choice: str, tell: Callable[[str], None]) -> Any:

@@ -9,9 +9,10 @@ from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.predicting.boxes import BoxWriter, Options
 from bench.predicting.inputs import SUMMARY, find_sources, output_folder
-from bench.predicting.model import find_run, load_model
+from bench.predicting.model import load_model
 from bench.predicting.stream import Stream
 from bench.predicting.verdicts import write_verdicts
+from bench.records.store import find_run
 
 
 def predict(

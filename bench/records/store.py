@@ -24,6 +24,7 @@ PREDICTIONS = "predictions.json"
 MODEL = "model"
 LOG = "log.txt"
 REFERENCE = "reference"
+MOST_RUNS_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,16 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
         except (BadInput, OSError) as error:
             damaged.append(Damaged(folder, str(explain(error))))
     return sorted(runs, key=lambda run: run.record.created.timestamp()), damaged
+
+
+def find_run(path: Path) -> Run:
+    """From its folder, its record, or a folder that holds no other run."""
+    folder = path.parent if path.name == RECORD else path
+    runs, _ = read_runs(folder)
+    if len(runs) > 1:
+        listed = "".join(f"\n  {run.folder}" for run in runs[-MOST_RUNS_LISTED:])
+        raise BadInput(f"{path} holds {len(runs)} runs. Name one, such as:{listed}")
+    return runs[0] if runs else read_run(folder)
 
 
 def check_destination(results: Path) -> None:

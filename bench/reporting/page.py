@@ -8,11 +8,11 @@ import jinja2
 
 from bench.core.folders import shipped
 from bench.leaderboard.wording import counted, spoken
+from bench.records.images import ImageFinder
 from bench.reporting.content.advice import contenders, level_with_leader
 from bench.reporting.content.sequence import aim
 from bench.reporting.figures.boards import diagnostics
 from bench.reporting.figures.palette import Palette
-from bench.reporting.figures.pixels import ImageFinder
 from bench.reporting.figures.speed import speed_panels
 from bench.reporting.papers import papers
 from bench.reporting.report import Report

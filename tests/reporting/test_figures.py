@@ -10,6 +10,7 @@ import pytest
 from bench.cards.suites import suite_card
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strips.loading import load_strip_data
+from bench.records.images import ImageFinder
 from bench.records.protocol import detection_protocol, summarise_data
 from bench.records.publishing import publish
 from bench.records.store import MATCHES
@@ -17,7 +18,6 @@ from bench.reporting import page
 from bench.reporting.figures.boards import NO_PICTURES, diagnostics
 from bench.reporting.figures.losses import summed
 from bench.reporting.figures.palette import Palette
-from bench.reporting.figures.pixels import ImageFinder
 from bench.reporting.report import load_report
 from bench.scoring.sequences import StripTable
 from tests.support.made_up_runs import classifier_run, detector_run

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bench.records.images import ImageFinder
 from bench.records.store import MATCHES
 from bench.records.strips import scored_strips
 from bench.reporting.content.advice import contenders
@@ -11,7 +12,6 @@ from bench.reporting.figures.detection import curve_figure, error_figures
 from bench.reporting.figures.figure import Figure
 from bench.reporting.figures.losses import loss_figures
 from bench.reporting.figures.palette import Palette
-from bench.reporting.figures.pixels import ImageFinder
 from bench.reporting.figures.strips import strip_figures
 from bench.reporting.standings import Standing, metric
 from bench.scoring.diagnosis import Diagnosis

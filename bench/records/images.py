@@ -1,13 +1,10 @@
-"""The test images behind a record, where they are still at hand, and pictures small enough to embed."""
+"""From a record back to the images that it was scored on, where they are still at hand."""
 
-import base64
-import io
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import PIL.Image
 
 from bench.cards.suites import suite_cards
 from bench.core.detection import DetectionData
@@ -20,7 +17,6 @@ from bench.scoring.table import MatchTable
 
 Reader = Callable[[str], Image]
 """From an image's name in the match table to its pixels."""
-JPEG_QUALITY = 82
 
 
 class ImageFinder:
@@ -59,11 +55,3 @@ def _load(record: Record) -> DetectionData:
     source = record.dataset.source or record.dataset.name
     suite = suite_cards().get(record.suite)
     return load_detection_data(suite, source, record.profile) if suite else load_named_or_path(source)
-
-
-def data_uri(image: Image, longest_side: int) -> str:
-    picture = PIL.Image.fromarray(image.squeeze(2) if image.shape[2] == 1 else image)
-    picture.thumbnail((longest_side, longest_side))
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=JPEG_QUALITY, optimize=True)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
