@@ -1,6 +1,5 @@
 """Images one at a time: the next is decoded while the model works, and no more are held."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,8 +8,6 @@ from bench.core.images import Image, as_image, decode
 from bench.datasets.progress import track
 from bench.predicting.inputs import Source
 from bench.records.schema import DataSummary
-
-LOG_LINE_SECONDS = 30.0
 
 
 class Stream:
@@ -37,7 +34,7 @@ class Stream:
         self._tell(f"Skipped {reason}")
 
     def __iter__(self) -> Iterator[tuple[int, Image]]:
-        total, next_line = len(self.sources), time.monotonic() + LOG_LINE_SECONDS
+        total = len(self.sources)
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(self.read, 0)
             for index in track(range(total), total, "Predicting"):
@@ -50,8 +47,5 @@ class Stream:
                     self.skip(index, str(error))
                     continue
                 yield index, image
-                if time.monotonic() > next_line:
-                    self._tell(f"{index + 1:,} of {total:,} images")
-                    next_line = time.monotonic() + LOG_LINE_SECONDS
         if len(self.unreadable) == total:
             raise BadInput("None of the images could be used.")

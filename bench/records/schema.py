@@ -130,3 +130,7 @@ class Record(Part):
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
     failure: Failure | None = None
+
+    @property
+    def trained_here(self) -> bool:
+        return self.about.trained_here and not self.imported

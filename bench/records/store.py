@@ -61,9 +61,9 @@ def read_run(folder: Path, reference: bool = False) -> Run:
 def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
     """Every run at or below `results`, oldest first. A folder that does not exist holds none."""
     runs, damaged = [], []
+    all_reference = results.resolve().name == REFERENCE or _among_reference(results)
     for folder in _run_folders(results):
-        names = (results.resolve().name, *folder.relative_to(results).parts)
-        reference = REFERENCE in names or _among_reference(results)
+        reference = all_reference or REFERENCE in folder.relative_to(results).parts
         try:
             runs.append(read_run(folder, reference))
         except (BadInput, OSError) as error:

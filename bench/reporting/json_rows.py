@@ -38,7 +38,7 @@ def _identity(entry: Entry) -> dict[str, Any]:
         "simulated": record.dataset.simulated,
         "reference": entry.row.reference,
         "imported": record.imported,
-        "trained_here": record.about.trained_here and not record.imported,
+        "trained_here": record.trained_here,
         "overrides": record.overrides,
         "protocol": record.protocol.hash,
         "cause": None if entry.row.ok else cause(record),

@@ -73,7 +73,7 @@ def _recommendation(standing: Standing, figures: Mapping[Entry, Figures], budget
         sentences.append("Every row has one seed, so training noise could change the order.")
     elif len(choice.row.runs) == 1:
         sentences.append("It has one seed, so its own training noise is unknown.")
-    if choice.row.record.imported or not choice.row.record.about.trained_here:
+    if not choice.record.trained_here:
         sentences.append("It was not trained here: if it has seen the test images, its score is too high.")
     if standing.record.dataset.simulated:
         sentences.append("This data is simulated: confirm the choice on your own, with --data.")
