@@ -13,7 +13,7 @@ from bench.core.errors import BadInput
 from bench.records.store import Run, read_runs
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.launch import launch
-from bench.running.planning import Request
+from bench.running.planning.plan import Request
 
 if TYPE_CHECKING:
     import pandas as pd

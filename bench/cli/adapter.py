@@ -49,8 +49,8 @@ def check(
     from bench.cards.profiles import PROFILES
     from bench.core.errors import unknown
     from bench.extending.contract import check_adapter
-    from bench.running.devices import find_devices
-    from bench.running.settings import parse_assignments
+    from bench.running.executors.devices import find_devices
+    from bench.running.planning.settings import parse_assignments
 
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)

@@ -47,7 +47,7 @@ def compare(
     """Does A beat B, by how much, and how small a difference could this test set show?"""
     from bench.core.errors import BadInput
     from bench.core.escaping import one_line
-    from bench.leaderboard.duel import find_duel
+    from bench.leaderboard.compare import find_duel
     from bench.records.store import read_runs
 
     runs, damaged = read_runs(results.expanduser())

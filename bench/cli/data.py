@@ -10,7 +10,7 @@ from bench.cli.output import JsonOption, console, print_json
 from bench.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from bench.datasets.checking import Check
+    from bench.datasets.checks.data_check import Check
 
 MOST_OF_A_KIND = 5
 
@@ -36,8 +36,8 @@ def check(
 ) -> None:
     """Count what a run would use, list the problems and draw a contact sheet. Exits 2 on errors."""
     from bench.core.folders import cache
-    from bench.datasets.checking import check_dataset
-    from bench.datasets.contact_sheet import draw_contact_sheet
+    from bench.datasets.checks.contact_sheet import draw_contact_sheet
+    from bench.datasets.checks.data_check import check_dataset
 
     if sheet and sheet.suffix.lower() != ".png":
         raise BadInput(f"--sheet needs a file name that ends in .png, not {sheet}.")

@@ -12,7 +12,7 @@ from bench.cards.names import listed_names
 from bench.cli.errors import FAILED
 from bench.cli.output import console
 from bench.running.defaults import PATIENCE_SECONDS
-from bench.running.guard import SIGNALLED
+from bench.running.worker.guard import SIGNALLED
 
 if TYPE_CHECKING:
     from bench.records.store import Run
@@ -51,8 +51,8 @@ def run(
     The same command, given again, skips finished jobs and resumes interrupted ones.
     """
     from bench.running.launch import launch, preview
-    from bench.running.planning import Request, parse_seeds
-    from bench.running.settings import parse_assignments
+    from bench.running.planning.plan import Request, parse_seeds
+    from bench.running.planning.settings import parse_assignments
 
     names = listed_names(models)
     request = Request(

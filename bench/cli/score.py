@@ -82,8 +82,8 @@ def _show(submission: "Submission", metrics: dict[str, Any]) -> None:
     from bench.core.escaping import one_line
     from bench.leaderboard.statistics import Estimate, interval
     from bench.leaderboard.wording import bounds, points
+    from bench.scoring.bootstrap import resample_detections
     from bench.scoring.protocol import COCO_IOUS, SIZES, iou_name
-    from bench.scoring.resampling import resample_detections
 
     data, test, shown = submission.data, submission.test, console()
     intervals = {name: interval(Estimate([one])) for name, one in resample_detections(test).items()}

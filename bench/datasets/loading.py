@@ -10,13 +10,13 @@ from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
 from bench.core.text import name_key
-from bench.datasets.boxes import Labelled
+from bench.datasets.checks.split_checks import report_split
 from bench.datasets.locating import SIMULATOR, Location, is_present, locate, locate_named, named_card
 from bench.datasets.problems import Problems
 from bench.datasets.progress import progress_bar
-from bench.datasets.reading import Reading, read_dataset
-from bench.datasets.soundness import report_split
-from bench.datasets.splitting import Split, split_dataset
+from bench.datasets.reading.boxes import Labelled
+from bench.datasets.reading.labelled_images import Reading, read_dataset
+from bench.datasets.splits.splitting import Split, split_dataset
 
 MOST_ERRORS_SHOWN = 5
 _told: set[str] = set()

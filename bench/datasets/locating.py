@@ -7,10 +7,10 @@ from pathlib import Path
 from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_card_files
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import data_home, shipped
-from bench.datasets.formats.documents import parse_yaml
-from bench.datasets.listing import Listing, base_name, list_files, stem, suffix
 from bench.datasets.problems import Problems
-from bench.datasets.split_names import is_split_table, split_named
+from bench.datasets.reading.formats.documents import parse_yaml
+from bench.datasets.reading.listing import Listing, base_name, list_files, stem, suffix
+from bench.datasets.splits.part_names import is_split_table, split_named
 
 SIMULATOR = "strip_sim"
 LABEL_FILES = (".json", ".csv", ".tsv", ".xml")

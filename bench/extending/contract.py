@@ -14,10 +14,10 @@ from bench.adapters.protocol import Setup, Training
 from bench.cards.models import ModelCard
 from bench.core.errors import BadInput
 from bench.extending.trials import DetectionTrial, SequenceTrial, Trial
-from bench.running import settings
 from bench.running.failures import cause_of
-from bench.running.imports import import_class, source_file
 from bench.running.outputs import METHODS, BrokenContract, check_methods, checked_losses
+from bench.running.planning import settings
+from bench.running.planning.imports import import_class, source_file
 from bench.runtimes.machine import prepare_process
 
 # As a suite's settings, these go to the models that know the key, and a card's own values win.

@@ -8,7 +8,7 @@ from bench.gating.checks import check_row
 from bench.gating.limits import Limits
 from bench.gating.outcome import Check, GatedRow, Outcome
 from bench.gating.selection import baseline_row, current_row, read_side, slot
-from bench.leaderboard.narrowing import having
+from bench.leaderboard.filters import having
 from bench.leaderboard.rows import Row, created, grouped
 from bench.leaderboard.wording import cause, counted, protocol_differences
 from bench.records.schema import Record

@@ -12,7 +12,7 @@ from bench.leaderboard import statistics
 from bench.leaderboard.statistics import ALPHA, Comparison, Estimate, Interval
 from bench.records.schema import Record
 from bench.records.store import MATCHES, Damaged, Run
-from bench.scoring.resampling import Scores, resample_detections, resample_strips
+from bench.scoring.bootstrap import Scores, resample_detections, resample_strips
 from bench.scoring.sequences import StripTable
 from bench.scoring.table import MatchTable
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from bench.scoring.resampling import Floats, Resampled
+from bench.scoring.bootstrap import Floats, Resampled
 
 ALPHA = 0.05
 POWER = 0.8

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.core.errors import BadInput
-from bench.periods.following import Chain, Follower
+from bench.periods.extend_series import Chain, Follower
 from bench.periods.lanes import Floats, Indices, Lanes
 from bench.periods.screening import LEAST_CHANCE, Pairs, examine, propose
 from bench.periods.search import Search

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.core.errors import BadInput
-from bench.datasets.listing import list_files
+from bench.datasets.reading.listing import list_files
 
 DEFAULT_FOLDER = "predictions"
 BOXES, RESULTS, VERDICTS, SUMMARY = "boxes.csv", "predictions.json", "verdicts.csv", "summary.json"

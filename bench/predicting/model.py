@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bench.records.store import Run
-from bench.running.devices import find_devices
+from bench.running.executors.devices import find_devices
 from bench.running.restore import restore
 from bench.runtimes.names import DEVICE_OF_RUNTIME
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from bench.leaderboard.wording import cause
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content.claims import Finding, findings
 from bench.reporting.content.runs import command, costs
 from bench.reporting.report import Report
-from bench.reporting.standings import Entry, Standing
 
 
 def report_rows(report: Report) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import jinja2
 from bench.core.folders import shipped
 from bench.leaderboard.wording import counted, spoken
 from bench.records.images import ImageFinder
+from bench.reporting.board_view import Standing
 from bench.reporting.content.advice import contenders, level_with_leader
 from bench.reporting.content.sequence import aim
 from bench.reporting.figures.boards import diagnostics
@@ -16,7 +17,6 @@ from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.speed import speed_panels
 from bench.reporting.papers import papers
 from bench.reporting.report import Report
-from bench.reporting.standings import Standing
 from bench.reporting.tables import PERCENT, Table
 
 MOST_BOARDS_DRAWN = 16

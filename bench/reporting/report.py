@@ -8,9 +8,10 @@ from pathlib import Path
 from bench.core.errors import BadInput
 from bench.core.escaping import one_line
 from bench.leaderboard.boards import build_leaderboard
-from bench.leaderboard.narrowing import having
+from bench.leaderboard.filters import having
 from bench.leaderboard.wording import counted
 from bench.records.store import Damaged, Run, read_runs
+from bench.reporting.board_view import Entry, Standing, build_standings
 from bench.reporting.content import advice
 from bench.reporting.content.claims import claims_tables
 from bench.reporting.content.detection import detection_tables
@@ -19,7 +20,6 @@ from bench.reporting.content.runs import failures_table, runs_table
 from bench.reporting.content.sequence import sequence_tables
 from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Document, Section
-from bench.reporting.standings import Entry, Standing, build_standings
 from bench.reporting.tables import Table
 
 TITLE = "Steel surface-defect leaderboard"

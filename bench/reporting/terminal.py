@@ -7,9 +7,9 @@ from rich.console import Console
 
 from bench.leaderboard.boards import build_leaderboard
 from bench.records.store import Run
+from bench.reporting.board_view import build_standings
 from bench.reporting.formats.console import print_document, print_table
 from bench.reporting.report import Report, describe, leaderboard_tables
-from bench.reporting.standings import build_standings
 
 
 def print_boards(runs: Iterable[Run], console: Console) -> None:

@@ -12,8 +12,8 @@ from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
 from bench.records import schema
 from bench.records.protocol import focus_class
-from bench.running.recipe import Recipe, commit, make_recipe, versions
-from bench.running.settings import Settings
+from bench.running.planning.recipe import Recipe, commit, make_recipe, versions
+from bench.running.planning.settings import Settings
 
 LOG_CHARACTERS = 4000
 

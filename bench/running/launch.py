@@ -9,12 +9,12 @@ from rich.console import Console
 from bench.cards.suites import suite_card
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
-from bench.running.devices import find_devices
-from bench.running.earlier import Earlier
-from bench.running.executor import Executor, ThisMachine
+from bench.running.executors.devices import find_devices
+from bench.running.executors.local import Executor, ThisMachine
 from bench.running.jobs import Job
-from bench.running.planning import Request, plan
+from bench.running.planning.plan import Request, plan
 from bench.running.progress import Progress, heading
+from bench.running.run_cache import Earlier
 from bench.running.sweep import Sweep
 from bench.runtimes.names import DEVICE_OF_RUNTIME
 
@@ -56,7 +56,7 @@ def _executor(device: str, ray: str | None, patience: float) -> Iterator[Executo
     if ray is None:
         yield ThisMachine(find_devices(device), patience)
         return
-    from bench.running.cluster import connect
+    from bench.running.executors.ray_cluster import connect
 
     with connect(ray, device, patience) as cluster:
         yield cluster

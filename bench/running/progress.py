@@ -15,8 +15,8 @@ from rich.text import Text
 
 from bench.records.schema import DataSummary, Record
 from bench.records.store import LOG, Run
-from bench.running.events import Event
 from bench.running.jobs import Job
+from bench.running.worker.events import Event
 
 FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0

@@ -6,8 +6,8 @@ from bench.adapters.protocol import Setup
 from bench.cards.models import model_card
 from bench.core.errors import BadInput
 from bench.records.store import MODEL, Run
-from bench.running.imports import import_class
-from bench.running.settings import anchored
+from bench.running.planning.imports import import_class
+from bench.running.planning.settings import anchored
 from bench.running.workspace import has_files
 from bench.runtimes.machine import prepare_process
 

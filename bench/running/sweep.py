@@ -15,13 +15,13 @@ from filelock import Timeout
 from bench.core.errors import BadInput
 from bench.records import store
 from bench.records.store import Run
-from bench.running.devices import LOCK_POLL_SECONDS
-from bench.running.earlier import Earlier
-from bench.running.events import Event, Stopped
-from bench.running.executor import Executor
+from bench.running.executors.devices import LOCK_POLL_SECONDS
+from bench.running.executors.local import Executor
 from bench.running.failures import DISK_FULL
 from bench.running.jobs import Job, Outcome, Outdated
-from bench.running.settings import fetch
+from bench.running.planning.settings import fetch
+from bench.running.run_cache import Earlier
+from bench.running.worker.events import Event, Stopped
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
 
 

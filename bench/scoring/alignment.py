@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from bench.core.detection import Sample
 from bench.core.errors import BadInput, unknown
 from bench.core.text import name_key
-from bench.datasets.formats.coco import Id, coco_id
-from bench.datasets.listing import Finder
+from bench.datasets.reading.formats.coco import Id, coco_id
+from bench.datasets.reading.listing import Finder
 from bench.scoring.matching import Predictions
 from bench.scoring.predictions import Column, PredictionFile
 from bench.scoring.truth import Truth

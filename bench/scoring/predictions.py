@@ -15,9 +15,9 @@ from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.tables import read_table
 from bench.core.text import read_text
-from bench.datasets.formats import box_table
-from bench.datasets.formats.coco import Id
-from bench.datasets.formats.documents import parse_json
+from bench.datasets.reading.formats import box_table
+from bench.datasets.reading.formats.coco import Id
+from bench.datasets.reading.formats.documents import parse_json
 from bench.scoring.matching import Predictions
 
 # A CSV of predictions is a CSV of true boxes with a score.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from bench.core.detection import DetectionData, Sample
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
-from bench.datasets.class_names import in_order
-from bench.datasets.formats.annotation import Annotation
-from bench.datasets.formats.coco import Id, is_coco, read_coco
-from bench.datasets.formats.documents import parse_json
 from bench.datasets.loading import box_arrays, stop_on_errors, tell_warnings
 from bench.datasets.problems import Problems
+from bench.datasets.reading.class_names import in_order
+from bench.datasets.reading.formats.annotation import Annotation
+from bench.datasets.reading.formats.coco import Id, is_coco, read_coco
+from bench.datasets.reading.formats.documents import parse_json
 
 NOTE = "Scored against a COCO file, which has no groups: intervals take its images to be independent."
 

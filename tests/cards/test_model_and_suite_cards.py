@@ -6,7 +6,7 @@ from bench.cards.models import find_models, model_card
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import suite_card, suite_cards
 from bench.core.errors import BadInput
-from bench.running.settings import resolve
+from bench.running.planning.settings import resolve
 
 CARD = 'title = "Détecteur"\nadapter = "net.py:Net"\n'
 

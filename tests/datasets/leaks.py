@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.datasets.checking import check_dataset
+from bench.datasets.checks.data_check import check_dataset
 
 RANDOM_SPLITS = 200
 

@@ -7,9 +7,9 @@ import PIL.ImageOps
 import pytest
 
 from bench.core.errors import BadInput
-from bench.datasets import boxes
-from bench.datasets.checking import check_dataset
+from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.loading import load_named_or_path
+from bench.datasets.reading import boxes
 from tests.support import layouts
 from tests.support.layouts import Picture, voc_text, write
 

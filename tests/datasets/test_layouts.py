@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bench.core.detection import SPLITS
-from bench.datasets.checking import check_dataset
+from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.loading import load_named_or_path
 from tests.support import layouts
 from tests.support.layouts import described, voc_text, write

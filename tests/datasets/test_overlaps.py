@@ -3,7 +3,7 @@ from collections import Counter
 import cv2
 import pytest
 
-from bench.datasets import overlaps
+from bench.datasets.splits import overlaps
 from tests.support.layouts import noise
 
 COUNT = 16

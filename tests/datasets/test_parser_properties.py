@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bench.core.errors import BadInput
 from bench.datasets.locating import locate
-from bench.datasets.reading import read_dataset
+from bench.datasets.reading.labelled_images import read_dataset
 from tests.support import layouts
 
 SEEDED = settings(

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from bench.core.detection import SPLITS
-from bench.datasets.checking import check_dataset
+from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.fetching import checksum
 from bench.datasets.loading import load_named_or_path
 from bench.datasets.locating import named_card

@@ -7,8 +7,8 @@ import pytest
 
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
-from bench.datasets import soundness
-from bench.datasets.checking import check_dataset
+from bench.datasets.checks import split_checks
+from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.loading import load_named_or_path
 from tests.support import layouts
 from tests.support.layouts import make_pictures, write
@@ -144,7 +144,7 @@ def test_like_defects_on_different_steel_do_not_overlap(pictures, root):
 
 
 def test_whole_frames_without_coils_are_warned_of(pictures, root, monkeypatch):
-    monkeypatch.setattr(soundness, "FRAME_PIXELS", 64 * 48)
+    monkeypatch.setattr(split_checks, "FRAME_PIXELS", 64 * 48)
     layouts.labelimg_voc(root, pictures)
     assert [problem.kind for problem in check_dataset(str(root)).reading.problems] == ["coils_unknown"]
     write(root / "dataset.toml", "group = '\\d+'")

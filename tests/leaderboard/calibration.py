@@ -17,8 +17,8 @@ from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import Estimate, compare, interval
 from bench.records.store import read_runs
+from bench.scoring.bootstrap import resample_detections, resample_strips
 from bench.scoring.metrics import map50
-from bench.scoring.resampling import resample_detections, resample_strips
 from tests.support.detectors import Detector, World, strip_table
 
 STRONG, WEAK = 1.9, 1.7

@@ -3,7 +3,7 @@ import pytest
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.statistics import Estimate, compare, interval
-from bench.scoring.resampling import Resampled, resample_strips
+from bench.scoring.bootstrap import Resampled, resample_strips
 from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
 from tests.support.detectors import Detector, World, strip_table
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from bench.running.cluster import LOOPBACK, private_ray
+from bench.running.executors.ray_cluster import LOOPBACK, private_ray
 from tests.support.project import alive, result_of, until
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra `ray`")

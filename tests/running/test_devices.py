@@ -3,8 +3,8 @@ import os
 import pytest
 
 from bench.core.errors import BadInput
-from bench.running.cluster import claim
-from bench.running.devices import find_devices
+from bench.running.executors.devices import find_devices
+from bench.running.executors.ray_cluster import claim
 
 FAKE_TORCH = """
 from types import SimpleNamespace

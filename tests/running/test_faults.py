@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 import pytest
 
-from bench.running.devices import Device
-from bench.running.executor import ThisMachine
-from bench.running.node import pack, run_parcel
-from bench.running.planning import Request, plan
+from bench.running.executors.devices import Device
+from bench.running.executors.local import ThisMachine
+from bench.running.executors.ray_node import pack, run_parcel
+from bench.running.planning.plan import Request, plan
 from bench.running.sweep import Sweep
 from bench.running.workspace import Workspace
 from tests.support.project import alive, result_of, until

@@ -1,7 +1,7 @@
 import pytest
 
-from bench.running import journal
-from bench.running.journal import Journal
+from bench.running.worker import journal
+from bench.running.worker.journal import Journal
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from rich.console import Console
 
 from bench.running import progress
-from bench.running.events import Event
 from bench.running.progress import Progress
+from bench.running.worker.events import Event
 
 JOBS = [SimpleNamespace(label=f"net seed {seed}") for seed in range(3)]
 

@@ -6,9 +6,9 @@ from bench.cards.models import ModelCard, find_models
 from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
-from bench.running.recipe import make_recipe
-from bench.running.settings import fetch, parse_assignments, resolve, share_out
-from bench.running.sources import find_sources
+from bench.running.planning.recipe import make_recipe
+from bench.running.planning.settings import fetch, parse_assignments, resolve, share_out
+from bench.running.planning.sources import find_sources
 
 SCHEMA = """
 from pydantic import BaseModel, ConfigDict, PositiveInt

@@ -7,8 +7,8 @@ from bench.adapters.protocol import Setup
 from bench.cards.models import model_card
 from bench.cards.suites import suite_card
 from bench.core.folders import cache
-from bench.running.imports import import_class
-from bench.running.settings import resolve
+from bench.running.planning.imports import import_class
+from bench.running.planning.settings import resolve
 from bench.runtimes import choice
 from bench.runtimes.choice import choose_runtime, use_runtime
 from bench.runtimes.network import Network

@@ -13,9 +13,9 @@ from bench.core.hashing import hash_value
 from bench.core.images import read_image
 from bench.core.sequences import TILES
 from bench.datasets.progress import track
-from bench.datasets.strips.dealing import deal
 from bench.datasets.strips.folders import FOLDER_NAMES, STRIP_ROLES, TILE_ROLES, Picture
 from bench.datasets.strips.recipe import VERSION
+from bench.datasets.strips.stratified_split import deal
 
 SMALLEST_SIDE = 8
 LONGEST_TILE = 4
@@ -66,7 +66,7 @@ def _distinct(pictures: Sequence[Picture]) -> list[Picture]:
 
 def _with_batches(pictures: Sequence[Picture]) -> list[Picture]:
     # Here, because SciPy is slow to import and a job finds the catalogue in the cache.
-    from bench.datasets.strips.likeness import guess_batches
+    from bench.datasets.strips.near_duplicates import guess_batches
 
     loose = [picture for picture in pictures if not picture.batch]
     names = [f"picture {picture.digest[:8]}" for picture in loose]

@@ -9,8 +9,8 @@ from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file
 from bench.core.text import name_key
-from bench.datasets.listing import CLUTTER, fold, list_files
-from bench.datasets.split_names import TRAINVAL, split_named
+from bench.datasets.reading.listing import CLUTTER, fold, list_files
+from bench.datasets.splits.part_names import TRAINVAL, split_named
 
 TILE_ROLES = ("marks", "backgrounds")
 STRIP_ROLES = ("positive", "negative")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted, spoken
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content.mill import Figures, allowance
 from bench.reporting.content.sequence import aim, by_variant
-from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Note
 
 TOLERANCE = 0.02

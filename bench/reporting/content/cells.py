@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Interval
-from bench.reporting.standings import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, Entry, Standing
+from bench.reporting.board_view import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, Entry, Standing
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
 RANK = Column("rank", "Rank", WHOLE, hint="The places that the row could hold, given the noise")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Comparison
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.papers import Claim
-from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table, Tone
 
 VERDICTS: dict[str | None, tuple[str, Tone]] = {

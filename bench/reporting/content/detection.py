@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from bench.core.text import name_key
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.wording import counted, spoken
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
-from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Table
 from bench.scoring.protocol import COCO_IOUS, iou_name
 

@@ -10,9 +10,9 @@ from bench.leaderboard.wording import counted, spoken
 from bench.periods.rescoring import rescore
 from bench.records.schema import Record
 from bench.records.store import MATCHES, VALIDATION_MATCHES, Damaged, Run
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
-from bench.reporting.standings import Entry, Standing
 from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Block, Cell, Column, Note, Scale, Table
 from bench.scoring.mill import false_alarms_per_km, line_speed
 from bench.scoring.operating import recall_at_budget

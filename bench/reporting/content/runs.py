@@ -2,8 +2,8 @@
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import cause
+from bench.reporting.board_view import Entry, Standing, runtime
 from bench.reporting.content.cells import MODEL, named
-from bench.reporting.standings import Entry, Standing, runtime
 from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Note, Scale, Table
 
 VARIANT = Column("variant", "Trained on")

@@ -6,9 +6,9 @@ from dataclasses import replace
 from bench.core.sequences import AIMS, TESTS
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import spoken
+from bench.reporting.board_view import OWN_RUN, Entry, Standing
 from bench.reporting.content import cells
 from bench.reporting.content.cells import BACKBONE, LATENCY, MODEL, RANK, SEEDS, percent
-from bench.reporting.standings import OWN_RUN, Entry, Standing
 from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Scale, Table, mark_best
 
 PAPER_TEST = "paper"

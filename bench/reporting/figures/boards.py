@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bench.records.images import ImageFinder
 from bench.records.store import MATCHES
 from bench.records.strips import scored_strips
+from bench.reporting.board_view import Standing, metric
 from bench.reporting.content.advice import contenders
 from bench.reporting.content.sequence import training_set
 from bench.reporting.figures.crops import crop_figures
@@ -13,7 +14,6 @@ from bench.reporting.figures.figure import Figure
 from bench.reporting.figures.losses import loss_figures
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.strips import strip_figures
-from bench.reporting.standings import Standing, metric
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.table import MatchTable
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from bench.core.hashing import hash_value
 from bench.leaderboard.wording import spoken
 from bench.records.images import Reader
+from bench.reporting.board_view import Entry
 from bench.reporting.figures.embedding import data_uri
 from bench.reporting.figures.figure import Figure
-from bench.reporting.standings import Entry
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.overlap import Indices
 from bench.scoring.table import MatchTable

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.leaderboard.wording import spoken
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content.detection import class_headings
 from bench.reporting.figures import plots
 from bench.reporting.figures.figure import Figure, Panel, Series
-from bench.reporting.standings import Entry, Standing
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.precision import precision_recall
 from bench.scoring.protocol import COCO_RECALLS, SIZES

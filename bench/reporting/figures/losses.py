@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.reporting.board_view import Entry
 from bench.reporting.figures import plots
 from bench.reporting.figures.figure import Figure, Panel, Series
-from bench.reporting.standings import Entry
 
 PANELS = {
     "RoI head, as Luo's Figure 6": ("roi_cls", "roi_box"),

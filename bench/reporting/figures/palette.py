@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.figures.figure import Series
-from bench.reporting.standings import Entry, Standing
 
 # Red, blue and green are those of Luo's Figures 6 and 7.
 FAMILIAR = {"fpn": "#d1342b", "cfpn": "#1f6fd0", "scfpn": "#1d9048"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.wording import spoken
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content.advice import contenders
 from bench.reporting.content.sequence import aim
 from bench.reporting.figures import plots
 from bench.reporting.figures.figure import Panel, Series
 from bench.reporting.figures.palette import Palette
-from bench.reporting.standings import Entry, Standing
 
 
 def pareto_front(entries: Sequence[Entry]) -> list[Entry]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from bench.core.sequences import CLASSES, Strips
 from bench.records.store import MATCHES
+from bench.reporting.board_view import Entry, Standing
 from bench.reporting.content.advice import contenders
 from bench.reporting.content.sequence import TEST_TITLES, aim, by_variant, training_set
 from bench.reporting.figures.embedding import data_uri
 from bench.reporting.figures.figure import Figure
-from bench.reporting.standings import Entry, Standing
 from bench.scoring.sequences import StripTable
 
 MISTAKES_PER_TEST = 2

@@ -1,0 +1,1 @@
+"""From a folder in any layout and label format to labelled images."""

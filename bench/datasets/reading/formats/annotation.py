@@ -1,0 +1,111 @@
+"""What a label file says about one image, before any check against the image itself."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bench.cards.datasets import Format
+from bench.core.errors import BadInput
+from bench.datasets.reading.listing import Finder, stem
+
+Corners = tuple[float, float, float, float]
+
+
+class Box(NamedTuple):
+    name: str
+    corners: Corners
+    place: str
+    """Where in the label file, such as 'line 3'."""
+
+
+@dataclass
+class Annotation:
+    format: Format
+    source: str
+    """The label file, below the data set's root."""
+    references: list[str]
+    """Names that its image may have, the most trusted first."""
+    boxes: list[Box] = field(default_factory=list)
+    size: tuple[float, float] | None = None
+    """The width and height that the labels state."""
+    fractions: bool = False
+    """Whether the corners are fractions of the image's size."""
+    first_pixel: int | None = 0
+    """1 where xmin and ymin count from 1 and xmax and ymax are inclusive; None where the file doesn't say."""
+    place: str = ""
+    split: str = ""
+    group: str = ""
+
+    def images(self, finder: Finder) -> Iterator[list[str]]:
+        """The best matches for each of its references."""
+        for reference in self.references:
+            images = finder.find(reference, self.source)
+            # Each part's images may lie in a folder of its name, and repeat the other parts' names.
+            yield [image for image in images if self.split in image.split("/")[:-1]] or images
+
+
+def image_references(file: str, stated: str) -> list[str]:
+    """For a label file of one image. The name inside it is often stale, so its own is tried first."""
+    stated = stated.strip().replace("\\", "/")
+    return [stated] if stem(stated) == stem(file) else [stem(file), stated]
+
+
+def number(value: object, what: str) -> float:
+    """Raises ValueError, to which `bad_label` adds the place. Labels have no thousands marks."""
+    try:
+        result = float(value.replace(",", ".") if isinstance(value, str) else value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not math.isfinite(result) or isinstance(value, bool):
+        found = "missing" if value in (None, "") else f"{str(value)[:40]!r}, not a number"
+        raise ValueError(f"{what} is {found}")
+    return result
+
+
+def class_name(value: object) -> str:
+    name = str(value) if isinstance(value, str | int) else ""
+    if not name.isprintable():
+        name = "".join(character if character.isprintable() else " " for character in name)
+    if not name.strip():
+        raise ValueError("the class name is missing")
+    return " ".join(name.split())
+
+
+def stated_size(width: object, height: object) -> tuple[float, float] | None:
+    """Tools write 0, or nothing, for a size that they don't know."""
+    try:
+        size = number(width, "width"), number(height, "height")
+    except ValueError:
+        return None
+    return size if min(size) > 0 else None
+
+
+def bounds(xs: Sequence[float], ys: Sequence[float]) -> Corners:
+    if not xs:
+        raise ValueError("the shape has no points")
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def turned_bounds(corners: Corners, rotation: object, about: tuple[float, float] | None = None) -> Corners:
+    """The upright box around a rectangle that was turned clockwise, by default about its centre."""
+    if not (degrees := number(rotation or 0, "rotation")):
+        return corners
+    about = about or ((corners[0] + corners[2]) / 2, (corners[1] + corners[3]) / 2)
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    offsets = [(x - about[0], y - about[1]) for x in corners[::2] for y in corners[1::2]]
+    return bounds(
+        [about[0] + x * cos - y * sin for x, y in offsets], [about[1] + x * sin + y * cos for x, y in offsets]
+    )
+
+
+MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError)
+"""What taking a label apart raises when it is not shaped as its format says."""
+
+
+def bad_label(where: str, error: Exception) -> BadInput:
+    if isinstance(error, KeyError):
+        return BadInput(f"{where}: {error} is missing.")
+    if isinstance(error, ValueError):
+        return BadInput(f"{where}: {error}.")
+    return BadInput(f"{where}: it is not laid out as its format requires ({error}).")

@@ -1,0 +1,145 @@
+"""A CSV with a box on each row. A row with an image and no box marks a clean image."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from bench.core.errors import BadInput
+from bench.core.tables import MissingColumns, Table, read_table
+from bench.datasets.problems import Problems
+from bench.datasets.reading.formats.annotation import (
+    Annotation,
+    Box,
+    Corners,
+    bad_label,
+    class_name,
+    stated_size,
+)
+from bench.datasets.reading.listing import Listing, stem
+
+IMAGE = ("filename", "file", "image_name", "image_path", "image_file", "path", "img", "image_id", "frame")
+CLASS = ("class_name", "label", "label_name", "category", "category_name", "defect", "defect_type", "name")
+NO_DEFECT = ("clean", "none", "background", "ok", "good", "normal", "negative", "no_defect", "defect_free")
+# No box in pixels ends this near the corner of every image.
+LARGEST_FRACTION = 1.5
+NOT_USED = "The file is not used."
+REQUIRED = {"image": IMAGE, "class": (*CLASS, "type", "class_id", "category_id")}
+COORDINATES = {
+    "xmin": ("x1", "left", "x", "bbox_x", "xtl"),
+    "ymin": ("y1", "top", "y", "bbox_y", "ytl"),
+    "xmax": ("x2", "right", "xbr"),
+    "ymax": ("y2", "bottom", "ybr"),
+    "x_centre": ("x_center", "cx", "xc", "center_x", "centre_x"),
+    "y_centre": ("y_center", "cy", "yc", "center_y", "centre_y"),
+    "box_width": ("bbox_width", "bbox_w", "w"),
+    "box_height": ("bbox_height", "bbox_h", "h"),
+    "width": (),
+    "height": (),
+}
+OPTIONAL = COORDINATES | {
+    "image_width": ("img_width", "img_w"),
+    "image_height": ("img_height", "img_h"),
+    "split": ("subset", "set"),
+    "group": ("coil", "coil_id"),
+    "score": ("confidence", "conf"),
+}
+
+
+def read_box_tables(
+    listing: Listing, files: Iterable[str], first_pixel: int, problems: Problems
+) -> list[Annotation]:
+    annotations: list[Annotation] = []
+    unread = {}
+    for file in files:
+        with problems.collecting("bad_label"):
+            try:
+                annotations += _read(listing, file, first_pixel, problems)
+            except MissingColumns as error:
+                unread[file] = str(error)
+    labelled = {stem(annotation.references[0]) for annotation in annotations}
+    for file, cause in unread.items():
+        if labelled and _has_boxes_of_others(listing.root / file, labelled):
+            problems.error("bad_label", cause)
+        else:
+            problems.warn("unused_labels", f"{cause} {NOT_USED}")
+    return annotations
+
+
+def _has_boxes_of_others(path: Path, labelled: set[str]) -> bool:
+    """Passing over a table for one misspelt heading would make its images count as clean."""
+    try:
+        table = read_table(path, {"image": IMAGE}, OPTIONAL)
+    except BadInput:
+        return False
+    has_boxes = sum(column in table for column in COORDINATES) >= 3 and not _has_scores(table)
+    return has_boxes and labelled.isdisjoint(map(stem, table.text("image")))
+
+
+def _has_scores(table: Table) -> bool:
+    return len(set(table.text("score")) - {""}) > 1
+
+
+def _read(listing: Listing, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
+    table = read_table(listing.root / file, REQUIRED, OPTIONAL)
+    columns = box_columns(table)
+    if _has_scores(table):
+        raise MissingColumns(f"{table.path}: it has scores, so it holds predictions, not true boxes.")
+    sizes = [
+        f"image_{side}" if f"image_{side}" in table or side in columns else side
+        for side in ("width", "height")
+    ]
+    widths, heights = map(table.text, sizes)
+    names, splits, groups = table.text("class"), table.text("split"), table.text("group")
+    annotations: dict[tuple[str, str], Annotation] = {}
+    for row, image in enumerate(table.text("image")):
+        place = f"line {table.lines[row]}"
+        with problems.collecting("bad_label"):
+            if not image:
+                raise BadInput(f"{table.where(row)}: the row names no image.")
+            if (key := (image, splits[row])) not in annotations:
+                size = stated_size(widths[row], heights[row]) and (
+                    table.number(sizes[0], row),
+                    table.number(sizes[1], row),
+                )
+                annotations[key] = Annotation("csv", file, [image], size=size, place=place, split=splits[row])
+            annotations[key].group = annotations[key].group or groups[row]
+            if any(table.cells[column][row] for column in columns):
+                try:
+                    name = class_name(names[row])
+                except ValueError as error:
+                    raise bad_label(table.where(row), error) from None
+                annotations[key].boxes.append(Box(name, _corners(table, columns, row), place))
+            elif names[row] and names[row].lower() not in NO_DEFECT:
+                raise BadInput(
+                    f"{table.where(row)}: '{names[row]}' has no box. Leave it blank for a clean image."
+                )
+    corners = [value for entry in annotations.values() for box in entry.boxes for value in box.corners]
+    fractions = bool(corners) and max(corners) < LARGEST_FRACTION
+    for annotation in annotations.values():
+        annotation.fractions = fractions
+        annotation.first_pixel = first_pixel if "xmax" in columns and not fractions else 0
+        yield annotation
+
+
+def box_columns(table: Table) -> tuple[str, str, str, str]:
+    """Beside xmax and ymax, `width` and `height` are the image's. Without them they are the box's."""
+    choices = [("xmin", "ymin", "xmax", "ymax")] + [
+        (*start, *size)
+        for start in (("xmin", "ymin"), ("x_centre", "y_centre"))
+        for size in (("box_width", "box_height"), ("width", "height"))
+    ]
+    # A lone xmax or ymax means that its partner is misspelt, not that the image's size is the box's.
+    for columns in choices[:1] if "xmax" in table or "ymax" in table else choices:
+        if all(column in table for column in columns):
+            return columns
+    raise MissingColumns(
+        f"{table.path}: boxes need the columns xmin, ymin, xmax, ymax, or x, y, width, height."
+    )
+
+
+def _corners(table: Table, columns: tuple[str, str, str, str], row: int) -> Corners:
+    x, y, third, fourth = (table.number(column, row) for column in columns)
+    if "xmax" in columns:
+        return x, y, third, fourth
+    if "x_centre" in columns:
+        x, y = x - third / 2, y - fourth / 2
+    return x, y, x + third, y + fourth

@@ -1,0 +1,105 @@
+"""Finding, in a results folder, the two rows that `bench compare` sets against each other."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from bench.core.errors import BadInput
+from bench.leaderboard.boards import UNRANKED_PROFILE
+from bench.leaderboard.filters import having
+from bench.leaderboard.rows import Row, created, seed_sets, whole_row
+from bench.leaderboard.statistics import Comparison
+from bench.leaderboard.wording import cause, protocol_differences
+from bench.records.store import REFERENCE, Run
+
+# Without --variant, the first of these that both models have.
+VARIANTS = ("", "amplified", "original")
+
+
+class Duel(NamedTuple):
+    first: Row
+    second: Row
+    notes: list[str]
+
+    def compare(self, part: str | None, metric: str | None) -> Comparison:
+        result = self.first.compare(self.second, part, metric)
+        if self.first.record.profile == UNRANKED_PROFILE:
+            return result._replace(verdict=None, note="The smoke profile only proves the plumbing.")
+        return result
+
+
+def find_duel(
+    runs: Sequence[Run], names: tuple[str, str], board: Mapping[str, str | None], variants: Sequence[str]
+) -> Duel:
+    """Of the pairs that share a board: the user's own before ours, unchanged before `--set`, then the newest.
+
+    `board` narrows the runs, by field. `variants` is empty, or holds one for both models, or one for each.
+    """
+    if len(variants) > len(names):
+        raise BadInput("--variant takes one name, or one for each model.")
+    for field, value in board.items():
+        runs = _having(runs, field, value) if value else runs
+    sides = [_of_model(runs, name) for name in names]
+    if variants:
+        sides = [_having(sides[0], "variant", variants[0]), _having(sides[1], "variant", variants[-1])]
+    pairs = [
+        (first, second)
+        for first, second in product(*map(_scored_sets, names, sides))
+        if not _differences(first[0], second[0], bool(variants))
+    ]
+    if not pairs:
+        reasons = "; ".join(_differences(sides[0][-1], sides[1][-1], bool(variants))) or "one of them failed"
+        raise BadInput(f"'{names[0]}' and '{names[1]}' have no runs that can be compared: {reasons}.")
+    rows, notes = [], []
+    for name, seeds, side in zip(names, max(pairs, key=_preference), sides, strict=True):
+        rows.append(whole_row(seeds))
+        if any(_supersedes(run, rows[-1].newest) for run in side):
+            notes.append(
+                f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
+            )
+    return Duel(rows[0], rows[1], notes)
+
+
+def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:
+    return having(runs, field, [value], "No runs to compare.")
+
+
+def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
+    """`reference/NAME` asks for the row that ships with the project."""
+    folder, _, model = name.partition("/")
+    if folder == REFERENCE and model:
+        return _having([run for run in runs if run.reference], "model", model)
+    return _having(runs, "model", name)
+
+
+def _scored_sets(name: str, runs: Sequence[Run]) -> list[list[Run]]:
+    scored = [seeds for seeds in seed_sets(runs) if seeds[0].record.status == "ok"]
+    if not scored:
+        raise BadInput(f"Every run of '{name}' failed. {cause(runs[-1].record)}")
+    return scored
+
+
+def _differences(first: Run, second: Run, variants_chosen: bool) -> list[str]:
+    fields = ("profile",) if variants_chosen else ("profile", "variant")
+    return protocol_differences(first.record, second.record) + [
+        f"the {field} is {getattr(first.record, field)} against {getattr(second.record, field)}"
+        for field in fields
+        if getattr(first.record, field) != getattr(second.record, field)
+    ]
+
+
+def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
+    runs = [max(seeds, key=created) for seeds in pair]
+    record = runs[0].record
+    return (
+        record.profile != UNRANKED_PROFILE,
+        sum(not run.reference for run in runs),
+        -(*VARIANTS, record.variant).index(record.variant),
+        sum(not run.record.overrides for run in runs),
+        *sorted(map(created, runs), reverse=True),
+    )
+
+
+def _supersedes(run: Run, used: Run) -> bool:
+    alike = run.record.variant == used.record.variant and run.reference == used.reference
+    return alike and created(run) > created(used)

@@ -1,0 +1,1 @@
+"""Where workers run: on this machine's devices, or on a Ray cluster."""

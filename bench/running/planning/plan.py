@@ -1,0 +1,136 @@
+"""From what the user asked for to jobs. Every refusal of bad input comes from here, before any training."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bench.cards.models import ModelCard, Models, find_models
+from bench.cards.profiles import PROFILES
+from bench.cards.suites import SuiteCard, suite_card
+from bench.core.errors import BadInput, unknown
+from bench.running.jobs import Job
+from bench.running.planning.recipe import make_recipe
+from bench.running.planning.settings import resolve, setting_names, share_out
+from bench.running.task import Task, load_task
+from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
+
+LARGEST_SEED = 2**31 - 1
+MOST_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class Request:
+    suite: str
+    models: Sequence[str] = ()
+    """Empty for the suite's own."""
+    profile: str = "quick"
+    seeds: Sequence[int] = (0,)
+    data: str | None = None
+    runtime: str = "auto"
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+
+def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
+    """Seeds are outermost, so that an interrupted sweep has every model once before it has any twice.
+
+    Jobs in `outline` are only for showing. They spare a simulator the drawing of gigabytes of frames.
+    """
+    suite = suite_card(request.suite)
+    _check_options(request, device)
+    models = find_models()
+    cards = [models.named(name) for name in dict.fromkeys(request.models or suite.models)]
+    _check_cards(suite, cards, models)
+    shares = share_out(request.overrides, cards)
+    settings = {card.name: resolve(card, suite, request.profile, shares[card.name]) for card in cards}
+    outline = outline and suite.simulator is not None
+    tasks = _tasks(suite, replace(request, profile="smoke") if outline else request)
+    simulated = any(task.summary.simulated for task in tasks.values())
+    unsized = {"counts": {}, "note": ""} if outline and simulated else {}
+    recipes = {card.name: make_recipe(card, settings[card.name], simulated) for card in cards}
+    return [
+        Job(
+            suite=suite,
+            profile=request.profile,
+            card=card,
+            variant=variant,
+            seed=seed,
+            settings=settings[card.name],
+            recipe=recipes[card.name],
+            data=request.data,
+            dataset=task.summary.model_copy(update=unsized),
+            protocol=task.protocol,
+            device=device,
+            runtime=request.runtime,
+            command=_command(request, card.name, seed, device, settings[card.name].overrides),
+            directory=Path.cwd(),
+        )
+        for seed, (variant, task), card in product(dict.fromkeys(request.seeds), tasks.items(), cards)
+    ]
+
+
+def parse_seeds(text: str) -> list[int]:
+    """`0,1,2` or `0-2`."""
+    seeds: list[int] = []
+    for part in text.replace(",", " ").split():
+        ends = part.split("-")
+        if len(ends) > 2 or not all(end.isdecimal() and len(end) <= 10 for end in ends):
+            raise BadInput(f"--seeds takes whole numbers from 0, as in 0,1,2 or 0-4, not '{part}'.")
+        seeds += range(int(ends[0]), int(ends[-1]) + 1)[: MOST_SEEDS + 1]
+    return seeds
+
+
+def _check_options(request: Request, device: str) -> None:
+    if request.profile not in PROFILES:
+        raise unknown("profile", request.profile, PROFILES)
+    if request.runtime not in RUNTIMES:
+        raise unknown("runtime", request.runtime, RUNTIMES)
+    if (needed := DEVICE_OF_RUNTIME.get(request.runtime, device)) != device:
+        raise BadInput(f"--runtime {request.runtime} needs --device {needed}.")
+    if request.runtime == "openvino-int8" and not find_spec("nncf"):
+        raise BadInput("--runtime openvino-int8 needs NNCF: pip install '.[int8]' in the steel-bench folder.")
+    if not 0 < len(request.seeds) <= MOST_SEEDS or not all(
+        0 <= seed <= LARGEST_SEED for seed in request.seeds
+    ):
+        raise BadInput(f"Give from 1 to {MOST_SEEDS} seeds, each from 0 to {LARGEST_SEED}.")
+
+
+def _check_cards(suite: SuiteCard, cards: Sequence[ModelCard], models: Models) -> None:
+    for card in cards:
+        if card.task != suite.task:
+            fitting = ", ".join(name for name, other in models.cards.items() if other.task == suite.task)
+            raise BadInput(
+                f"{card.name} is a {card.task} model, and {suite.name} a {suite.task} suite. "
+                f"It takes: {fitting}."
+            )
+    # A shared setting goes only to the models that know it, so a misspelt one would go nowhere.
+    shared = set(suite.settings).union(*suite.profiles.values())
+    known: set[str] = set()
+    for card in (*cards, *(models.cards[name] for name in suite.models if name in models.cards)):
+        if shared <= known:
+            return
+        known |= setting_names(card)
+    if unused := shared - known:
+        raise BadInput(f"The suite {suite.name}: {unknown('setting', min(unused), known)}")
+
+
+def _tasks(suite: SuiteCard, request: Request) -> dict[str, Task]:
+    """By variant. Data may lack some of the suite's variants, though never the first."""
+    first = suite.variants[0] if suite.variants else ""
+    task = load_task(suite, request.data, request.profile, first)
+    others = [variant for variant in suite.variants[1:] if variant in task.variants]
+    return {first: task} | {name: load_task(suite, request.data, request.profile, name) for name in others}
+
+
+def _command(request: Request, model: str, seed: int, device: str, overrides: Mapping[str, Any]) -> list[str]:
+    """What runs this job alone."""
+    words = ["bench", "run", "--suite", request.suite, "--models", model, "--profile", request.profile]
+    words += ["--seeds", str(seed), "--device", device]
+    words += ["--data", request.data] if request.data else []
+    words += ["--runtime", request.runtime] if request.runtime != "auto" else []
+    for key, value in overrides.items():
+        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
+    return words

@@ -1,0 +1,185 @@
+"""From a suite, a card and `--set` to the settings that one model runs with."""
+
+import json
+import os
+import tomllib
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+
+from bench.cards.models import ModelCard
+from bench.cards.suites import SuiteCard
+from bench.cards.toml import describe_invalid
+from bench.core.errors import BadInput, explain, unknown
+from bench.core.hashing import hash_file
+from bench.running.planning.imports import import_class
+
+WITHOUT_EFFECT = {"checkpoint_seconds"}
+"""These change no result, so changing them neither starts a new run nor marks its row."""
+WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+class Settings(BaseModel):
+    values: dict[str, Any]
+    """What the adapter gets. Files are named by absolute paths."""
+    recorded: dict[str, Any]
+    """The same, with files named as the card or the user named them."""
+    overrides: dict[str, Any] = {}
+
+    def files(self) -> dict[str, Path]:
+        return {key: Path(value) for key, value in self.values.items() if _is_absolute_file(value)}
+
+    def fingerprint(self) -> dict[str, Any]:
+        """What decides the result: a file's content, not its place."""
+        effective = {key: value for key, value in self.recorded.items() if key not in WITHOUT_EFFECT}
+        return effective | {key: hash_file(path) for key, path in self.files().items()}
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Values are TOML, and anything else is text."""
+    parsed = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise BadInput(f"--set takes KEY=VALUE or MODEL.KEY=VALUE, not '{assignment}'.")
+        try:
+            parsed[key] = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            parsed[key] = WORDS.get(text.lower(), text)
+    return parsed
+
+
+def share_out(overrides: Mapping[str, Any], cards: Sequence[ModelCard]) -> dict[str, dict[str, Any]]:
+    """Each model's overrides: the plain keys that it knows, then those that name it."""
+    known = {card.name: setting_names(card) for card in cards} if overrides else {}
+    shares: dict[str, dict[str, Any]] = {card.name: {} for card in cards}
+    for target in sorted(overrides, key=lambda target: "." in target):
+        model, _, key = target.rpartition(".")
+        if model and model not in known:
+            raise BadInput(f"--set {target}: {unknown('model of this run', model, known)}")
+        models = [model] if model else list(known)
+        takers = [name for name in models if key in known[name]]
+        if not takers:
+            raise unknown("setting", key, set().union(*(known[name] for name in models)))
+        for name in takers:
+            shares[name][key] = overrides[target]
+    return shares
+
+
+def setting_names(card: ModelCard) -> set[str]:
+    schema = _schema(card)
+    return set(schema.model_fields) if schema else card.setting_names()
+
+
+def resolve(card: ModelCard, suite: SuiteCard, profile: str, overrides: Mapping[str, Any]) -> Settings:
+    return resolve_over(suite.settings_for(profile), card, card.settings_for(profile, suite.name), overrides)
+
+
+def resolve_over(
+    shared: Mapping[str, Any], card: ModelCard, own: Mapping[str, Any], overrides: Mapping[str, Any]
+) -> Settings:
+    """Of the `shared` settings, the model gets those that it knows and does not set itself."""
+    names = setting_names(card)
+    given = {key: value for key, value in shared.items() if key in names} | dict(own)
+    if not card.settings_schema:
+        _check_kinds(card, given, overrides)
+    settings = validate(card, given, overrides)
+    try:
+        usual = validate(card, given, {}).recorded
+    except BadInput:
+        return settings  # The card needs these overrides.
+    changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
+    return settings.model_copy(update={"overrides": changed})
+
+
+def validate(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
+    written = to_jsonable_python({**given, **overrides})
+    values = anchored(written, overrides, card)
+    if checked := _checked(card, values):
+        values = checked.model_dump(mode="json")
+    try:
+        json.dumps([written, values], allow_nan=False)
+    except ValueError:
+        raise BadInput(f"{card.name}: every number in the settings must be finite.") from None
+    recorded = {
+        key: written.get(key, Path(value).name) if _is_absolute(value) else value
+        for key, value in values.items()
+    }
+    changed = {key: recorded[key] for key in overrides if key in recorded and key not in WITHOUT_EFFECT}
+    return Settings(values=values, recorded=recorded, overrides=changed)
+
+
+def anchored(values: Mapping[str, Any], overridden: Container[str], card: ModelCard) -> dict[str, Any]:
+    """A file that the card names is beside the card. One that `--set` names is where the user is."""
+    return {
+        key: _anchor(value, Path.cwd() if key in overridden else card.folder) for key, value in values.items()
+    }
+
+
+def fetch(card: ModelCard, settings: Settings) -> None:
+    """Downloads the weights that the settings name, so that no job starts without them."""
+    checked = _checked(card, settings.values)
+    if checked and hasattr(checked, "fetch"):
+        checked.fetch()
+
+
+def _schema(card: ModelCard) -> type[BaseModel] | None:
+    if not card.settings_schema:
+        return None
+    try:
+        schema = import_class(card.settings_schema, card.folder)
+    except Exception as error:
+        reason = explain(error) or f"{type(error).__name__}: {error}"
+        raise BadInput(f"{card.name}: its schema cannot be imported. {reason}") from None
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        raise BadInput(f"{card.name}: its schema, {card.settings_schema}, is not a pydantic model.")
+    return schema
+
+
+def _checked(card: ModelCard, values: Mapping[str, Any]) -> BaseModel | None:
+    schema = _schema(card)
+    if schema is None:
+        return None
+    try:
+        return schema.model_validate(values, context={"folder": card.folder})
+    except ValidationError as error:
+        raise BadInput(
+            f"Settings of {card.name}: {describe_invalid(error, set(schema.model_fields))}"
+        ) from None
+
+
+def _check_kinds(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any]) -> None:
+    """Without a schema, the card's own values show what each key takes."""
+    for key, value in overrides.items():
+        if key in given and value is not None and _kind(value) != _kind(given[key]):
+            raise BadInput(f"Settings of {card.name}: '{key}' takes {_kind(given[key])}, not {value!r}.")
+
+
+def _kind(value: object) -> str:
+    kinds: dict[Any, str] = {
+        bool: "true or false",
+        (int, float): "a number",
+        (list, tuple): "a list",
+        dict: "a table",
+    }
+    return next((name for types, name in kinds.items() if isinstance(value, types)), "text")
+
+
+def _anchor(value: Any, folder: Path) -> Any:
+    if isinstance(value, str) and Path(value).suffix:
+        path = folder / Path(value).expanduser()
+        if _is_absolute_file(str(path)):
+            return str(path)
+    return value
+
+
+def _is_absolute(value: object) -> bool:
+    return isinstance(value, str) and Path(value).is_absolute()
+
+
+def _is_absolute_file(value: Any) -> bool:
+    # Unlike pathlib's, this one is simply false for text that is too long to be a path.
+    return _is_absolute(value) and os.path.isfile(value)  # noqa: PTH113

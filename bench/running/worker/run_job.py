@@ -1,0 +1,157 @@
+"""One job, in its own process: load, fit, save, choose a runtime, time and score."""
+
+import faulthandler
+import gc
+import resource
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from bench.adapters.protocol import Described, Training
+from bench.core.errors import BadInput
+from bench.core.files import atomic
+from bench.records import schema
+from bench.running.failures import cause_of, without_paths
+from bench.running.jobs import Job, Outcome, Trained
+from bench.running.outputs import check_methods, checked_losses
+from bench.running.planning.imports import import_class
+from bench.running.task import Task, load_task
+from bench.running.timing import Predictor
+from bench.running.worker.events import Sender
+from bench.running.worker.guard import SHOW_STACK
+from bench.running.worker.journal import Journal
+from bench.running.workspace import Workspace, emptied, has_files
+from bench.runtimes import machine
+
+
+def work(folder: Path, descriptor: int) -> None:
+    faulthandler.enable()
+    faulthandler.register(SHOW_STACK)
+    workspace, events = Workspace(folder), Sender(descriptor)
+    try:
+        outcome = _run(Job.model_validate_json(workspace.job.read_bytes()), workspace, events)
+        with atomic(workspace.outcome) as draft:
+            draft.write_text(outcome.model_dump_json(), encoding="utf-8")
+    except BaseException as error:
+        events.failure(cause_of(error))
+        traceback.print_exc()
+
+
+def _run(job: Job, workspace: Workspace, events: Sender) -> Outcome:
+    events.send("loading")
+    task = _load_data(job)
+    adapter_class = import_class(job.card.adapter, job.card.folder)
+
+    def build() -> Any:
+        machine.prepare_process(job.seed, job.device)
+        adapter = adapter_class(task.setup(job.settings.values, job.seed, job.device))
+        check_methods(adapter, job.card.adapter)
+        return adapter
+
+    adapter, trained = _trained_adapter(job, task, build, workspace, events)
+    predictor = Predictor(partial(machine.synchronise, job.device), events.send)
+    events.send("compiling")
+    runtime = _choose_runtime(job, task, adapter, predictor)
+    if f"{runtime.name} {runtime.precision}" not in runtime.validation:
+        task.validate(adapter, predictor)
+    gc.collect()
+    gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
+    evaluation = task.evaluate(adapter, predictor, emptied(workspace.tables))
+    return Outcome(
+        trained=trained,
+        hardware=schema.Hardware(**machine.hardware(getattr(adapter, "predicts_on", job.device))),
+        runtime=runtime,
+        metrics=evaluation.metrics,
+        latency=evaluation.latency,
+        peak_memory_mb=max(trained.peak_memory_mb, _peak_memory_mb()),
+    )
+
+
+def _load_data(job: Job) -> Task:
+    task = load_task(job.suite, job.data, job.profile, job.variant)
+    if task.summary.simulated and not job.dataset.simulated:
+        raise BadInput(f"This machine lacks the data set {job.dataset.name}.")
+    if task.protocol.hash != job.protocol.hash:
+        raise BadInput(f"The data set {job.dataset.name} is not what it was when the command started.")
+    return task
+
+
+def _trained_adapter(
+    job: Job, task: Task, build: Callable[[], Any], workspace: Workspace, events: Sender
+) -> tuple[Any, Trained]:
+    """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
+    trained = workspace.read_trained()
+    if trained is None:
+        adapter = build()
+        trained = _train(job, task, adapter, workspace, events)
+        if not has_files(workspace.model):
+            return adapter, trained
+        workspace.write_trained(trained)
+        emptied(workspace.checkpoints)
+        del adapter
+        gc.collect()
+    adapter = build()
+    adapter.load(workspace.model)
+    return adapter, trained
+
+
+def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
+    workspace.checkpoints.mkdir(exist_ok=True)
+    if not has_files(workspace.checkpoints):
+        workspace.journal.unlink(missing_ok=True)
+    journal = Journal(workspace.journal)
+
+    def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
+        values = checked_losses(step, losses)
+        total = values.get("total", sum(values.values())) if values else None
+        journal.add(int(step), values)
+        events.send("training", int(step), int(steps), total)
+
+    events.send("training")
+    task.fit(adapter, Training(workspace.checkpoints, report))
+    machine.synchronise(job.device)
+    seconds = journal.seconds
+    events.send("saving")
+    adapter.save(emptied(workspace.model))
+    about = job.about().model_dump()
+    if isinstance(adapter, Described):
+        about |= _portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
+    return Trained(
+        about=schema.ModelSummary(**about),
+        # Work that an earlier job cached for this one would otherwise make it look fast.
+        train_seconds=seconds + about["details"].get("cached_seconds", 0),
+        losses=journal.history(),
+        peak_memory_mb=_peak_memory_mb(),
+    )
+
+
+def _choose_runtime(job: Job, task: Task, adapter: Any, predictor: Predictor) -> schema.Runtime:
+    if not getattr(adapter, "networks", None):
+        # `--runtime` applies to a whole sweep. A model that cannot follow it runs as it is, and says so.
+        return schema.Runtime(name="adapter", precision="native", requested=job.runtime)
+    from bench.runtimes.choice import choose_runtime
+
+    def validate(runtime: str, screen: bool) -> float:
+        return task.validate(adapter, replace(predictor, stage=f"checking {runtime}"), screen)
+
+    choice = choose_runtime(adapter, job.runtime, job.device, validate, task.examples, task.screens)
+    return schema.Runtime(requested=job.runtime, **choice._asdict())
+
+
+def _portable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _portable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_portable(inner) for inner in value]
+    return without_paths(value) if isinstance(value, str) else value
+
+
+def _peak_memory_mb() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20, 1)
