@@ -30,6 +30,8 @@ class ModelCard(BaseModel):
     title: str
     task: Literal["detection", "sequence"] = "detection"
     adapter: str
+    revision: int = Field(default=1, ge=1)
+    """Raised when a change of code changes what the model learns, so that it is trained again."""
     settings_schema: str | None = Field(default=None, alias="schema")
     citation: str = ""
     licence: str = ""
