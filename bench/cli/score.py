@@ -9,7 +9,7 @@ import typer
 from bench.cli.output import JsonOption, console, print_json
 
 if TYPE_CHECKING:
-    from bench.leaderboard.importing import Submission
+    from bench.tasks.detection.outside_predictions import Submission
 
 
 def score(
@@ -39,7 +39,8 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions that were made anywhere."""
-    from bench.leaderboard.importing import enter, score_file
+    from bench.leaderboard.importing import enter
+    from bench.tasks.detection.outside_predictions import score_file
 
     submission = score_file(predictions.expanduser(), suite, data, ids and ids.expanduser(), profile)
     metrics = _without_unused_classes(submission.metrics)

@@ -14,7 +14,7 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from bench.leaderboard.importing import score_file
+from bench.tasks.detection.outside_predictions import score_file
 
 IMAGES, DETECTIONS_PER_IMAGE, CLASSES, SIDE = 5000, 100, 6, 640
 
