@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.core.errors import BadInput
+from bench.core.headings import COIL_HEADINGS
 from bench.core.tables import read_table
 from bench.periods.lanes import Floats
 
 POSITIONS = {"along_mm": (), "across_mm": ()}
-EXTRAS = {"score": ("confidence",), "coil": ("coil_id", "coil_no", "coil_number")}
+EXTRAS = {"score": ("confidence",), "coil": COIL_HEADINGS}
 
 
 class Marks(NamedTuple):

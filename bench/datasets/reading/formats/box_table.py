@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bench.core.errors import BadInput
+from bench.core.headings import COIL_HEADINGS
 from bench.core.tables import MissingColumns, Table, read_table
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
@@ -39,7 +40,7 @@ OPTIONAL = COORDINATES | {
     "image_width": ("img_width", "img_w"),
     "image_height": ("img_height", "img_h"),
     "split": ("subset", "set"),
-    "group": ("coil", "coil_id"),
+    "group": COIL_HEADINGS,
     "score": ("confidence", "conf"),
 }
 
