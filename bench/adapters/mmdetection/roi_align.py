@@ -24,7 +24,7 @@ def roi_align(features: Tensor, rois: Tensor, height: int, width: int, strides: 
     """
     batch_size, positions, channels = map(int, features.shape)
     side = (rois[..., 2:] - rois[..., :2]).clamp(min=0).prod(-1).sqrt()
-    level = (side / FINEST_SIDE + 1e-6).log2().floor().nan_to_num().clamp(0, len(strides) - 1).long()
+    level = (side / FINEST_SIDE + 1e-6).log2().floor().long().clamp(0, len(strides) - 1)
     stride, rows, columns, first = _levels(height, width, strides, rois.device)[level].unbind(-1)
     first = first + positions * torch.arange(batch_size, device=rois.device)[:, None]
     left, top, right, bottom = (rois / stride[..., None] - 0.5).unbind(-1)
@@ -48,11 +48,13 @@ def roi_align(features: Tensor, rois: Tensor, height: int, width: int, strides: 
 def _taps(start: Tensor, end: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:
     """Along one axis, the cells that each bin reads and their weights: (..., BINS, 2 * SAMPLES)."""
     shares = (torch.arange(BINS * SAMPLES, device=start.device) + 0.5) / (BINS * SAMPLES)
-    place = (start[..., None] + (end - start)[..., None] * shares).nan_to_num()
+    place = start[..., None] + (end - start)[..., None] * shares
     last = length[..., None] - 1
     inside = ((place >= -1) & (place <= last + 1)) / SAMPLES
     place = torch.minimum(place.clamp(min=0), last.to(place))
-    below = place.long()
+    # Clamped as an integer, even the NaN of a diverged run is a cell. `nan_to_num` would not do:
+    # OpenVINO fuses it into a kernel that gives zeros on AVX2.
+    below = torch.minimum(place.long().clamp(min=0), last)
     beyond = place - below
     cells = torch.stack([below, torch.minimum(below + 1, last)], -1)
     weights = torch.stack([(1 - beyond) * inside, beyond * inside], -1)

@@ -39,3 +39,9 @@ def test_equals_torchvision_in_value_and_gradient(strides):
     upstream = torch.randn_like(ours)
     gradients = [torch.autograd.grad(pooled, levels, upstream) for pooled in (ours, theirs)]
     torch.testing.assert_close(*gradients, atol=2e-4, rtol=1e-4)
+
+
+def test_boxes_that_are_not_numbers_give_features_that_are_not():
+    rois = torch.tensor([[[0, 0, 9, 9], [0, float("nan"), 9, 9]]])
+    pooled = roi_align(torch.ones(1, 80, CHANNELS), rois, 32, 32, (4, 8))
+    assert pooled[0].isfinite().all() and pooled[1].isnan().all()
