@@ -8,11 +8,12 @@ import os
 import platform
 import random
 import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+
+from bench.runtimes.processor import allowed, processor_name
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
@@ -27,7 +28,7 @@ def has_bf16(device: str) -> bool:
 
     if device.startswith("cuda"):
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and allowed("avx512_bf16") and torch.cpu._is_avx512_bf16_supported()
 
 
 def threads() -> int:
@@ -62,14 +63,7 @@ def hardware(device: str) -> dict[str, Any]:
         import torch
 
         accelerator = torch.cuda.get_device_name(device)
-    return {"processor": _processor(), "threads": threads(), "accelerator": accelerator}
-
-
-def _processor() -> str:
-    details = Path("/proc/cpuinfo")
-    lines = details.read_text().splitlines() if details.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.processor() or platform.machine()
+    return {"processor": processor_name(), "threads": threads(), "accelerator": accelerator}
 
 
 def synchronise(device: str) -> None:

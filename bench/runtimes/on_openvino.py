@@ -10,6 +10,7 @@ from torch import Tensor
 from bench.runtimes.machine import threads
 from bench.runtimes.network import Network, Tensors
 from bench.runtimes.onnx_files import cached_onnx
+from bench.runtimes.processor import int8_saturates
 
 # OpenVINO and NNCF send usage statistics through this package, and do without it when it is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -61,6 +62,12 @@ class OpenVinoRunner:
         import nncf
 
         batches = [[tensor.contiguous().numpy() for tensor in batch] for batch in self.calibration]
+        # The fix gives weights seven bits. By default, only the first layer gets it.
+        fix = nncf.OverflowFix.ENABLE if int8_saturates() else nncf.OverflowFix.FIRST_LAYER
         return nncf.quantize(
-            model, nncf.Dataset(batches), subset_size=len(batches), preset=nncf.QuantizationPreset.MIXED
+            model,
+            nncf.Dataset(batches),
+            subset_size=len(batches),
+            preset=nncf.QuantizationPreset.MIXED,
+            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=fix),
         )
