@@ -72,3 +72,16 @@ def test_the_pixel_limit(tmp_path, monkeypatch):
     PIL.Image.fromarray(RAMP).save(tmp_path / "large.png")
     with pytest.raises(BadInput, match="limit of 255 pixels"):
         read_image(tmp_path / "large.png", 1)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("depth", "planes"), [(np.uint8, 1), (np.uint8, 3), (np.uint16, 1), (np.uint16, 3)])
+def test_reading_band_by_band_changes_no_pixel(depth, planes, channels, tmp_path, monkeypatch):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(depth).max, (203, 150, planes), depth)
+    cv2.imwrite(str(path := tmp_path / "large.png"), pixels)
+    whole = read_image(path, channels)
+    monkeypatch.setattr(images, "BAND_PIXELS", 1000)
+    assert np.array_equal(read_image(path, channels), whole)
+    assert images.intensity_levels(pixels) == tuple(
+        np.percentile(pixels, [0.01, 50, 99.99], method="nearest")
+    )

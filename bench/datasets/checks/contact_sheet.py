@@ -1,13 +1,14 @@
 """One picture of a data set, to see at a glance that the boxes sit on the defects."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from bench.core.files import atomic
+from bench.core.fonts import legible, pillow_font
 from bench.datasets.reading.labelled_images import Item, Reading
 
 TILE = 200
@@ -16,6 +17,7 @@ GAP = 8
 HEADING = 28
 CAPTION = 18
 MOST_CLASSES = 30
+MOST_SIDE_RESIZED = 2000
 # A frame is shown whole unless its box would shrink below this many pixels.
 SMALLEST_BOX = 12
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -31,20 +33,25 @@ def draw_contact_sheet(reading: Reading, path: Path) -> None:
     row_height = HEADING + TILE + CAPTION + GAP
     sheet = Image.new("RGB", (COLUMNS * (TILE + GAP) + GAP, len(rows) * row_height + GAP), "white")
     draw = ImageDraw.Draw(sheet)
-    large, small = _font(15), _font(11)
+    places = defaultdict(list)
     for index, (title, colour, examples) in enumerate(rows):
         top = index * row_height + GAP
         draw.rectangle((GAP, top + 4, GAP + 14, top + 18), colour, "black")
-        draw.text((GAP + 22, top + 2), title, "black", large)
+        draw.text((GAP + 22, top + 2), legible(title), "black", pillow_font(title, 15))
         picks = np.linspace(0, len(examples) - 1, min(COLUMNS, len(examples))).round().astype(int)
         for column, pick in enumerate(picks):
             item, focus = examples[pick]
-            tile, caption = _tile(reading, item, focus, colours)
-            left = GAP + column * (TILE + GAP)
-            sheet.paste(tile, (left, top + HEADING))
-            while small.getlength(caption) > TILE:
-                caption = "…" + caption[2:]
-            draw.text((left, top + HEADING + TILE + 2), caption, "#444444", small)
+            places[item].append((focus, GAP + column * (TILE + GAP), top + HEADING))
+    for item, tiles in places.items():
+        pixels = reading.pixels(item, reading.channels)
+        for focus, left, top in tiles:
+            tile, caption = _tile(pixels, item, focus, colours)
+            sheet.paste(tile, (left, top))
+            font, caption = pillow_font(caption, 11), legible(caption)
+            while font.getlength(caption) > TILE:
+                caption = "..." + caption[4:]
+            draw.text((left, top + TILE + 2), caption, "#444444", font)
+        del pixels  # before the next image is decoded
     with atomic(path) as draft:
         sheet.save(draft, compress_level=1)
 
@@ -59,9 +66,8 @@ def _row(reading: Reading, name: str) -> tuple[str, str, Sequence[Example]]:
 
 
 def _tile(
-    reading: Reading, item: Item, focus: Sequence[float] | None, colours: dict[str, str]
+    pixels: np.ndarray, item: Item, focus: Sequence[float] | None, colours: dict[str, str]
 ) -> tuple[Image.Image, str]:
-    pixels = reading.pixels(item, reading.channels)
     height, width = pixels.shape[:2]
     left, top, side = 0, 0, max(width, height)
     if focus is not None:
@@ -73,16 +79,11 @@ def _tile(
     shown = pixels[top : top + side, left : left + side]
     scale = TILE / side
     size = max(1, round(shown.shape[1] * scale)), max(1, round(shown.shape[0] * scale))
-    tile = Image.fromarray(shown if reading.channels == 3 else shown[..., 0]).resize(size).convert("RGB")
+    step = max(1, side // MOST_SIDE_RESIZED)
+    shown = shown[::step, ::step]
+    tile = Image.fromarray(shown if shown.shape[2] == 3 else shown[..., 0]).resize(size).convert("RGB")
     draw = ImageDraw.Draw(tile)
     for name, (x1, y1, x2, y2) in item.boxes:
         corners = (x1 - left) * scale - 1, (y1 - top) * scale - 1, (x2 - left) * scale, (y2 - top) * scale
         draw.rectangle(corners, outline=colours[name], width=2)
     return tile, item.name + (" (detail)" if side < max(width, height) else "")
-
-
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Pillow's own font has no accents. Matplotlib's is found without the cost of importing it."""
-    package = find_spec("matplotlib")
-    folder = Path(package.origin or "").parent if package else Path()
-    return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)

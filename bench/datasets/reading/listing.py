@@ -9,17 +9,18 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
 from bench.core.errors import BadInput
 from bench.core.images import IMAGE_SUFFIXES
+from bench.core.tables import TABLE_SUFFIXES
 
 MOST_FILES = 2_000_000
 LABEL_SUFFIXES = frozenset(
-    {".xml", ".json", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".labels", ".toml"}
+    {".xml", ".json", ".txt", ".yaml", ".yml", ".names", ".labels", ".toml", *TABLE_SUFFIXES}
 )
 KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
 CLUTTER = (".", "__MACOSX", "~$", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
@@ -34,6 +35,11 @@ class Listing:
     images: list[str]
     others: list[str]
     """Files that may hold labels, class names, splits or a card."""
+    used: dict[str, str] = field(default_factory=dict)
+    """What each file that was read is used for."""
+
+    def use(self, file: str, purpose: str = "split") -> None:
+        self.used.setdefault(file, purpose)
 
     def ending(self, *suffixes: str) -> list[str]:
         return [file for file in self.others if suffix(file) in suffixes]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from bench.core.errors import BadInput
 from bench.core.headings import COIL_HEADINGS
-from bench.core.tables import MissingColumns, Table, read_table
+from bench.core.table_rows import MissingColumns
+from bench.core.tables import Table, read_table
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
     Annotation,

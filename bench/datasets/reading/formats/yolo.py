@@ -22,13 +22,13 @@ LARGEST_FRACTION = 2
 def read_yolo(listing: Listing, finder: Finder, numbered: bool, problems: Problems) -> Iterator[Annotation]:
     """With `numbered`, a card names the classes by their numbers, so no list of names is needed."""
     files = _label_files(listing, finder)
-    name_lists = _name_lists(listing) if files else {}
-    if files and not name_lists and not numbered:
+    lists = name_lists(listing) if files else {}
+    if files and not lists and not numbered:
         raise BadInput(
             f"{listing.root}: the YOLO labels have class numbers, but nothing names them. "
             "Add a classes.txt with one name on each line, or a data.yaml with `names`."
         )
-    names_for = cache(partial(_nearest_names, listing, name_lists))
+    names_for = cache(partial(_nearest_names, listing, lists))
     for file in files:
         boxes = read_lines(listing, file, partial(_parse, names_for(folder_of(file))), problems)
         yield Annotation("yolo", file, [stem(file)], boxes, fractions=True)
@@ -56,7 +56,7 @@ def _is_other_text(file: str) -> bool:
     return name in NAME_LISTS or name.startswith(("readme", "licen", "notes")) or bool(split_named(name))
 
 
-def _name_lists(listing: Listing) -> dict[str, dict[int, str]]:
+def name_lists(listing: Listing) -> dict[str, dict[int, str]]:
     if yamls := data_yamls(listing):
         return {file: _yaml_names(listing.show(file), document) for file, document in yamls.items()}
     files = [file for file in listing.ending(".txt") if stem(file).lower() in NAME_LISTS]
