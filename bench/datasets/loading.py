@@ -10,20 +10,32 @@ from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
 from bench.core.text import name_key
-from bench.datasets.checks.split_checks import report_split
-from bench.datasets.locating import SIMULATOR, Location, is_present, locate, locate_named, named_card
+from bench.datasets.checks.split_checks import NO_TRAINING_PART, report_split
+from bench.datasets.locating import (
+    SIMULATOR,
+    Location,
+    is_present,
+    locate,
+    locate_named,
+    named_card,
+    shipped_card,
+)
 from bench.datasets.problems import Problems
 from bench.datasets.progress import progress_bar
 from bench.datasets.reading.boxes import Labelled
 from bench.datasets.reading.labelled_images import Reading, read_dataset
-from bench.datasets.splits.splitting import Split, split_dataset
+from bench.datasets.splits.splitting import Split, split_dataset, without_omitted
 
 MOST_ERRORS_SHOWN = 5
 _told: set[str] = set()
 
 
-def load_detection_data(suite: SuiteCard, data: str | None, profile: str) -> DetectionData:
-    """The simulator stands in only when no data was given and none is at the data set's own place."""
+def load_detection_data(suite: SuiteCard, data: str | None, profile: str, keep: bool = True) -> DetectionData:
+    """The simulator stands in only when no data was given and none is at the data set's own place.
+
+    `keep` holds a split that was made here through later edits of the data. It is for commands that train or
+    record on the split: one that only looks must leave nothing that a later one would find.
+    """
     if data is None and suite.simulator and not (suite.dataset and is_present(named_card(suite.dataset))):
         data = suite.simulator
     if data == SIMULATOR:
@@ -32,7 +44,7 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str) -> Det
     if source is None:
         raise BadInput(f"The suite {suite.name} needs data: add --data PATH.")
     base = named_card(suite.dataset) if suite.dataset and suite.dataset in dataset_card_files() else None
-    loaded = _load(locate_named(source) if base and data is None else locate(source, base), source)
+    loaded = _load(locate_named(source) if base and data is None else locate(source, base), source, keep)
     if suite.focus_class and name_key(suite.focus_class) not in map(name_key, loaded.classes):
         _tell(
             f"The suite is about '{suite.focus_class}', but the classes are {', '.join(loaded.classes)}. "
@@ -41,10 +53,27 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str) -> Det
     return loaded
 
 
-def load_named_or_path(name_or_path: str) -> DetectionData:
+def load_named_or_path(name_or_path: str, keep: bool = True) -> DetectionData:
     if name_or_path == SIMULATOR:
         return _simulate("quick")
-    return _load(locate(name_or_path), name_or_path)
+    return _load(locate(name_or_path), name_or_path, keep)
+
+
+def require_training_part(data: DetectionData) -> None:
+    if not data.train:
+        raise BadInput(f"{data.name} has no training part: {NO_TRAINING_PART}")
+
+
+def find_recorded_data(path: str, dataset: str, content: str) -> DetectionData | None:
+    """The data at a path that the user names now, if it has the `content` hash that a record states.
+
+    `dataset` is the record's name for it. It may choose one of our cards, and is never taken for a path.
+    """
+    for base in (card, None) if (card := shipped_card(dataset)) else (None,):
+        data = _load(locate(path, base), path, keep=False)
+        if data.content == content:
+            return data
+    return None
 
 
 def box_arrays(boxes: Sequence[Labelled], classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -78,11 +107,11 @@ def _simulate(profile: str) -> DetectionData:
         return strip_sim.load(profile, progress)
 
 
-def _load(location: Location, source: str) -> DetectionData:
+def _load(location: Location, source: str, keep: bool) -> DetectionData:
     advice = f"See them all with: bench data check {source}"
-    reading = read_dataset(location)
+    reading = without_omitted(read_dataset(location))
     stop_on_errors(reading.problems, advice)
-    split = split_dataset(reading)
+    split = split_dataset(reading, store=keep)
     report_split(reading, split)
     stop_on_errors(reading.problems, advice)
     # The flaws of a faithful copy of a named set are known, and are not the user's to mend.

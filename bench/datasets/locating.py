@@ -16,6 +16,7 @@ SIMULATOR = "strip_sim"
 LABEL_FILES = (".json", ".csv", ".tsv", ".xml")
 YAML_FILES = (".yaml", ".yml")
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
+GC10_NAME = re.compile(r"(?:[0-9a-f]{8}-)?img_0\d_[0-9A-Za-z]{5,}_\d{5}(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ def named_card(name: str) -> DatasetCard:
     if name not in files:
         raise unknown("data set", name, files)
     return dataset_card(files[name])
+
+
+def shipped_card(name: str) -> DatasetCard | None:
+    """Only one of ours, whatever the name holds and whatever lies in the working directory."""
+    files = {file.stem: file for file in shipped("datasets").glob("*.toml")}
+    return dataset_card(files[name]) if name in files else None
 
 
 def home_of(card: DatasetCard) -> Path:
@@ -103,9 +110,8 @@ def list_location(location: Location) -> Listing:
 def recognised_card(card: DatasetCard, listing: Listing) -> DatasetCard:
     """GC10-DET's card applies itself: a split that did not know its file names would leak its coils."""
     gc10 = named_card("gc10_det")
-    if card.name == gc10.name or not any(re.search(r"(^|/)lable/", file) for file in listing.others):
-        return card
-    if not all(re.search(gc10.group or "", image) for image in listing.images):
+    labels = [stem(file) for file in listing.ending(".xml")] or [stem(image) for image in listing.images]
+    if card.name == gc10.name or 2 * sum(bool(GC10_NAME.match(name)) for name in labels) <= len(labels):
         return card
     return card.over(gc10).model_copy(update={"name": card.name})
 
@@ -134,7 +140,9 @@ def _with_card(path: Path, base: DatasetCard | None) -> Location:
         own_file = _card_in(_around_file(path).root)
     own = dataset_card(own_file, name) if own_file else DatasetCard(name=name)
     card = own.over(base) if base else own
-    return Location(_existing(own.path) if own.path and path.is_dir() else path, card)
+    if path.is_file():
+        return Location(path, card.model_copy(update={"path": path}))
+    return Location(_existing(own.path or path), card)
 
 
 def _card_in(folder: Path) -> Path | None:

@@ -1,9 +1,11 @@
 """The split that comes with a data set: in a table, the labels, lists, data.yaml or folder names."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
 from bench.core.tables import read_table
 from bench.core.text import read_text
@@ -12,7 +14,7 @@ from bench.datasets.reading.formats.annotation import Annotation
 from bench.datasets.reading.formats.box_table import IMAGE, OPTIONAL
 from bench.datasets.reading.formats.yolo import data_yamls
 from bench.datasets.reading.listing import Finder, Listing, fold, folder_of, stem
-from bench.datasets.splits.part_names import PARTS, TRAINVAL, is_split_table, split_named
+from bench.datasets.splits.part_names import OMITTED, PARTS, TRAINVAL, is_split_table, split_named
 
 # An image that is claimed twice stays out of training.
 PRECEDENCE = (TRAINVAL, "train", "val", "test")
@@ -25,11 +27,20 @@ class SplitRow(NamedTuple):
     group: str
 
 
+class Declaration(NamedTuple):
+    """What one kind of file says about the parts."""
+
+    source: str
+    parts: Mapping[str, str]
+    scope: Container[str]
+    """The images that it could have named."""
+
+
 def read_split_table(path: Path) -> list[SplitRow]:
     table = read_table(path, {"image": IMAGE, "split": OPTIONAL["split"]}, {"group": OPTIONAL["group"]})
     rows = []
     for row, (image, name, group) in enumerate(zip(*map(table.text, SplitRow._fields), strict=True)):
-        if not (part := split_named(name)):
+        if not (part := split_named(name) if name else OMITTED):
             raise BadInput(f"{table.where(row)}: the split must be train, val or test, not '{name}'.")
         rows.append(SplitRow(image, part, group))
     return rows
@@ -42,7 +53,7 @@ def tabled_splits(
     path = path or next((listing.root / f for f in listing.ending(".csv", ".tsv") if is_split_table(f)), None)
     parts: dict[str, str] = {}
     groups = {}
-    for row in read_split_table(path) if path else ():
+    for row in (rows := read_split_table(path) if path else []):
         images = finder.find(row.image)
         if not images:
             problems.warn("listed_but_missing", f"{path}: there is no image '{row.image}'.")
@@ -52,14 +63,18 @@ def tabled_splits(
                 problems.error(
                     "listed_twice", f"{path}: '{row.image}' is in both {parts[image]} and {row.split}."
                 )
-    return parts, groups
+    if rows and not parts:
+        problems.error(
+            "no_split", f"{path}: it names none of the images, which are like {listing.images[0]}."
+        )
+    return {image: part for image, part in parts.items() if part != OMITTED}, groups
 
 
 def listed_splits(listing: Listing, finder: Finder, labels: set[str], problems: Problems) -> dict[str, str]:
     """From train.txt and its kin, wherever they lie."""
-    lists = [(file, split_named(stem(file))) for file in listing.ending(".txt") if file not in labels]
+    lists = {file: part for file, part in _lists(listing).items() if file not in labels}
     claims = [
-        (image, part) for file, part in lists if part for image in _listed(listing, finder, file, problems)
+        (image, part) for file, part in lists.items() for image in _listed(listing, finder, file, problems)
     ]
     return _settle(claims, listing, problems)
 
@@ -70,27 +85,89 @@ def given_splits(
     labels: Mapping[str, list[Annotation]],
     listed: Mapping[str, str],
     problems: Problems,
+    tabled: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
-    """The part of each image that has one. Later sources are the more deliberate, and win."""
+    """The part of each image, which is OMITTED where a split that has a training part does not name it.
+
+    The most deliberate source that names a part decides all of it. Others only add the parts that it lacks.
+    """
     pairs = [(image, annotation) for image, annotations in labels.items() for annotation in annotations]
-    sources: list[Mapping[str, str]] = [
+    labelled = {image for image, _ in pairs}
+    parts = _parts_by_name(listing, labels, problems)
+    # A lone train.csv or train folder, as in a competition's download, is a name and no split.
+    declared = not set(parts.values()) <= {"train", TRAINVAL}
+    stated = _settle(
+        _named((image, _stated_part(a, listing, problems)) for image, a in pairs), listing, problems
+    )
+    yamls = {}
+    with suppress(BadInput):  # beside other labels than YOLO's, it may be any YAML file
+        yamls = data_yamls(listing)
+    in_yaml = _settle(_yaml_claims(listing, finder, yamls, problems), listing, problems)
+    stating = sorted({annotation.source for _, annotation in pairs if annotation.split})
+    declarations = [
+        Declaration(", ".join(map(listing.show, _lists(listing))), listed, labels),
+        Declaration(", ".join(map(listing.show, yamls)), in_yaml, labels),
+        Declaration(f"{', '.join(map(listing.show, stating))}, its split column", stated, labelled),
+    ]
+    # A training list of all the images, as some exports write, does not undo the folders.
+    void = [each for each in declarations if declared and _is_void(each.parts, labelled, "train")]
+    for declaration in (
+        *(each for each in declarations if each not in void),
+        Declaration("", tabled or {}, labels),
+    ):
+        if named := set(map(_plain, declaration.parts.values())):
+            declared = True
+            parts = {
+                image: part
+                for image, part in parts.items()
+                if _plain(part) not in named or image not in declaration.scope
+            } | dict(declaration.parts)
+    _report_overruled(declarations, parts, problems)
+    if tabled is not None and declared and "train" in map(_plain, parts.values()):
+        return {image: parts.get(image, OMITTED) for image in labels}
+    return {image: part for image, part in parts.items() if image in labels}
+
+
+def _parts_by_name(
+    listing: Listing, labels: Mapping[str, list[Annotation]], problems: Problems
+) -> dict[str, str]:
+    """From the labels' folders, then the images' folders, then the names of label files. The later win."""
+    pairs = [(image, annotation) for image, annotations in labels.items() for annotation in annotations]
+    parts: dict[str, str] = {}
+    for source in (
         _settle(_named((image, _folder_part(a.source)) for image, a in pairs), listing, problems),
         dict(_named((image, _folder_part(image)) for image in labels)),
         _settle(_named((image, _file_part(a)) for image, a in pairs), listing, problems),
-        listed,
-    ]
-    if pairs[0][1].format == "yolo":
-        sources.append(_settle(_yaml_claims(listing, finder, problems), listing, problems))
-    sources.append(
-        _settle(_named((image, _stated_part(a, listing, problems)) for image, a in pairs), listing, problems)
-    )
-    labelled = {image for image, _ in pairs}
-    parts: dict[str, str] = {}
-    for source in sources:
-        # A single train.json beside folders train and test does not undo them.
-        if len(set(source.values())) > 1 or not labelled <= source.keys() or not parts:
-            parts |= {image: part for image, part in source.items() if image in labels}
+    ):
+        if not (parts and _is_void(source, {image for image, _ in pairs}, *SPLITS)):
+            parts |= source
     return parts
+
+
+def _is_void(parts: Mapping[str, str], labelled: set[str], *among: str) -> bool:
+    """Whether it puts every labelled image in one and the same of these parts."""
+    named = set(map(_plain, parts.values()))
+    return len(named) == 1 and named <= set(among) and labelled <= parts.keys()
+
+
+def _plain(part: str) -> str:
+    return "train" if part == TRAINVAL else part
+
+
+def _report_overruled(declarations: list[Declaration], parts: Mapping[str, str], problems: Problems) -> None:
+    for source, claimed, _ in declarations:
+        lost = [
+            image
+            for image, part in claimed.items()
+            if parts.get(image) not in (("train", "val", TRAINVAL) if part == TRAINVAL else (part,))
+        ]
+        if lost:
+            message = f"another split outranks it, and differs on {len(lost):,} images, such as {lost[0]}."
+            problems.warn("split_overruled", f"{source}: {message}")
+
+
+def _lists(listing: Listing) -> dict[str, str]:
+    return dict(_named((file, split_named(stem(file))) for file in listing.ending(".txt")))
 
 
 def _named(claims: Iterable[tuple[str, str | None]]) -> Claims:
@@ -139,8 +216,10 @@ def _listed(listing: Listing, finder: Finder, file: str, problems: Problems) -> 
             problems.warn("listed_but_missing", f"{listing.show(file, f'line {index}')}: {message}")
 
 
-def _yaml_claims(listing: Listing, finder: Finder, problems: Problems) -> Iterator[tuple[str, str]]:
-    for file, document in data_yamls(listing).items():
+def _yaml_claims(
+    listing: Listing, finder: Finder, yamls: Mapping[str, Mapping[str, Any]], problems: Problems
+) -> Iterator[tuple[str, str]]:
+    for file, document in yamls.items():
         entries = {PARTS[key]: value for key, value in document.items() if key in PARTS and value}
         for part, value in entries.items():
             if part != "train" and value == entries.get("train"):
@@ -159,18 +238,26 @@ def _yaml_images(
 ) -> Iterable[str]:
     """Paths in a data.yaml are usually another machine's, so the longest tail that exists here is taken."""
     steps = [step for step in fold(entry).replace("\\", "/").split("/") if step not in ("", ".", "..")]
+    beside = f"/{fold(folder_of(file))}".rstrip("/")
     for start in range(len(steps)):
-        tail = "/" + "/".join(steps[start:])
         if (
             start
             and not any(split_named(step, strict=False) for step in steps[start:])
             and any(split_named(step, strict=False) for step in steps)
         ):
             break  # `test/images` is absent; every other part has an `images` too
-        if lists := [text for text in listing.ending(".txt") if f"/{fold(text)}".endswith(tail)]:
+        tail = "/" + "/".join(steps[start:])
+        lists = [text for text in listing.ending(".txt") if f"/{fold(text)}".endswith(tail)]
+        if lists := _nearest(lists, beside + tail):
             return _listed(listing, finder, lists[0], problems)
-        if images := [image for image in listing.images if f"{tail}/" in f"/{fold(folder_of(image))}/"]:
+        images = [image for image in listing.images if f"{tail}/" in f"/{fold(folder_of(image))}/"]
+        if images := _nearest(images, f"{beside}{tail}/"):
             return images
     if steps:
         problems.warn("listed_but_missing", f"{listing.show(file)}: there are no images at '{entry}'.")
     return []
+
+
+def _nearest(files: list[str], place: str) -> list[str]:
+    """`images/train` beside the data.yaml is meant, and not `backup/images/train` too."""
+    return [file for file in files if f"/{fold(file)}".startswith(place)] or files

@@ -1,6 +1,7 @@
-"""Which images belong together: those of one coil, copies, and overlapping crops."""
+"""Which images belong together by their coil, name or exact pixels, and joining them into groups."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,10 @@ from bench.core.errors import BadInput
 from bench.core.text import printable
 from bench.datasets.reading.labelled_images import Reading
 from bench.datasets.reading.listing import ROBOFLOW_NAME, fold, folder_of, original_stem, stem, suffix
+
+COPY_MARK = re.compile(r"( ?\(\d\)|[ _-]+(copy|kopie|copie|copia|副本)( ?\d)?)+$")
+# More images of one name are a series, or the first frames of many coils.
+MOST_UPLOADS = 3
 
 
 class Position(NamedTuple):
@@ -58,7 +63,16 @@ def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str
         [fold(place.coil or "") for place in places],
         # Roboflow's augmented copies of one image share the name before their hash.
         [original_stem(item.file) if ROBOFLOW_NAME.fullmatch(stem(item.file)) else None for item in items],
+        _uploads([item.file for item in items]),
     ]
+
+
+def _uploads(files: Sequence[str]) -> list[str | None]:
+    """The name that an image had before a second upload or a file manager changed it."""
+    names = [COPY_MARK.sub("", fold(original_stem(file))) for file in files]
+    renamed = {name for name, file in zip(names, files, strict=True) if name != fold(stem(file))}
+    counts = Counter(names)
+    return [name if name in renamed and counts[name] <= MOST_UPLOADS else None for name in names]
 
 
 def join(

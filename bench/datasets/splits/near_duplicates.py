@@ -23,7 +23,7 @@ def thumbnail_of(pixels: np.ndarray) -> np.ndarray:
 def near_duplicates(
     thumbnails: np.ndarray, read: Callable[[int], np.ndarray], known: Container[tuple[int, int]]
 ) -> Iterator[Overlap]:
-    """Pairs whose thumbnails match, and then their fine texture too. Those that are `known` are passed over."""
+    """Pairs whose thumbnails match, and then their fine texture too. The `known` are passed over."""
     matches = similar_patches(thumbnails, LEAST_COSINE, any_orientation=True)
     best_first = np.argsort(-cosines(thumbnails, matches), kind="stable")
     partners = np.zeros(len(thumbnails), int)

@@ -1,8 +1,8 @@
 """Finding images that are overlapping crops of the same steel, in any of the eight orientations.
 
 Comparing every pair grows with the square of the set. Instead, each image gives small patches at the peaks of
-its texture, which fall on the same steel in any crop. Hashing brings similar patches together, each match votes
-for a shift between two images, and only shifts with several votes are checked, by correlating the overlap.
+its texture, which fall on the same steel in any crop. Hashing brings similar patches together, each match
+votes for a shift between two images, and only shifts with several votes are checked, by correlation.
 """
 
 import os

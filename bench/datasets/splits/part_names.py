@@ -6,10 +6,12 @@ from functools import lru_cache
 from bench.datasets.reading.listing import stem
 
 TRAINVAL = "trainval"
+OMITTED = "omitted"
+"""Stands for the part of an image that a declared split does not name."""
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval", "evaluation"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
     TRAINVAL: TRAINVAL,
 }
 FILLERS = frozenset(

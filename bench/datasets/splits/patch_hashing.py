@@ -62,7 +62,7 @@ def _hashed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's key, and the orientation in which it was hashed.
 
-    That is the one in which it best fits a random pattern, which is the same for a patch and its mirror image.
+    That is the one in which it best fits a random pattern, so a patch and its mirror image hash alike.
     """
     side = patches.shape[1]
     bits = max(8, len(patches).bit_length() + 1)

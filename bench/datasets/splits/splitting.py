@@ -1,22 +1,25 @@
 """The split of a data set: frozen for ours, kept as given, or made once."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from bench.cards.datasets import DatasetCard
 from bench.core.detection import SPLITS
+from bench.core.text import printable
 from bench.datasets.locating import is_frozen
 from bench.datasets.reading.labelled_images import Reading
 from bench.datasets.reading.listing import fold, original_stem, stem
-from bench.datasets.splits.declared_splits import read_split_table
+from bench.datasets.splits.declared_splits import SplitRow, read_split_table
 from bench.datasets.splits.groups import Position, join, positions, sure_keys
-from bench.datasets.splits.kept_splits import Kept, keep, kept_file, read_kept
-from bench.datasets.splits.part_names import TRAINVAL
-from bench.datasets.splits.stratified_split import deal
+from bench.datasets.splits.kept_splits import KeptImage, keep_split, kept_file, kept_parts
+from bench.datasets.splits.part_names import OMITTED, TRAINVAL
+from bench.datasets.splits.series import numbered_series
+from bench.datasets.splits.stratified_split import stratified_split
 
 if TYPE_CHECKING:
-    from bench.datasets.splits.overlaps import Overlap
+    from bench.datasets.splits.correlation import Overlap
 
 
 @dataclass(frozen=True)
@@ -28,51 +31,58 @@ class Split:
     """Where it comes from, in words."""
 
 
+def without_omitted(reading: Reading) -> Reading:
+    """Less the images that the data's own split does not name, unless a frozen split takes its place."""
+    omitted = [item for item in reading.items if item.split == OMITTED]
+    if not omitted or (is_frozen(reading.card) and _frozen_rows(reading, reading.card)):
+        return reading
+    for item in omitted:
+        message = "the given split omits it, so it is left out."
+        reading.problems.warn("not_in_split", f"{reading.show(item)}: {message}")
+    return replace(reading, items=[item for item in reading.items if item.split != OMITTED], copy_of=None)
+
+
 def split_dataset(reading: Reading, overlaps: "Sequence[Overlap] | None" = None, store: bool = True) -> Split:
-    """`overlaps` spares a second search to a caller that has made one."""
+    """Of a reading `without_omitted`. `overlaps` takes the place of the search for them."""
     if frozen := frozen_split(reading):
         return frozen
-    items, places, given = reading.items, positions(reading), given_parts(reading)
-    kept = read_kept(reading)
-    rows = [kept.get(item.facts.pixels) for item in items]
-    if overlaps is None and all(rows):
-        touching = join(len(items), [[row and row.overlaps for row in rows]])
-    else:
-        found = search_overlaps(reading) if overlaps is None else overlaps
-        touching = join(len(items), pairs=[(overlap.a, overlap.b) for overlap in found])
-    leaders = join(len(items), sure_keys(reading, places), enumerate(touching))
-    before = [row.split if row else None for row in rows]
-    parts = _complete(reading, given, leaders, before)
-    groups = _group_names(reading, leaders, places)
-    now = [
-        Kept(item.name, part, group, item.facts.pixels, items[first].facts.pixels)
-        for item, part, group, first in zip(items, parts, groups, touching, strict=True)
+    overlaps = search_overlaps(reading) if overlaps is None else overlaps
+    items, places, given, series = reading.items, positions(reading), given_parts(reading), _series(reading)
+    leaders = join(len(items), [*sure_keys(reading, places), series], [(pair.a, pair.b) for pair in overlaps])
+    groups = _group_names(reading, leaders, places, series)
+    by_name = ", grouped by the series in the names" if any(series) else ""
+    if given and is_complete(given):
+        return Split(given, groups, places, _origin(reading, given, "") + by_name)
+    parts = _complete(reading, given, leaders, kept_parts(reading, groups))
+    rows = [
+        KeptImage(item.name, part, group, item.facts.pixels, item.split or "")
+        for item, part, group in zip(items, parts, groups, strict=True)
     ]
     if store:
-        unchanged = kept_file(reading).is_file() and kept == {row.pixels: row for row in now}
-        keep(reading, None if unchanged else now)
-    return Split(parts, groups, places, _origin(reading, given))
+        keep_split(reading, rows)
+    return Split(
+        parts, groups, places, _origin(reading, given, f"{by_name}; runs keep it in {kept_file(rows)}")
+    )
 
 
 def search_overlaps(reading: Reading) -> "list[Overlap]":
-    # Deferred: OpenCV takes longer to import than a kept split takes to read.
-    from bench.datasets.splits.overlaps import Overlap, find_overlaps
+    # Deferred: OpenCV takes longer to import than a frozen split takes to read.
+    from bench.datasets.splits.overlap_cache import cached_overlaps
 
-    items = reading.items
-    # Copies are known already, and would crowd out other matches.
-    firsts = join(len(items), [[item.facts.pixels for item in items]])
-    distinct = sorted(set(firsts))
-    found = find_overlaps(len(distinct), lambda index: reading.pixels(items[distinct[index]], 1)[..., 0])
-    copies = [Overlap(first, index, 0, 0, 1.0, 1.0) for index, first in enumerate(firsts) if first != index]
-    return sorted(copies + [pair._replace(a=distinct[pair.a], b=distinct[pair.b]) for pair in found])
+    return cached_overlaps(reading)
 
 
 def given_parts(reading: Reading) -> list[str] | None:
-    """None where the data has no split. A lone held-out part is the test part, whatever its name."""
+    """None where the data holds nothing out. A lone held-out part is the test part, whatever its name."""
     parts = ["train" if item.split in (None, TRAINVAL) else item.split or "" for item in reading.items]
-    if "train" not in parts or len(set(parts)) < 2:
+    if not {"val", "test"}.intersection(parts):
         return None
     return parts if "test" in parts else ["test" if part == "val" else part for part in parts]
+
+
+def is_complete(given: Sequence[str]) -> bool:
+    """Whether there is no validation part to carve from the training part."""
+    return "val" in given or "train" not in given
 
 
 def frozen_split(reading: Reading) -> Split | None:
@@ -80,13 +90,7 @@ def frozen_split(reading: Reading) -> Split | None:
     card = reading.card
     named = card if is_frozen(card) else None
     known = named or reading.copy_of
-    if not known or not known.split:
-        return None
-    table = {fold(stem(row.image)): row for row in read_split_table(known.split)}
-    # A Label Studio prefix of digits alone cannot be told from a date, except against a list of names.
-    names = [(fold(original_stem(item.file)), fold(stem(item.file))[9:]) for item in reading.items]
-    rows = [row for name, shorter in names if (row := table.get(name) or table.get(shorter))]
-    if len(rows) < len(names):
+    if not known or not (rows := _frozen_rows(reading, known)):
         return None
     parts, given = [row.split for row in rows], given_parts(reading)
     if not named and (card.group or (given and not _fits(given, parts))):
@@ -97,49 +101,76 @@ def frozen_split(reading: Reading) -> Split | None:
     return Split(parts, [row.group for row in rows], positions(reading), f"{known.name}'s frozen split")
 
 
+def _frozen_rows(reading: Reading, card: DatasetCard) -> list[SplitRow] | None:
+    """Each image's row, if the card's table has them all."""
+    table = {fold(stem(row.image)): row for row in read_split_table(card.split)} if card.split else {}
+    # A Label Studio prefix of digits alone cannot be told from a date, except against a list of names.
+    names = [(fold(original_stem(item.file)), fold(stem(item.file))[9:]) for item in reading.items]
+    rows = [row for name, shorter in names if (row := table.get(name) or table.get(shorter))]
+    return rows if len(rows) == len(names) else None
+
+
 def _fits(given: Sequence[str], frozen: Sequence[str]) -> bool:
     """A given split that has no val part may leave the frozen one's in train."""
     spare = {"val": "train"} if "val" not in given else {}
     return list(given) == [spare.get(part, part) for part in frozen]
 
 
-def _complete(
-    reading: Reading, given: list[str] | None, leaders: list[int], before: list[str | None]
-) -> list[str]:
-    if given and "val" in given:
-        return given
-    free = [index for index in range(len(leaders)) if not given or given[index] == "train"]
-    dealt = deal(
-        [reading.items[index] for index in free],
-        [leaders[index] for index in free],
-        SPLITS[:2] if given else SPLITS,
-        [before[index] for index in free],
+def _series(reading: Reading) -> list[str]:
+    """Each image's numbered series, where nothing else says which images share a coil."""
+    items = reading.items
+    named = reading.card.group is not None or any(item.group for item in items)
+    classes = [{name for name, _ in item.boxes} for item in items]
+    series = None if named else numbered_series([item.file for item in items], classes)
+    if not series:
+        return [""] * len(items)
+    example = next(place for place, name in enumerate(series) if name)
+    reading.problems.warn(
+        "grouped_by_name",
+        f"{reading.root}: the names show {len(set(series) - {''}):,} numbered series, such as "
+        f"'{series[example]}' in {items[example].file}. Each is taken for a coil, and is one group. "
+        'To group otherwise, give the card a `group` pattern, or group = "" for none.',
     )
-    parts = list(given or dealt)
-    for index, part in zip(free, dealt, strict=True):
+    return series
+
+
+def _complete(
+    reading: Reading, given: list[str] | None, leaders: list[int], kept: Mapping[str, str]
+) -> list[str]:
+    free = [index for index in range(len(leaders)) if not given or given[index] == "train"]
+    items, names = [reading.items[index] for index in free], SPLITS[: 2 if given else 3]
+    before = [kept.get(item.facts.pixels) for item in items]
+    made = stratified_split(items, [leaders[index] for index in free], names, before)
+    parts = list(given or made)
+    for index, part in zip(free, made, strict=True):
         parts[index] = part
-    if moved := sum(before[index] not in (None, parts[index]) for index in free):
+    if moved := sum(old in names and old != new for old, new in zip(before, made, strict=True)):
         message = f"{moved} images changed their part of the kept split, to stay with their groups."
         reading.problems.warn("split_changed", f"{reading.root}: {message}")
     return parts
 
 
-def _group_names(reading: Reading, leaders: list[int], places: Sequence[Position]) -> list[str]:
+def _group_names(
+    reading: Reading, leaders: list[int], places: Sequence[Position], series: Sequence[str]
+) -> list[str]:
     names = {}
     taken: Counter[str] = Counter()
     for leader in sorted(set(leaders)):
         item = reading.items[leader]
-        name = places[leader].coil or item.group or original_stem(item.name)
+        name = places[leader].coil or item.group or printable(series[leader]) or original_stem(item.name)
         taken[name] += 1
         names[leader] = name if taken[name] == 1 else f"{name} ({taken[name]})"
     return [names[leader] for leader in leaders]
 
 
-def _origin(reading: Reading, given: list[str] | None) -> str:
+def _origin(reading: Reading, given: list[str] | None, kept: str) -> str:
     if not given:
-        return f"made here; runs keep it in {kept_file(reading)}"
-    if "val" in given:
-        return "as it comes with the data"
-    renamed = "" if any(item.split == "test" for item in reading.items) else "its val part is the test part; "
-    carved = f"val is carved from train, and runs keep it in {kept_file(reading)}"
-    return f"as it comes with the data ({renamed}{carved})"
+        return f"made here{kept}"
+    declared = {item.split for item in reading.items}
+    remarks = {
+        "its val part is the test part": "test" not in declared,
+        "it names no training part, so the other images are that": None in declared,
+        f"val is carved from train{kept}": not is_complete(given),
+    }
+    said = "; ".join(remark for remark, holds in remarks.items() if holds)
+    return "as it comes with the data" + (f" ({said})" if said else "")

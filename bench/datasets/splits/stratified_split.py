@@ -1,4 +1,4 @@
-"""Dealing whole groups to the parts of a split, so that each part gets its share of every class."""
+"""A stratified split of whole groups: each part gets its share of every class."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,10 @@ SEED = 0
 SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 
 
-def deal(
-    items: Sequence[Item], groups: Sequence[int], parts: Sequence[str], dealt: Sequence[str | None]
+def stratified_split(
+    items: Sequence[Item], groups: Sequence[int], parts: Sequence[str], kept: Sequence[str | None]
 ) -> list[str]:
-    """The part of each item. A group that `dealt` puts in one part stays there.
+    """The part of each item. A group that `kept` puts in one part stays there.
 
     The order comes from hashes of the pixels, so names, format and place have no effect.
     """
@@ -35,7 +35,7 @@ def deal(
     held = np.zeros((len(parts), weights.shape[1]))
     home: dict[int, int] = {}
     for group, indices in members.items():
-        if len(before := {dealt[index] for index in indices} & set(parts)) == 1:
+        if len(before := {kept[index] for index in indices} & set(parts)) == 1:
             home[group] = parts.index(before.pop())
             held[home[group]] += loads[group]
     # The hardest to place go first: large groups, and those with much of a rare class.
@@ -70,7 +70,7 @@ def _weights(items: Sequence[Item]) -> np.ndarray:
 
 
 def _fill_empty_parts(home: dict[int, int], parts: int, has_boxes: Mapping[int, bool]) -> None:
-    """With few groups a small share rounds to nothing. The last group dealt to the fullest part moves."""
+    """With few groups a small share rounds to nothing. The last group given to the fullest part moves."""
     for movable in ([group for group in home if has_boxes[group]], list(home)):
         for part in reversed(range(parts)):
             counts = np.bincount([home[group] for group in movable], minlength=parts)
