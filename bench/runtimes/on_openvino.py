@@ -1,9 +1,9 @@
 """Networks on OpenVINO."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
+import openvino
 import torch
 from torch import Tensor
 
@@ -11,11 +11,6 @@ from bench.runtimes.machine import threads
 from bench.runtimes.network import Network, Tensors
 from bench.runtimes.onnx_files import cached_onnx
 from bench.runtimes.processor import int8_saturates
-
-# OpenVINO and NNCF send usage statistics through this package, and do without it when it is absent.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino  # noqa: E402
 
 HINTS = {"fp32": "f32", "bf16": "bf16", "int8": "f32"}
 
