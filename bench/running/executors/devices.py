@@ -2,9 +2,7 @@
 
 import os
 import re
-import shutil
 import socket
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,13 +12,9 @@ from filelock import FileLock, Timeout
 
 from bench.core.errors import BadInput
 from bench.core.folders import cache
+from bench.running.executors.gpus import gpus
 
 LOCK_POLL_SECONDS = 0.2
-LIST_GPUS = """
-import torch
-for index in range(torch.cuda.device_count()):
-    print("gpu", torch.cuda.get_device_properties(index).uuid)
-"""
 
 
 @dataclass(frozen=True)
@@ -46,30 +40,28 @@ def find_devices(choice: str) -> list[Device]:
         raise BadInput(
             f"Unknown device '{choice}'. Valid: auto, cpu, cuda, cuda:N, or a list as cuda:0,cuda:2."
         )
-    present = gpus()
-    if choice == "auto":
-        return present or [processor()]
-    wanted = dict.fromkeys(map(int, re.findall(r"\d+", choice))) or range(len(present))
-    if not present or max(wanted) >= len(present):
-        raise BadInput(f"There is no device '{choice}': PyTorch sees {len(present)} GPUs. Try --device cpu.")
-    return [present[index] for index in wanted]
+    listed = gpus()
+    if choice in ("auto", "cuda"):
+        wanted = listed
+    else:
+        numbers = dict.fromkeys(map(int, re.findall(r"\d+", choice)))
+        wanted = [listed[number] for number in numbers] if max(numbers) < len(listed) else []
+    usable = [gpu for gpu in wanted if not gpu.fault]
+    faults = " ".join(f"{gpu.title} cannot be used: {gpu.fault}" for gpu in wanted if gpu.fault)
+    if choice != "auto" and not wanted:
+        raise BadInput(f"There is no device '{choice}': PyTorch sees {len(listed)} GPUs. Try --device cpu.")
+    if faults and choice != "auto" and not (choice == "cuda" and usable):
+        raise BadInput(f"{faults} Try --device cpu.")
+    if faults:
+        print(f"Warning: {faults}" + " Running on the processor." * (not usable), file=sys.stderr)
+    return [
+        Device(f"cuda:{gpu.index}", (gpu.uuid,), {"CUDA_VISIBLE_DEVICES": gpu.visible_as}) for gpu in usable
+    ] or [processor()]
 
 
 def processor() -> Device:
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
     return Device("cpu", tuple(f"core-{core}" for core in sorted(cores)), {"CUDA_VISIBLE_DEVICES": ""})
-
-
-def gpus() -> list[Device]:
-    """Those that PyTorch can use. Another process asks, and only where there is an NVIDIA driver."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    listing = subprocess.run([sys.executable, "-P", "-c", LIST_GPUS], capture_output=True, text=True).stdout
-    visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
-    return [
-        Device(f"cuda:{index}", (uuid,), {"CUDA_VISIBLE_DEVICES": visible[index] if visible else str(index)})
-        for index, uuid in enumerate(re.findall(r"^gpu (\S+)$", listing, re.MULTILINE))
-    ]
 
 
 @contextmanager
