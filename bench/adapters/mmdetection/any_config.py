@@ -3,6 +3,7 @@
 The backbone and the neck take the fast path. The heads run through the framework's own `loss` and `predict`.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,7 @@ from bench.adapters.common.pixels import Pixels
 from bench.adapters.common.suppression import Candidates
 from bench.adapters.mmdetection.framework import Config, DetDataSample, InstanceData, build_model
 from bench.adapters.mmdetection.settings import ConfigSettings, config_file
+from bench.core.errors import BadInput
 from bench.runtimes.network import Tensors
 from bench.training.batches import Batch
 
@@ -35,7 +37,13 @@ class AnyConfig(LoopDetector[ConfigSettings]):
     foldable = traceable = False
 
     def build(self) -> nn.Module:
-        config = Config.fromfile(config_file(self.settings.config))
+        path = config_file(self.settings.config)
+        try:
+            config = Config.fromfile(path)
+        except Exception as error:  # a config is a program
+            raise BadInput(f"The config {path} cannot be read. {type(error).__name__}: {error}") from error
+        if "model" not in config:
+            raise BadInput(f"The config {path} has no `model`, and inherits none.")
         config.merge_from_dict({f"model.{key}": value for key, value in self.settings.overrides.items()})
         model = config.model.to_dict()
         model.pop("data_preprocessor", None)
@@ -53,7 +61,7 @@ class AnyConfig(LoopDetector[ConfigSettings]):
             node.update({key: value for key, value in ours.items() if key in node})
             if "score_thr" in node:
                 node["max_per_img"] = self.setup.max_detections
-            if "Pretrained" in str(node.get("init_cfg")):
+            if re.search("Pretrained|checkpoint", str(node.get("init_cfg"))):
                 del node["init_cfg"]
             if node.get("type") == "RoIAlign":
                 node["use_torchvision"] = True

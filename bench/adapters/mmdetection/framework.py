@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -39,6 +40,7 @@ from mmdet.models.losses import focal_loss
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine.config import Config, ConfigDict
+from mmengine.config import config as config_reader
 from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from mmengine.structures import InstanceData
@@ -47,6 +49,15 @@ __all__ = ["MODELS", "Config", "DetDataSample", "InstanceData", "build_model"]
 
 # It would print how every weight of every model was initialised.
 MMLogger.get_current_instance().setLevel("WARNING")
+
+
+def _package_folder(name: str) -> str | None:
+    package = find_spec(name)
+    return str(Path(package.origin).parent) if package and package.origin else None
+
+
+# For `_base_ = "mmdet::..."`, mmengine's own two functions need pkg_resources, which setuptools has dropped.
+config_reader.is_installed = config_reader.get_installed_path = _package_folder
 
 
 def _focal_loss(logits: Tensor, labels: Tensor, *arguments: Any, **options: Any) -> Tensor:

@@ -1,5 +1,7 @@
 """What the cards of MMDetection models may say. Free of torch."""
 
+import re
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -7,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from bench.adapters.common.settings import PretrainedSettings
-from bench.core.errors import unknown
+from bench.core.errors import BadInput, unknown
 from bench.training.settings import Fraction
 
 
@@ -52,9 +54,34 @@ class ConfigSettings(PretrainedSettings):
     overrides: dict[str, Any] = Field(default_factory=dict)
     """Changes to the config's `model`, by dotted key."""
 
+    @model_validator(mode="after")
+    def _overrides_are_data(self) -> Self:
+        """They come back from records. MMDetection imports, evaluates or opens some of its text values."""
+        for key, text in _texts("", self.overrides):
+            is_word = re.fullmatch(r"(mmdet\.)?[\w+-]*", text)
+            names_module = is_word and key == "type" and text.isidentifier() and find_spec(text)
+            if names_module or not is_word:
+                raise BadInput(
+                    f"overrides takes numbers and plain names, not {key} = {text!r}. Put that in a config."
+                )
+        return self
+
     def fetch(self) -> None:
         config_file(self.config)
         super().fetch()
+
+
+def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key.rpartition(".")[2], value
+    elif isinstance(value, dict):
+        for inner_key, inner in value.items():
+            # A checkpoint in an `init_cfg` is dropped unread.
+            if not f"{key}.{inner_key}".endswith("init_cfg.checkpoint"):
+                yield from _texts(inner_key, inner)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _texts(key, inner)
 
 
 def config_file(name: str) -> Path:
@@ -63,7 +90,8 @@ def config_file(name: str) -> Path:
     package = find_spec("mmdet")
     assert package and package.origin
     shipped = Path(package.origin).parent / ".mim" / "configs"
-    if not (shipped / name).is_file():
+    name = name.removeprefix("mmdet::")
+    if ".." in Path(name).parts or not (shipped / name).is_file():
         names = (path.relative_to(shipped).as_posix() for path in shipped.rglob("*.py"))
         raise unknown("MMDetection config", name, names)
     return shipped / name
