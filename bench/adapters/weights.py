@@ -4,31 +4,55 @@ import os
 import re
 from pathlib import Path
 
+import safetensors
+
 from bench.core.errors import BadInput
 
-HUB_NAME = re.compile(r"[\w-]+/[\w.-]+")
+HUB_NAME = re.compile(r"(?P<model>[\w-]+/[\w.-]+)(@(?P<revision>[\w.-]+))?")
 HUB_FILE = "model.safetensors"
 FILE_SUFFIXES = (".safetensors", ".pt", ".pth")
+HUB_REVISIONS = {
+    "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
+    "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+    "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+}
+"""A name must mean the same weights next year. To move one, raise the `revision` of the cards that use it."""
 
 
 def imagenet_weights(name_or_file: str) -> Path:
-    """A local file, or the file of a model on huggingface.co, which is downloaded once."""
+    """A local file, or that of `OWNER/MODEL[@REVISION]` on huggingface.co, which is downloaded once."""
     path = Path(name_or_file).expanduser()
     if path.is_file():
         return path
-    if path.suffix in FILE_SUFFIXES or not HUB_NAME.fullmatch(name_or_file):
+    if path.suffix in FILE_SUFFIXES or not (named := HUB_NAME.fullmatch(name_or_file)):
         raise BadInput(f"The weights file {name_or_file} does not exist.")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
 
+    model, revision = named["model"], named["revision"] or HUB_REVISIONS.get(named["model"])
     # Asking the hub whether the cached copy is current would open a connection on every run.
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(name_or_file, HUB_FILE), str):
+    cached = huggingface_hub.try_to_load_from_cache(model, HUB_FILE, revision=revision)
+    if isinstance(cached, str) and _is_whole(cached):
         return Path(cached)
+    cut_short = isinstance(cached, str)
     try:
-        return Path(huggingface_hub.hf_hub_download(name_or_file, HUB_FILE))
+        return Path(
+            huggingface_hub.hf_hub_download(model, HUB_FILE, revision=revision, force_download=cut_short)
+        )
     except Exception as error:  # the hub's client raises its HTTP library's own types
         raise BadInput(
-            f"The weights {name_or_file} could not be fetched from huggingface.co ({type(error).__name__}). "
-            "Give each model that needs them a file with --set MODEL.weights=FILE, "
-            "or ask for a random start with --set weights=random."
+            f"{cached} is damaged. "
+            * cut_short
+            + f"The weights {name_or_file} could not be fetched from huggingface.co "
+            f"({type(error).__name__}). Give each model that needs them a file with "
+            "--set MODEL.weights=FILE, or ask for a random start with --set weights=random."
         ) from error
+
+
+def _is_whole(path: str) -> bool:
+    try:
+        with safetensors.safe_open(path, "numpy"):
+            return True
+    except safetensors.SafetensorError:
+        return False

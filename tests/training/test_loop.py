@@ -48,6 +48,26 @@ def test_a_resumed_run_ends_exactly_where_a_straight_one_does(tmp_path, optimize
     assert sum(history[-10:]) < sum(history[:10]) / 2
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:-100]),
+        lambda path: path.write_bytes(
+            path.read_bytes().replace(torch.load(path)["model"]["0.weight"].numpy().tobytes(), bytes(128))
+        ),
+        lambda path: torch.save(torch.load(path) | {"model": nn.Linear(4, 8).state_dict()}, path),
+    ],
+    ids=["empty", "cut short", "zeroed", "another model's"],
+)
+def test_a_damaged_checkpoint_starts_the_training_again(tmp_path, spoil, capsys):
+    straight, history = fit(tmp_path, steps=8)
+    spoil(tmp_path / "checkpoint.pt")
+    again, repeated = fit(tmp_path, steps=8)
+    torch.testing.assert_close(again.state_dict(), straight.state_dict(), atol=0, rtol=0)
+    assert repeated == history and "checkpoint.pt is damaged" in capsys.readouterr().err
+
+
 def test_the_average_is_what_is_left_in_the_model(tmp_path):
     averaged, same_losses = fit(tmp_path / "a")
     plain, losses = fit(tmp_path / "b", ema=0)

@@ -1,11 +1,18 @@
-"""The weights in a run's `model` folder."""
+"""The weights in a run's `model` folder: tensors by name, and nothing that is run or unpickled."""
 
 from pathlib import Path
 
 import safetensors.torch
 from torch import nn
 
+from bench.core.errors import BadInput, DamagedFile
+from bench.training.checkpoint import first_misfit
+
 WEIGHTS = "weights.safetensors"
+
+
+class UnreadableModel(BadInput):
+    """A model file that is cut short, or is not of the kind that its name says."""
 
 
 def save_weights(model: nn.Module, folder: Path) -> None:
@@ -15,5 +22,16 @@ def save_weights(model: nn.Module, folder: Path) -> None:
 
 
 def load_weights(model: nn.Module, folder: Path) -> None:
-    model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    path = folder / WEIGHTS
+    try:
+        stored = safetensors.torch.load_file(path)
+    except (safetensors.SafetensorError, FileNotFoundError) as error:
+        raise damaged(path, str(error)) from error
+    if misfit := first_misfit(model, stored):
+        raise damaged(path, f"its {misfit} does not fit this model")
+    model.load_state_dict(stored)
     model.eval()
+
+
+def damaged(path: Path, reason: str) -> DamagedFile:
+    return DamagedFile(f"{path} is not what the run stored ({reason}). Restore it, or train the model again.")

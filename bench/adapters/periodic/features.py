@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -67,7 +68,7 @@ def frozen_features(trunk: Trunk, strips: Strips, settings: StripSettings) -> Fe
     for array in (strips.pool, inputs, *(weight.cpu().numpy() for weight in trunk.parameters())):
         digest.update(np.ascontiguousarray(array).data)
     path = cache("features") / f"{digest.hexdigest()[:32]}.safetensors"
-    if path.exists():
+    with suppress(FileNotFoundError, safetensors.SafetensorError):  # A damaged file is made again.
         stored = safetensors.torch.load_file(path)
         return Features(stored["vectors"].to(device), rows, stored["seconds"].item())
     start = time.perf_counter()

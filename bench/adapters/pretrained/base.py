@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from bench.adapters.common.storage import UnreadableModel, damaged
 from bench.adapters.pretrained.settings import FileSettings
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.detection import Detections, Labels, Sample
@@ -62,6 +63,10 @@ class TrainedElsewhere(ABC):
 
     def load(self, folder: Path) -> None:
         self.file = folder / self.stored_as
+        try:
+            self.model = self.open()
+        except (UnreadableModel, FileNotFoundError) as error:
+            raise damaged(self.file, "it cannot be read as a model") from error
 
     def describe(self) -> Description:
         name = f"{Path(self.settings.model).name}, {self.model.framing}, not trained here"

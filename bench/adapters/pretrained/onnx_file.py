@@ -5,14 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor
 from torchvision.ops import box_convert
 
+from bench.adapters.common.storage import UnreadableModel
 from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates, at, most_confident
 from bench.adapters.pretrained.base import Model, TrainedElsewhere
 from bench.adapters.pretrained.exported import METADATA_KEY, ExportedDetector, read_description
 from bench.adapters.pretrained.letterbox import Letterbox, with_channels
+from bench.adapters.pretrained.onnx_graph import confidence_cut, names_other_files
 from bench.adapters.pretrained.settings import OnnxSettings
 from bench.core.detection import Detections
 from bench.core.errors import BadInput
@@ -21,6 +24,7 @@ from bench.runtimes.on_onnx import open_session
 
 PIXEL_TYPES = {"tensor(float)": torch.float32, "tensor(float16)": torch.float16}
 FINAL_COLUMNS = 6
+HALF_PRECISION_SLACK = 1.001
 LAYOUTS = (
     "The ONNX adapter reads files from `bench export` and Ultralytics' detection exports: images "
     "(1, channels, height, width) to (1, 4 + classes, positions), or to (1, boxes, 6). "
@@ -81,16 +85,31 @@ class OnnxFile(TrainedElsewhere):
 
     def open(self) -> Model:
         try:
-            session = open_session(self.file)
+            graph = onnx.load(self.file, "protobuf", load_external_data=False)
+            session = None if names_other_files(graph) else open_session(self.file)
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise BadInput(f"{self.file.name} is not an ONNX model that can be run: {error}") from error
+            raise UnreadableModel(f"{self.file} is not an ONNX model that can be run: {error}") from error
+        if session is None:
+            raise BadInput(
+                f"{self.file} keeps its weights in other files, which a run neither stores nor opens. "
+                "Join them: onnx.save(onnx.load(FILE), NEW_FILE)."
+            )
         described = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if described is None:
-            return UltralyticsExport(session, self.settings, self.setup.max_detections)
+            detector = UltralyticsExport(session, self.settings, self.setup.max_detections)
+            self._refuse_cut(confidence_cut(graph))
+            return detector
         for key in ("size", "min_score", "nms_iou", "names"):
             if getattr(self.settings, key) != OnnxSettings.model_fields[key].default:
                 raise BadInput(f"A file from `bench export` has its {key} built in. Remove it from the card.")
         return ExportedDetector(partial(run_session, session), read_description(described))
+
+    def _refuse_cut(self, cut: float) -> None:
+        if cut > self.settings.min_score * HALF_PRECISION_SLACK:
+            raise BadInput(
+                f"{self.file} drops every box below a confidence of {cut:.3g}, which would lower its AP. "
+                f"Export it again with nms=False, or with conf={self.settings.min_score:g}."
+            )
 
 
 def run_session(session: Any, image: np.ndarray) -> list[np.ndarray]:

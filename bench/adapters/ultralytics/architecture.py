@@ -1,18 +1,23 @@
 """From a card's settings to an Ultralytics network."""
 
 import copy
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import yaml
 from torch import nn
 
+from bench.adapters.common.storage import UnreadableModel
 from bench.adapters.ultralytics.framework import (
     Conv,
     Detect,
     DetectionModel,
     guess_model_scale,
     load_checkpoint,
+    tasks,
     v10Detect,
 )
 from bench.adapters.ultralytics.mish import Mish
@@ -23,10 +28,28 @@ ACTIVATIONS: dict[str, Any] = {"Mish": Mish, "LeakyReLU": lambda: nn.LeakyReLU(0
 
 
 def read_checkpoint(path: Path) -> Any:
-    try:
-        return load_checkpoint(str(path))[0]
-    except Exception as error:  # unpickling raises many types
-        raise BadInput(f"{path} is not an Ultralytics model: {error}") from error
+    # Ultralytics rewrites a name that holds `yolov5` or an apostrophe, and downloads the result.
+    # And a stored model is filled in, never constructed: some constructors open the file that they are told.
+    with tempfile.TemporaryDirectory() as folder, patch.object(nn.Module, "__init__", _refuse_construction):
+        plainly_named = shutil.copyfile(path, Path(folder) / "model.pt")
+        try:
+            return load_checkpoint(str(plainly_named))[0]
+        except Exception as error:  # unpickling raises many types
+            reason = str(error).replace(str(plainly_named), "It").removeprefix("ERROR ❌️ ").partition("\n")[0]
+            raise UnreadableModel(f"{path} is not an Ultralytics model: {reason}") from error
+
+
+def _refuse_construction(module: nn.Module, *arguments: Any, **options: Any) -> None:
+    raise TypeError(f"It calls {type(module).__name__}, where it should only hold weights.")
+
+
+def without_outside_weights(architecture: dict[str, Any]) -> dict[str, Any]:
+    """For a model whose weights are all stored: its torchvision layers download none."""
+    plain = copy.deepcopy(architecture)
+    for _, _, layer, arguments in plain["backbone"] + plain["head"]:
+        if layer == "TorchVision":
+            arguments[2:3] = [None]
+    return plain
 
 
 def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
@@ -57,6 +80,10 @@ def check_detector(network: Any) -> None:
 
 
 def build_network(architecture: dict[str, Any], classes: int) -> Any:
+    for _, _, name, _ in architecture["backbone"] + architecture["head"]:
+        # These are whole models, which would read the file or address that they are given.
+        if getattr(getattr(tasks, name, None), "__module__", None) == tasks.__name__:
+            raise BadInput(f"An Ultralytics model is made of layers, and {name} is none.")
     # NMS-free models are trained and run through their one-to-many head, like the rest.
     described = copy.deepcopy(architecture) | {"end2end": False}
     # The class branch's width follows the class count, so trained weights only fit one built for theirs.

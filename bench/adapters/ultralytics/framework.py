@@ -9,23 +9,26 @@ from bench.core.folders import cache
 from bench.runtimes.machine import threads
 
 os.environ.update(
-    YOLO_OFFLINE="1",
+    YOLO_OFFLINE="true",
     YOLO_AUTOINSTALL="false",
     YOLO_VERBOSE="false",
     YOLO_CONFIG_DIR=str(cache("ultralytics")),
-    # Its .pt files are pickles: load only the classes that a model is made of.
-    ULTRALYTICS_SAFE_LOAD="1",
+    ULTRALYTICS_SAFE_LOAD="true",
     OMP_NUM_THREADS=str(threads()),
 )
 
 _open_image = PIL.Image.open
 
+from ultralytics.nn import tasks
 from ultralytics.nn.modules import Conv, Detect, v10Detect
 from ultralytics.nn.tasks import DetectionModel, guess_model_scale, load_checkpoint
 from ultralytics.utils.loss import v8DetectionLoss
 
 # Its replacement answers a damaged image by importing a HEIF decoder that is not installed.
 PIL.Image.open = _open_image
+# Its .pt files are pickles and its YAMLs are evaluated: allow only the classes that a model is made of,
+# also in a program that imported Ultralytics before us.
+tasks.SAFE_LOAD = True
 
 __all__ = [
     "Conv",
@@ -33,6 +36,7 @@ __all__ = [
     "DetectionModel",
     "guess_model_scale",
     "load_checkpoint",
+    "tasks",
     "v8DetectionLoss",
     "v10Detect",
 ]

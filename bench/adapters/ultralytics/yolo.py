@@ -14,8 +14,14 @@ from torchvision.ops import box_convert
 from bench.adapters.common.detector import LoopDetector
 from bench.adapters.common.grid import boxes_around, expected_distances, grid_points, level_sizes
 from bench.adapters.common.pixels import Pixels, by_position
+from bench.adapters.common.storage import damaged
 from bench.adapters.common.suppression import Candidates, at, most_confident
-from bench.adapters.ultralytics.architecture import build_network, read_architecture, read_checkpoint
+from bench.adapters.ultralytics.architecture import (
+    build_network,
+    read_architecture,
+    read_checkpoint,
+    without_outside_weights,
+)
 from bench.adapters.ultralytics.framework import v8DetectionLoss
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.runtimes.network import Network, Tensors
@@ -143,5 +149,9 @@ class Yolo(LoopDetector[YoloSettings]):
         (folder / ARCHITECTURE).write_text(json.dumps(described))
 
     def load(self, folder: Path) -> None:
-        self.architecture = json.loads((folder / ARCHITECTURE).read_bytes())
+        try:
+            self.architecture = without_outside_weights(json.loads((folder / ARCHITECTURE).read_bytes()))
+            self.model.eval()
+        except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+            raise damaged(folder / ARCHITECTURE, str(error)) from error
         super().load(folder)

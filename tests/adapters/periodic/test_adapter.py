@@ -15,6 +15,7 @@ from bench.adapters.protocol import Setup, Training
 from bench.cards.models import model_card
 from bench.cards.profiles import PROFILES
 from bench.core.errors import BadInput
+from bench.core.folders import cache
 from bench.core.sequences import CLASSES, Strips
 from bench.datasets.strips.loading import load_strip_data
 from bench.runtimes.choice import use_runtime
@@ -106,6 +107,9 @@ def test_features_are_shared_between_models_but_not_between_data(strips, weights
     assert not reused("vgg16_lstm", replace(strips, pool=255 - strips.pool))
     assert not reused("vgg16", strips)
     assert not reused("vgg16", first(strips, 8))
+    for file in cache("features").iterdir():
+        file.write_bytes(file.read_bytes()[:-1])
+    assert [reused("vgg16", strips), reused("vgg16", strips)] == [False, True]
 
 
 @pytest.mark.parametrize(("model", "frozen"), [("vgg16", True), ("vgg16_lstm", True), ("vgg16_lstm", False)])

@@ -1,16 +1,21 @@
 """Ultralytics' own predictions, from its own files, are the reference."""
 
+import os
 import shutil
 
 import numpy as np
+import onnx
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from bench.adapters.pretrained.onnx_file import OnnxFile
 from bench.adapters.pretrained.ultralytics_file import UltralyticsFile
 from bench.adapters.protocol import Setup
+from bench.adapters.ultralytics.architecture import read_checkpoint
+from bench.adapters.ultralytics.framework import DetectionModel
 from bench.cli import app
-from bench.core.errors import BadInput
+from bench.core.errors import BadInput, DamagedFile
 from tests.support.project import Project
 from tests.support.ultralytics_files import write_checkpoint
 
@@ -28,7 +33,8 @@ def files(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("models")
     made = {"pt": write_checkpoint(folder / "best.pt", NAMES)}
-    for kind, options in {"raw": {}, "nms": {"nms": True, "conf": 0.001}, "free": {"dynamic": True}}.items():
+    kinds = {"raw": {}, "nms": {"nms": True, "conf": 0.001}, "cut": {"nms": True}, "free": {"dynamic": True}}
+    for kind, options in kinds.items():
         exported = YOLO(made["pt"]).export(format="onnx", imgsz=128, simplify=False, device="cpu", **options)
         made[kind] = shutil.move(exported, folder / f"{kind}.onnx")
     return made
@@ -85,6 +91,54 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, name):
     (tmp_path / name).write_text("not a model")
     with pytest.raises(BadInput, match="is not an"):
         adapter_for(tmp_path / name).predict(IMAGE)
+
+
+def test_a_confidence_cut_in_the_file_is_refused(files):
+    with pytest.raises(BadInput, match=r"cut\.onnx .* 0\.25.* nms=False, or with conf=0\.001"):
+        adapter_for(files["cut"]).predict(IMAGE)
+
+
+@pytest.mark.parametrize("kind", ["pt", "raw"])
+def test_a_file_that_is_cut_short_is_named(files, tmp_path, kind):
+    adapter_for(files[kind]).save(tmp_path)
+    (stored,) = tmp_path.iterdir()
+    stored.write_bytes(stored.read_bytes()[:-5000])
+    with pytest.raises(BadInput, match=f"{stored} is not an") as raised:
+        adapter_for(stored).predict(IMAGE)
+    assert not isinstance(raised.value, DamagedFile)
+    with pytest.raises(DamagedFile, match=str(stored)):
+        adapter_for(files[kind]).load(tmp_path)
+    stored.unlink()
+    with pytest.raises(DamagedFile, match=str(stored)):
+        adapter_for(files[kind]).load(tmp_path)
+
+
+def test_an_onnx_file_opens_no_other(files, tmp_path):
+    onnx.save(onnx.load(files["raw"]), tmp_path / "model.onnx", save_as_external_data=True)
+    with pytest.raises(BadInput, match="in other files"):
+        adapter_for(files["raw"]).load(tmp_path)
+
+
+def test_a_pt_file_calls_nothing(tmp_path):
+    class Call:
+        def __reduce__(self):
+            return call
+
+    (tmp_path / "other.yaml").write_text(
+        "{backbone: [[-1, 1, Conv, [8]]], head: [[[0], 1, Detect, [nc]]], nc: 1}"
+    )
+    for call in ((os.mkdir, (str(tmp_path / "made"),)), (DetectionModel, (str(tmp_path / "other.yaml"),))):  # noqa: B007
+        torch.save({"model": Call()}, tmp_path / "best.pt")
+        with pytest.raises(BadInput, match="is not an Ultralytics model"):
+            read_checkpoint(tmp_path / "best.pt")
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("name", ["yolov5s.pt", "Ann's.pt", "BEST.PT"])
+def test_the_file_that_is_named_is_the_one_that_is_read(files, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("ultralytics.utils.downloads.get_github_assets", None)
+    monkeypatch.setattr("ultralytics.utils.downloads.safe_download", None)
+    assert list(read_checkpoint(shutil.copy(files["pt"], tmp_path / name)).names.values()) == NAMES
 
 
 def test_a_loaded_model_needs_no_original(files, tmp_path):

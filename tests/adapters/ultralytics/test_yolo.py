@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import torch
 from torchvision.ops import box_convert
@@ -5,8 +7,8 @@ from torchvision.ops import box_convert
 from bench.adapters.protocol import Setup
 from bench.adapters.ultralytics.framework import Conv
 from bench.adapters.ultralytics.settings import model_file
-from bench.adapters.ultralytics.yolo import Yolo
-from bench.core.errors import BadInput
+from bench.adapters.ultralytics.yolo import ARCHITECTURE, Yolo
+from bench.core.errors import BadInput, DamagedFile
 from bench.training.batches import Batch
 
 IMAGES = torch.randint(256, (2, 64, 96, 1), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
@@ -67,3 +69,35 @@ def test_a_model_with_stride_64_takes_images_that_are_no_multiple_of_it():
     batch = Batch(IMAGES, torch.tensor([[[12.0, 8, 60, 40]]] * 2), torch.tensor([[2]] * 2))
     assert all(loss > 0 for loss in ours.losses(ours.model(IMAGES), batch).values())
     assert len(ours.predict(IMAGES[0].numpy()).scores)
+
+
+def save_tiny(folder, layer=("Conv", [8, 3, 2]), **more):
+    tiny = {"backbone": [[-1, 1, "Conv", [8, 3, 2]]], "head": [[[0], 1, "Detect", ["nc"]]]}
+    tiny |= {"channels": 1, "nc": 3}
+    (folder / "tiny.yaml").write_text(json.dumps(tiny))
+    yolo(str(folder / "tiny.yaml")).save(folder)
+    (folder / ARCHITECTURE).write_text(json.dumps(tiny | {"backbone": [[-1, 1, *layer]]} | more))
+
+
+def test_a_stored_architecture_runs_nothing_and_opens_nothing(tmp_path, monkeypatch):
+    save_tiny(tmp_path)
+    yolo("gone.yaml").load(tmp_path)
+    save_tiny(tmp_path, activation=f"open({str(tmp_path / 'made')!r}, 'w')")
+    with pytest.raises(DamagedFile, match=ARCHITECTURE):
+        yolo("gone.yaml").load(tmp_path)
+    assert not (tmp_path / "made").exists()
+    save_tiny(tmp_path, ("DetectionModel", ["tiny.yaml"]))
+    with pytest.raises(BadInput, match="DetectionModel is none"):
+        yolo("gone.yaml").load(tmp_path)
+    asked = []
+    monkeypatch.setattr("torchvision.models.get_model", lambda name, weights: asked.append(weights))
+    save_tiny(tmp_path, ("TorchVision", [8, "resnet18", "DEFAULT"]))
+    with pytest.raises(DamagedFile):
+        yolo("gone.yaml").load(tmp_path)
+    assert asked == [None]
+
+
+def test_a_stored_architecture_that_is_cut_short_is_named(tmp_path):
+    (tmp_path / ARCHITECTURE).write_text('{"backbone": [')
+    with pytest.raises(DamagedFile, match=ARCHITECTURE):
+        yolo("yolo11n.yaml").load(tmp_path)
