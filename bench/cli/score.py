@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def score(
     predictions: Annotated[
-        Path, typer.Argument(metavar="PREDICTIONS", help="COCO results (.json), or a CSV.")
+        Path,
+        typer.Argument(metavar="PREDICTIONS", help="COCO results (.json), a CSV, or a folder of YOLO files."),
     ],
     suite: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Score on this suite's test split.")
@@ -24,7 +25,8 @@ def score(
         typer.Option(metavar="PATH", help="A COCO truth file, scored whole, or a data set's test split."),
     ] = None,
     ids: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The COCO file that the predictions' ids refer to.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The COCO file or data.yaml that their numbers refer to."),
     ] = None,
     record: Annotated[
         str | None, typer.Option(metavar="NAME", help="Enter them as a row of this name.")
@@ -42,7 +44,9 @@ def score(
     from bench.leaderboard.importing import enter
     from bench.tasks.detection.outside_predictions import score_file
 
-    submission = score_file(predictions.expanduser(), suite, data, ids and ids.expanduser(), profile)
+    submission = score_file(
+        predictions.expanduser(), suite, data, ids and ids.expanduser(), profile, keep=record is not None
+    )
     metrics = _without_unused_classes(submission.metrics)
     notes = list(submission.notes)
     if record is not None:
@@ -54,8 +58,12 @@ def score(
             "seed": seed,
             "record": record,
         }
-        given = [f"--{name}={value}" for name, value in options.items() if value]
-        command = shlex.join(["bench", "score", str(predictions), *given])
+        given = [
+            f"--{name}={value if name == 'record' else _portable(value)}"
+            for name, value in options.items()
+            if value
+        ]
+        command = shlex.join(["bench", "score", _portable(predictions), *given])
         run = enter(submission, record, seed, out.expanduser(), command)
         notes.append(f"Recorded in {run.folder}, as imported and untimed.")
     if as_json:
@@ -64,6 +72,15 @@ def score(
         _show(submission, metrics)
     for note in notes:
         typer.echo(note, err=True)
+
+
+def _portable(value: object) -> str:
+    """A record is passed on, so a path in it tells nothing of the folders around the working one."""
+    path = Path(str(value)).expanduser()
+    if not path.is_absolute() and ".." not in path.parts:
+        return str(value)
+    path, here = path.resolve(), Path.cwd()
+    return path.relative_to(here).as_posix() if here.name and path.is_relative_to(here) else path.name
 
 
 def _without_unused_classes(metrics: dict[str, Any]) -> dict[str, Any]:

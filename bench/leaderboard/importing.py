@@ -5,22 +5,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from bench.cards.profiles import PROFILES
-from bench.cards.suites import SuiteCard, suite_card
+from bench.cards.suites import SuiteCard
 from bench.core.detection import DetectionData
-from bench.core.errors import BadInput, unknown
-from bench.datasets.loading import load_detection_data
+from bench.core.errors import BadInput
 from bench.records import store
-from bench.records.protocol import detection_cap, detection_protocol, focus_class, summarise_data
+from bench.records.protocol import detection_protocol, focus_class, summarise_data
 from bench.records.schema import ModelSummary, Record
-from bench.scoring.alignment import align
-from bench.scoring.matching import Predictions, match_predictions
-from bench.scoring.metrics import summarise
-from bench.scoring.predictions import read_predictions, write_results
+from bench.scoring.matching import Predictions
+from bench.scoring.predictions import write_results
 from bench.scoring.table import MatchTable
-from bench.scoring.truth import Truth, read_truth
 
 # Imports that share a name are seeds of one row, and a new import of a seed replaces the old.
 RECIPE = "imported"
@@ -38,35 +31,6 @@ class Submission:
     val: MatchTable | None
     metrics: dict[str, Any]
     notes: list[str]
-
-
-def score_file(
-    path: Path, suite: str | None, data: str | None, ids: Path | None = None, profile: str = "quick"
-) -> Submission:
-    """The file may also hold predictions on the validation split, which then give the threshold."""
-    if suite is None and data is None:
-        raise BadInput("Say what to score against: --suite NAME, or --data PATH.")
-    if profile not in PROFILES:
-        raise unknown("profile", profile, PROFILES)
-    card = suite_card(suite or "custom")
-    if card.task != "detection":
-        raise BadInput(f"The suite {card.name} classifies strips. Only boxes can be scored from a file.")
-    file = read_predictions(path)
-    loaded, truth, source = _load(card, data, profile)
-    found = align(
-        file, (*loaded.test, *loaded.val, *loaded.train), loaded.classes, read_truth(ids) if ids else truth
-    )
-    on_test = _within(found, 0, len(loaded.test))
-    on_val = _within(found, len(loaded.test), len(loaded.val))
-    cap = detection_cap(loaded, card)
-    test = match_predictions(loaded.test, loaded.classes, on_test, cap, card.extra_ious)
-    val = (
-        match_predictions(loaded.val, loaded.classes, on_val, cap, card.extra_ious)
-        if len(on_val.score)
-        else None
-    )
-    notes = _coverage(path, test, len(found.score), len(on_test.score), len(on_val.score))
-    return Submission(card, profile, loaded, source, on_test, test, val, summarise(test, val), notes)
 
 
 def enter(submission: Submission, name: str, seed: int, results: Path, command: str) -> store.Run:
@@ -100,39 +64,3 @@ def enter(submission: Submission, name: str, seed: int, results: Path, command: 
         write_results(folder / store.PREDICTIONS, images, data.classes, submission.predictions)
 
     return store.write_run(results, record, fill)
-
-
-def _load(suite: SuiteCard, data: str | None, profile: str) -> tuple[DetectionData, Truth | None, str | None]:
-    """The data, the file that explains ids, and the `--data` that names the data."""
-    if data is None or Path(data).suffix.lower() != ".json":
-        return load_detection_data(suite, data, profile), None, data
-    truth = read_truth(Path(data).expanduser())
-    if suite.dataset and not suite.simulator:
-        # The suite's own test split and groups stand; the file only says what the ids mean.
-        return load_detection_data(suite, None, profile), truth, None
-    return truth.data, truth, data
-
-
-def _within(found: Predictions, first: int, count: int) -> Predictions:
-    rows = (found.image >= first) & (found.image < first + count)
-    kept = found if rows.all() else found.take(np.flatnonzero(rows))
-    return kept._replace(image=kept.image - first)
-
-
-def _coverage(path: Path, test: MatchTable, total: int, on_test: int, on_val: int) -> list[str]:
-    images = len(test.images.name)
-    covered = np.count_nonzero(np.bincount(test.detections.image))
-    marked = np.count_nonzero(np.bincount(test.truths.image))
-    if (total > on_test + on_val and covered < marked / 2) or (total and not on_test):
-        raise BadInput(
-            f"{path} has predictions for {covered:,} of the {images:,} test images, and for others. "
-            "They seem to have been made on another split, so their score would mean nothing."
-        )
-    notes = []
-    if on_train := total - on_test - on_val:
-        notes.append(f"{on_train:,} predictions on training images are not scored.")
-    if covered < marked:
-        notes.append(f"{images - covered:,} of {images:,} test images have no prediction.")
-    if capped := on_test - len(test.hit):
-        notes.append(f"{capped:,} predictions are past the cap of {test.max_detections} an image and class.")
-    return notes
