@@ -3,6 +3,7 @@ import shutil
 import tarfile
 import threading
 import zipfile
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -10,7 +11,7 @@ from typer.testing import CliRunner
 
 from bench.cards.datasets import Source
 from bench.cli import app
-from bench.datasets import fetching
+from bench.datasets import archives, fetching
 from tests.support.layouts import write
 
 FILES = {"repo-abc/IMAGES/a.jpg": b"a" * 999, "repo-abc/More/b.jpg": b"b", "repo-abc/IMAGES/run.sh": b"x"}
@@ -27,19 +28,29 @@ def zipped(files):
 
 @pytest.fixture
 def server(monkeypatch):
-    answers = {"/good.zip": zipped(FILES), "/cut.zip": zipped(FILES), "/page.zip": b"<html>"}
+    dotted = {name.replace("repo-abc", "repo.-abc"): data for name, data in FILES.items()}
+    answers = dict.fromkeys(("/good.zip", "/cut.zip", "/cut-once.zip", "/chunked.zip"), zipped(FILES))
+    answers |= {"/page.zip": b"<html>", "/repo./archive/abc.zip": zipped(dotted)}
+    asked = Counter()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            asked[self.path] += 1
             body = answers.get(self.path, b"")
             self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
+            if "chunked" in self.path:
+                self.send_header("Transfer-Encoding", "chunked")
+                body = b"".join(b"1\r\n%c\r\n" % byte for byte in body) + b"0\r\n\r\n"
+            else:
+                self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body[:100] if "cut" in self.path else body)
+            cut = self.path == "/cut.zip" or (self.path == "/cut-once.zip" and asked[self.path] == 1)
+            self.wfile.write(body[:100] if cut else body)
 
         def log_message(self, *_):
             pass
 
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
@@ -110,9 +121,25 @@ def test_links_in_an_archive_are_not_made(home, tmp_path):
     assert not (home / "tiny/IMAGES").is_symlink() and not (tmp_path / "a.jpg").exists()
 
 
-def test_the_size_limit(home, monkeypatch):
-    monkeypatch.setattr(fetching, "MOST_BYTES", 500)
-    assert "larger than the limit" in fetch().output
+@pytest.mark.parametrize("file", ["cut-once.zip", "chunked.zip", "repo./archive/abc.zip"])
+def test_a_broken_connection_small_chunks_and_a_name_that_ends_in_a_dot(file, home, server, monkeypatch):
+    monkeypatch.setattr(fetching, "MOST_BYTES", 2000)
+    assert fetch("--from", f"{server}/{file}").exit_code == 0
+    assert contents(home) == ["tiny", "tiny/IMAGES", "tiny/IMAGES/a.jpg", "tiny/IMAGES/b.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("module", "file", "cause"),
+    [
+        (fetching, "good.zip", "is larger"),
+        (fetching, "chunked.zip", "is larger"),
+        (archives, "good.zip", "unpacks to"),
+    ],
+)
+def test_the_size_limits(module, file, cause, home, server, monkeypatch):
+    monkeypatch.setattr(module, "MOST_BYTES", 500)
+    assert cause in fetch("--from", f"{server}/{file}").output
+    assert contents(home) == []
 
 
 def test_a_users_own_folder_is_never_replaced(home):
