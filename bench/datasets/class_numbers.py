@@ -8,12 +8,14 @@ from bench.cards.datasets import DatasetCard, dataset_card_files
 from bench.core.errors import BadInput
 from bench.core.text import name_key
 from bench.datasets.locating import list_location, locate, locate_named, named_card, recognised_card
+from bench.datasets.reading.class_names import MOST_CLASSES
 from bench.datasets.reading.formats.yolo import name_lists
 from bench.datasets.reading.listing import Listing
 
 
 class OwnClasses(NamedTuple):
     card: DatasetCard
+    root: Path | None = None
     numbers: dict[int, str] | None = None
     """From its data.yaml, classes.txt or card, counted from 0. None if it has none, or several."""
     source: Path | None = None
@@ -24,6 +26,16 @@ class OwnClasses(NamedTuple):
             return [name]
         key = name_key(name)
         return [one for one in classes if key in map(name_key, (one, *self.card.classes.get(one, ())))]
+
+    def numbered(self, classes: Sequence[str]) -> list[str] | None:
+        """The names in the order of their numbers, spelt as in `classes`. None unless each has a number."""
+        if not self.numbers or max(self.numbers) > MOST_CLASSES:
+            return None
+        names: list[str] = []
+        for number in range(max(self.numbers) + 1):
+            name = self.numbers.get(number, f"unused_{number}")
+            names.append(next((one for one in self.meant(name, classes) if one not in names), name))
+        return names if set(classes) <= set(names) else None
 
 
 def own_classes(source: str | None, dataset: str | None = None) -> OwnClasses:
@@ -38,12 +50,12 @@ def own_classes(source: str | None, dataset: str | None = None) -> OwnClasses:
         lists = {}  # The data has loaded, so this is a stray file and not what names its classes.
     if len({tuple(sorted(names.items())) for names in lists.values()}) == 1:
         file, names = next(iter(lists.items()))
-        return OwnClasses(card, names, listing.root / file)
+        return OwnClasses(card, listing.root, names, listing.root / file)
     numbers = {
         int(alias): name for name, aliases in card.classes.items() for alias in aliases if alias.isdecimal()
     }
     # A card that counts from 1, as DeepPCB's does, does not describe YOLO files.
-    return OwnClasses(card, numbers, Path(card.name)) if 0 in numbers and not lists else OwnClasses(card)
+    return OwnClasses(card, listing.root, numbers if 0 in numbers and not lists else None, Path(card.name))
 
 
 def read_class_numbers(path: Path) -> dict[int, str]:

@@ -13,6 +13,7 @@ from bench.core.detection import DetectionData
 from bench.core.errors import BadInput, unknown
 from bench.core.text import name_key
 from bench.datasets.class_numbers import OwnClasses
+from bench.datasets.export.names import export_stems
 from bench.datasets.reading.formats.coco import Id, coco_id
 from bench.datasets.reading.listing import Finder, stem
 from bench.scoring.predictions import Column, PredictionFile
@@ -64,7 +65,10 @@ class ImageIndex:
     def find(self, name: str) -> list[int]:
         if name in self.places:
             return [self.places[name]]
-        return sorted(self.places[one] for one in self._finder.find(name, self._near) or self.spelt(name))
+        if (place := self._renamed_by_export.get(stem(name))) is not None:
+            return [place]
+        fitting = self._finder.find(name, self._near) or self.spelt(stem(name))
+        return sorted(self.places[one] for one in fitting)
 
     def spelt(self, key: Id) -> list[str]:
         return self._other_spellings.get(key, [])
@@ -72,6 +76,14 @@ class ImageIndex:
     @cached_property
     def _finder(self) -> Finder:
         return Finder(self.places)
+
+    @cached_property
+    def _renamed_by_export(self) -> dict[str, int]:
+        own = {stem(name) for name in self.places}
+        renamed = (
+            pair for with_coils in (False, True) for pair in export_stems(self.samples, with_coils).items()
+        )
+        return {new: self.places[name] for name, new in renamed if new not in own}
 
     @cached_property
     def _other_spellings(self) -> dict[Id, list[str]]:

@@ -27,8 +27,8 @@ def interpret(
     refuse_fractions(file)
     of_images = next((legend for legend in legends if legend.images), None)
     of_classes = next(iter(legends), None)
-    if not of_classes and own.numbers and own.source:
-        of_classes = Legend(own.source, dict(own.numbers.items()))
+    if not of_classes and own.source and (numbered := own.numbered(data.classes)):
+        of_classes = Legend(own.source, dict(enumerate(numbered)))
     index = ImageIndex(data, of_images.path if of_images else file.path)
     true = TrueBoxes(index.samples)
     images = align_images(file, index, of_images)

@@ -35,7 +35,7 @@ def read_prediction_folder(folder: Path) -> PredictionFile:
             f"{folder} holds no .txt, .csv or .json files of predictions. "
             "Ultralytics writes them with save_txt=True save_conf=True."
         )
-    parts = [_read_one(folder / file, file.rpartition(".")[0]) for file in files]
+    parts = [_read_one(folder / file, file) for file in files]
     return checked(_joined(folder, [part for part in parts if len(part.scores)] or [_nothing(folder)]))
 
 
