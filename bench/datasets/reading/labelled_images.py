@@ -111,7 +111,7 @@ def read_dataset(location: Location) -> Reading:
     facts = image_facts(listing.root, [*labels, *unlabelled], problems)
     labels |= {image: [] for image in clean_images(listing, labels, unlabelled, facts, problems)}
     facts = {image: facts[image] for image in labels if image in facts}
-    splits = given_splits(listing, finder, labels, listed, problems) | tabled
+    splits = given_splits(listing, finder, labels, listed, problems, tabled)
     classes = _classes(listing, [a for image in facts for a in labels[image]], card, problems)
     taken = Counter(map(base_name, facts))
     items = [
