@@ -14,6 +14,7 @@ from bench.records.store import Run, read_runs
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.launch import launch
 from bench.running.planning.plan import Request
+from bench.tasks.registry import task_named
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,9 +43,27 @@ def run(
     patience: float = PATIENCE_SECONDS,
     quiet: bool = False,
 ) -> "pd.DataFrame":
-    """Does what `bench run` does, and returns a row for each job. `settings` is `--set`.
+    """Trains, times and scores models on a suite, as `bench run` does.
 
-    Bad input raises `BadInput` before any training. A job that fails is a row whose status is `failed`.
+    Args:
+        suite: A built-in suite's name, or a suite file.
+        models: Card names. The default is the suite's own list.
+        profile: The budget: `smoke`, `quick`, `standard` or `paper`.
+        seeds: Each model is trained once with each.
+        data: A data set's name or path, in place of the suite's.
+        out: The results folder. Jobs that it already holds are not run again.
+        device: `auto`, `cpu`, `cuda`, or a list such as `cuda:0,cuda:2`.
+        runtime: What predicts: `auto`, `torch`, `openvino`, `openvino-int8`, `onnx` or `cuda-graph`.
+        settings: What `--set` takes, such as `{"steps": 200, "millnet.ema": 0.9}`.
+        ray: `local`, `auto` or `HOST:PORT`, to run the jobs on a Ray cluster.
+        patience: The seconds after which a job that hangs is failed.
+        quiet: Shows no progress.
+
+    Returns:
+        A row for each job, with the columns of `results`. A job that failed has the status `failed`.
+
+    Raises:
+        BadInput: Before any training, if an argument, a card or the data is at fault.
     """
     request = Request(
         os.fspath(suite),
@@ -60,7 +79,15 @@ def run(
 
 
 def results(folder: Place = "results") -> "pd.DataFrame":
-    """A row for each run at or below `folder`, oldest first. Only rows of one `protocol` are comparable."""
+    """Reads every run at or below a results folder. A damaged run is left out, with a warning.
+
+    Returns:
+        A row for each run, oldest first, not averaged over seeds. Scores (`map50`, `ap50.CLASS`, `accuracy`)
+        are fractions. Compare only rows of one `protocol` and `profile`, and average only within a `recipe`.
+
+    Raises:
+        BadInput: If the folder does not exist.
+    """
     path = Path(folder).expanduser()
     if not path.is_dir():
         raise BadInput(f"There is no results folder {path}.")
@@ -84,8 +111,7 @@ def _row(run: Run) -> dict[str, Any]:
     copied = {"suite", "profile", "model", "variant", "seed", "status", "train_seconds", "overrides"}
     return {
         **record.model_dump(include={*copied, "imported", "recipe"}),
-        **{name: record.metrics.get(name) for name in ("map50", "map", "accuracy")},
-        **{f"ap50.{name}": ap for name, ap in record.metrics.get("ap50", {}).items()},
+        **task_named(record.task).columns(record.metrics),
         "dataset": record.dataset.name,
         "simulated": record.dataset.simulated,
         "latency_ms": record.latency_ms and record.latency_ms.p50,

@@ -18,8 +18,11 @@ class Setup:
     settings: Mapping[str, Any]
     """The card's settings for this profile and suite, after `--set`."""
     classes: tuple[str, ...]
+    """A label is an index into these, from 0. There is no background class."""
     channels: int = 1
+    """Of every image: 1 for grey, 3 for RGB."""
     seed: int = 0
+    """Every random choice must follow from it. Python's, NumPy's and PyTorch's own generators are seeded."""
     device: str = "cpu"
     max_detections: int = 100
     """Only this many boxes of an image, the most confident, are scored."""
@@ -36,21 +39,27 @@ class Description:
 
 
 class Stored(Protocol):
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Writes all that `fit` learned into an empty folder, which may be moved afterwards."""
 
-    def load(self, folder: Path) -> None: ...
+    def load(self, folder: Path) -> None:
+        """Called on a new instance in place of `fit`. That instance is the one that is scored."""
 
 
 class Detector(Stored, Protocol):
-    def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None: ...
+    def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
+        """Learns from `train`, and may use `val` for choices. `training` takes progress and checkpoints."""
 
-    def predict(self, image: Image) -> Detections: ...
+    def predict(self, image: Image) -> Detections:
+        """Takes a whole image as uint8 (height, width, channels). All of the call is timed."""
 
 
 class SequenceClassifier(Stored, Protocol):
-    def fit(self, train: Strips, val: Strips, training: Training) -> None: ...
+    def fit(self, train: Strips, val: Strips, training: Training) -> None:
+        """Learns from `train`, and may use `val` for choices. `training` takes progress and checkpoints."""
 
-    def predict(self, strip: Image) -> Verdict: ...
+    def predict(self, strip: Image) -> Verdict:
+        """Takes ten grey tiles in a row, as uint8 (size, 10 * size, 1). All of the call is timed."""
 
 
 @runtime_checkable

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -13,6 +13,7 @@ from bench.cards.profiles import check_profiles
 from bench.cards.toml import read_card
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.folders import shipped
+from bench.tasks.registry import DEFAULT_TASK, TaskName
 
 ENTRY_POINT_GROUP = "steel_bench.adapters"
 BUILT_IN = "built-in"
@@ -28,7 +29,7 @@ class ModelCard(BaseModel):
     """`built-in`, `./adapters`, or the plug-in's name."""
 
     title: str
-    task: Literal["detection", "sequence"] = "detection"
+    task: TaskName = DEFAULT_TASK
     adapter: str
     revision: int = Field(default=1, ge=1)
     """Raised when a change of code changes what the model learns, so that it is trained again."""

@@ -1,6 +1,7 @@
 """Suite cards: the data, the models and the scoring rule of one benchmark."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,9 +11,10 @@ from bench.cards.profiles import check_profiles
 from bench.cards.toml import read_card
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import PACKAGE
+from bench.core.text import name_key
+from bench.tasks.registry import DEFAULT_TASK, TaskName, task_named
 
 MEGAPIXEL = 1024 * 1024
-DETECTION_SMOKE = {"steps": 12, "batch_size": 4, "crop": 128}
 
 
 class SuiteCard(BaseModel):
@@ -21,7 +23,7 @@ class SuiteCard(BaseModel):
     name: str
     title: str
     description: str = ""
-    task: Literal["detection", "sequence"] = "detection"
+    task: TaskName = DEFAULT_TASK
     dataset: str | None = None
     """Absent when the data always comes from `--data`."""
     simulator: Literal["strip_sim"] | None = None
@@ -44,8 +46,12 @@ class SuiteCard(BaseModel):
 
     def settings_for(self, profile: str) -> dict[str, Any]:
         """Shared settings, for each model that knows the key."""
-        budget = DETECTION_SMOKE if (self.task, profile) == ("detection", "smoke") else {}
+        budget = dict(task_named(self.task).smoke_settings) if profile == "smoke" else {}
         return self.settings | budget | self.profiles.get(profile, {})
+
+    def focus_among(self, classes: Iterable[str]) -> str | None:
+        """The class that the suite is about, as the data spells it."""
+        return next((name for name in classes if name_key(name) == name_key(self.focus_class or "")), None)
 
     def detection_cap(self, pixels: int) -> int:
         return self.max_detections * max(1, math.ceil(pixels / MEGAPIXEL))

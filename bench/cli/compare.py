@@ -47,7 +47,7 @@ def compare(
     """Does A beat B, by how much, and how small a difference could this test set show?"""
     from bench.core.errors import BadInput
     from bench.core.escaping import one_line
-    from bench.leaderboard.compare import find_duel
+    from bench.leaderboard.compare import find_pair
     from bench.records.store import read_runs
 
     runs, damaged = read_runs(results.expanduser())
@@ -57,19 +57,19 @@ def compare(
         raise BadInput(f"{results} holds no runs. Make some with `bench run` or `bench score --record`.")
     name = Path(suite).stem if suite.lower().endswith(".toml") else suite
     wanted = {"suite": name, "data set": data, "profile": profile}
-    duel = find_duel(runs, (first, second), wanted, listed_names([variant]))
-    record = duel.first.record
-    part = part or record.metrics.get("headline")
-    metric = metric or duel.first.headline
-    result = duel.compare(part, metric)
+    pair = find_pair(runs, (first, second), wanted, listed_names([variant]))
+    record = pair.first.record
+    part = part or pair.first.headline_part
+    metric = metric or pair.first.headline
+    result = pair.compare(part, metric)
     if as_json:
         board = {"suite": record.suite, "profile": record.profile, "dataset": record.dataset.name}
-        sides = {"a": _side(duel.first, part, metric), "b": _side(duel.second, part, metric)}
+        sides = {"a": _side(pair.first, part, metric), "b": _side(pair.second, part, metric)}
         asked = {"simulated": record.dataset.simulated, "metric": metric, "part": part}
         print_json(result._asdict() | board | asked | sides)
     else:
-        typer.echo("\n".join(map(one_line, _lines(duel.first, duel.second, result, part, metric))))
-    for note in duel.notes:
+        typer.echo("\n".join(map(one_line, _lines(pair.first, pair.second, result, part, metric))))
+    for note in pair.notes:
         typer.echo(one_line(note), err=True)
 
 
@@ -80,11 +80,11 @@ def _side(row: "Row", part: str | None, metric: str) -> dict[str, Any]:
 
 
 def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, metric: str) -> list[str]:
-    from bench.leaderboard.wording import bounds, counted, points, row_name, score_name
+    from bench.leaderboard.wording import bounds, counted, points, row_name
 
     record, names = first.record, [row_name(first), row_name(second)]
     data = f"{record.dataset.name}{' (simulated)' if record.dataset.simulated else ''}"
-    lines = [f"{score_name(metric, part)} on {data}, profile {record.profile}, with 95% intervals"]
+    lines = [f"{first.task.score_name(metric, part)} on {data}, profile {record.profile}, with 95% intervals"]
     width = max(map(len, (*names, "difference")))
     for name, row in zip(names, (first, second), strict=True):
         own = row.interval(part, metric)

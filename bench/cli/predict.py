@@ -36,7 +36,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Apply a trained run to new images: boxes, pictures and, for a coil's frames, a map of its series."""
-    from bench.predicting.boxes import Options
+    from bench.predicting.inputs import Options
     from bench.predicting.predict import predict as apply_run
 
     options = Options(threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures)
@@ -65,7 +65,7 @@ def _scale(text: str) -> tuple[float, float]:
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    counts = summary.get("boxes") or summary["verdicts"]
+    counts = summary["counts"]
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "nothing found"
     skipped = f" ({len(summary['unreadable']):,} skipped)" if summary["unreadable"] else ""
     console().print(f"{summary['images']:,} image{'s' * (summary['images'] != 1)}{skipped}: {found}.")

@@ -12,7 +12,7 @@ from bench.cards.names import listed_names
 from bench.cli.errors import FAILED
 from bench.cli.output import console
 from bench.running.defaults import PATIENCE_SECONDS
-from bench.running.worker.guard import SIGNALLED
+from bench.running.worker.signals import SIGNALLED
 
 if TYPE_CHECKING:
     from bench.records.store import Run
@@ -82,10 +82,13 @@ def _list_jobs(jobs: "list[tuple[Job, str]]") -> None:
 
     from bench.running.progress import heading
 
-    table = Table("job", "steps", "changed by --set", "would", box=None, pad_edge=False)
+    table = Table("job", "steps", "from the data", "changed by --set", "would", box=None, pad_edge=False)
     for job, action in jobs:
-        changes = ", ".join(f"{key}={value}" for key, value in job.settings.overrides.items())
-        table.add_row(job.label, str(job.settings.recorded.get("steps", "")), changes, action)
+        derived, changes = (
+            ", ".join(f"{key}={value}" for key, value in values.items())
+            for values in (job.settings.derived, job.settings.overrides)
+        )
+        table.add_row(job.label, str(job.settings.recorded.get("steps", "")), derived, changes, action)
     shown = console()
     shown.print(heading([job for job, _ in jobs]), end="\n\n", soft_wrap=True)
     shown.print(table)

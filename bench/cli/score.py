@@ -41,7 +41,7 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions that were made anywhere."""
-    from bench.leaderboard.importing import enter
+    from bench.tasks.detection.imported_runs import enter
     from bench.tasks.detection.outside_predictions import score_file
 
     submission = score_file(

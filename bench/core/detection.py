@@ -20,9 +20,14 @@ SPLITS = ("train", "val", "test")
 
 
 class Detections(NamedTuple):
+    """What a detector found in one image, in any order."""
+
     boxes: Boxes
+    """Shape (n, 4): left, top, right and bottom, in pixels of the image that `predict` was given."""
     scores: NDArray[np.floating]
+    """Shape (n,), from 0 to 1. Include faint boxes, since average precision reads the whole ranking."""
     labels: Labels
+    """Shape (n,): indices into `Setup.classes`."""
 
     @classmethod
     def none(cls) -> "Detections":
@@ -39,6 +44,7 @@ class Sample:
     width: int
     height: int
     boxes: Boxes
+    """Shape (n, 4), as in `Detections`. A clean image has none."""
     labels: Labels
     group: str
     """Images that overlap or share a coil have one group, and are split and resampled together."""
@@ -52,6 +58,7 @@ class Sample:
     """A hash of its pixels. A simulator needs none: its recipe and the name decide them."""
 
     def read(self) -> Image:
+        """Decodes the file anew: upright, as uint8 (height, width, channels)."""
         return read_image(self.path, self.channels, self.window)
 
 

@@ -27,6 +27,8 @@ Tiles = NDArray[np.uint8]
 
 
 class Verdict(NamedTuple):
+    """What a classifier says of one strip. Only the score is needed; the rest feeds the report."""
+
     score: float
     """The probability that the strip is positive."""
     attention: NDArray[np.floating] | None = None

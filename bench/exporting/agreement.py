@@ -36,14 +36,14 @@ def recorded_tolerance(record: Record) -> tuple[str, Tolerance]:
     return f"the run's recorded predictions ({precision})", tolerance
 
 
-class Limits(NamedTuple):
+class BoxLimits(NamedTuple):
     """Of the boxes reported for one image."""
 
     min_score: float
     most: int
 
 
-class Check(NamedTuple):
+class Agreement(NamedTuple):
     against: str
     unit: str
     compared: int
@@ -53,10 +53,10 @@ class Check(NamedTuple):
 def compare_boxes(
     ours: Sequence[Detections],
     theirs: Sequence[Detections],
-    limits: Limits,
+    limits: BoxLimits,
     against: str,
     tolerance: Tolerance,
-) -> Check:
+) -> Agreement:
     """Each box of either side needs a partner on the other."""
     partnered = [
         _partnered(one, other, limits, tolerance)
@@ -66,12 +66,12 @@ def compare_boxes(
     return _verdict(np.concatenate(partnered), against, "boxes", tolerance)
 
 
-def compare_scores(ours: np.ndarray, theirs: np.ndarray, against: str, tolerance: Tolerance) -> Check:
+def compare_scores(ours: np.ndarray, theirs: np.ndarray, against: str, tolerance: Tolerance) -> Agreement:
     """A row for each strip."""
     return _verdict((np.abs(ours - theirs) <= tolerance.score).all(axis=1), against, "strips", tolerance)
 
 
-def _partnered(one: Detections, other: Detections, limits: Limits, tolerance: Tolerance) -> np.ndarray:
+def _partnered(one: Detections, other: Detections, limits: BoxLimits, tolerance: Tolerance) -> np.ndarray:
     overlaps = iou(torch.tensor(one.boxes).float()[:, None], torch.tensor(other.boxes).float()[None]).numpy()
     partners = (
         (overlaps >= tolerance.overlap)
@@ -84,8 +84,8 @@ def _partnered(one: Detections, other: Detections, limits: Limits, tolerance: To
     return partners[~(one.scores <= end + tolerance.score)]
 
 
-def _verdict(agrees: np.ndarray, against: str, unit: str, tolerance: Tolerance) -> Check:
-    check = Check(against, unit, len(agrees), int(agrees.sum()))
+def _verdict(agrees: np.ndarray, against: str, unit: str, tolerance: Tolerance) -> Agreement:
+    check = Agreement(against, unit, len(agrees), int(agrees.sum()))
     if check.compared and check.agreeing < max(1, int(tolerance.share * check.compared)):
         raise Disagreement(
             f"The exported model disagrees with {against}: {check.agreeing:,} of {check.compared:,} {unit} "

@@ -1,15 +1,23 @@
-"""What both kinds of export take from their run."""
+"""What the export of any task takes from their run."""
 
 from typing import Any
 
 import numpy as np
 
+from bench.core.errors import BadInput
 from bench.records.schema import Record
 
 DATA_GONE = (
     "An export is checked on the run's test images, and these are gone or have changed. "
     "If the data has moved, name its place with --data."
 )
+
+
+def untraceable(record: Record) -> BadInput:
+    return BadInput(
+        f"{record.model} cannot be exported: its adapter, {record.about.adapter}, predicts with code "
+        "that cannot be traced. The built-in models and Ultralytics YAMLs can."
+    )
 
 
 def provenance(record: Record) -> dict[str, Any]:

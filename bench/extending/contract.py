@@ -6,26 +6,45 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from bench.adapters.protocol import Setup, Training
 from bench.cards.models import ModelCard
 from bench.core.errors import BadInput
-from bench.extending.trials import DetectionTrial, SequenceTrial, Trial
+from bench.core.images import Image
+from bench.running.adapter_checks import METHODS, BrokenContract, check_methods, checked_losses
 from bench.running.failures import cause_of
-from bench.running.outputs import METHODS, BrokenContract, check_methods, checked_losses
 from bench.running.planning import settings
 from bench.running.planning.imports import import_class, source_file
 from bench.runtimes.machine import prepare_process
+from bench.tasks.registry import task_part
 
-# As a suite's settings, these go to the models that know the key, and a card's own values win.
-SCHEDULE = {"steps": 100, "batch_size": 4}
-# A scale other than 1 shows whether boxes are taken back to the image.
-FRAMING = {"scale": 0.5, "crop": 0}
 SHORT_STEPS = 2
 TOLERANCE = 1e-4
+
+
+class Trial(Protocol):
+    """A task's few samples, and its judgement of what an adapter makes of them."""
+
+    classes: tuple[str, ...]
+    channels: int
+    settings: Mapping[str, Any]
+    """As a suite's, these go to the models that know the key, and a card's own values win."""
+
+    def make(self, folder: Path, data: str | None, channels: int = 1) -> "Trial":
+        """A class method. Without `data`, the samples are drawn, in colour if the task has any."""
+
+    def fit(self, adapter: Any, training: Training) -> None: ...
+
+    def images(self) -> list[Image]: ...
+
+    def judge(self, outputs: Sequence[Any]) -> str:
+        """Says how well the outputs fit the truth, or raises `BrokenContract` with the reason they don't."""
+
+    def numbers(self, output: Any) -> np.ndarray:
+        """One output, for comparing it with another."""
 
 
 class Finding(NamedTuple):
@@ -51,18 +70,11 @@ def check_adapter(
     device: str = "cpu",
 ) -> Iterator[Finding]:
     """Findings, as they are made. Without `data`, the images are drawn here."""
-    if data and card.task == "sequence":
-        raise BadInput("A sequence model is checked on strips that are drawn for it. Leave out --data.")
-    shared = {} if card.task == "sequence" else SCHEDULE if data else SCHEDULE | FRAMING
-    own_overrides = settings.share_out(overrides or {}, [card])[card.name]
-    resolved = settings.resolve_over(shared, card, card.settings_for(profile, suite=""), own_overrides)
-    settings.fetch(card, resolved)
     with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
-        trial: Trial
-        if card.task == "sequence":
-            trial = SequenceTrial()
-        else:
-            trial = DetectionTrial.of_data(data) if data else DetectionTrial.drawn(Path(scratch))
+        trial: Trial = task_part(card.task, "trial").make(Path(scratch), data)
+        own = settings.share_out(overrides or {}, [card])[card.name]
+        resolved = settings.resolve_over(trial.settings, card, card.settings_for(profile, suite=""), own)
+        settings.fetch(card, resolved)
         yield from Contract(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
 
 
@@ -150,9 +162,9 @@ class Contract:
         return "A seed repeats its result, and another seed gives another."
 
     def colour(self) -> str:
-        if self.own_data or self.card.task == "sequence":
-            raise Skipped("It applies to drawn images of the detection task.")
-        self._short_result(DetectionTrial.drawn(self._new_folder(), channels=3), seed=0)
+        if self.own_data or (trial := self.trial.make(self._new_folder(), None, 3)).channels != 3:
+            raise Skipped("It applies to drawn images, in a task that has colour.")
+        self._short_result(trial, seed=0)
         return "It also takes images of three channels."
 
     def _finding(self, name: str, check: Callable[[], str]) -> Finding:

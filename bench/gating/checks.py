@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from bench.gating.limits import Limits
-from bench.gating.outcome import Check, Status
+from bench.gating.outcome import GateCheck, Status
 from bench.leaderboard.rows import Row
-from bench.leaderboard.statistics import Estimate, Training, compare
-from bench.leaderboard.wording import bounds, points, score_name
+from bench.leaderboard.statistics import Estimate, SeedNoise, compare
+from bench.leaderboard.wording import bounds, points
+from bench.tasks.registry import Task
 
 # The chance that noise alone fails the gate. The rows share it, and in a row the classes share one half.
 FALSE_ALARM = 0.04
@@ -19,31 +20,35 @@ Estimates = Mapping[str | None, Estimate]
 """The headline under None, then each class or test set."""
 
 
-def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator[Check]:
-    metric = baseline.headline
-    parts = [None, *(part for part in baseline.parts if part != baseline.record.metrics.get("headline"))]
+def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator[GateCheck]:
+    task = baseline.task
+    parts = [None, *(part for part in baseline.parts if part != baseline.headline_part)]
     before, after = ({part: row.estimate(part) for part in parts} for row in (baseline, result))
-    yield from check_scores(metric, before, after, limits.max_drop, rows)
+    yield from check_scores(task, before, after, limits.max_drop, rows)
     for scored, floor in limits.floors.items():
         if scored is None or scored in result.parts:
             value = result.estimate(scored).value
             detail = f"{points(value)} against a floor of {points(floor)}."
-            yield Check(f"{score_name(metric, scored)}, floor", _status(value, floor), detail, None, value)
+            yield GateCheck(
+                f"{task.score_name(task.headline, scored)}, floor", _status(value, floor), detail, None, value
+            )
     if limits.max_slowdown is not None:
         yield _latency(baseline, result, limits.max_slowdown)
 
 
 def check_scores(
-    metric: str, before: Estimates, after: Estimates, max_drop: float = Limits.max_drop, rows: int = 1
-) -> Iterator[Check]:
-    tail, headline = FALSE_ALARM / rows / 2, score_name(metric)
-    if metric != "accuracy":
+    task: Task, before: Estimates, after: Estimates, max_drop: float = Limits.max_drop, rows: int = 1
+) -> Iterator[GateCheck]:
+    tail, headline = FALSE_ALARM / rows / 2, task.score_name(task.headline)
+    if task.averages_parts:
         before, after = _pool_classes(before), _pool_classes(after)
     yield _beyond_noise(headline, before[None], after[None], tail)
     yield _hard_limit(headline, before[None].value, after[None].value, max_drop)
     parts = [part for part in before if part is not None]
     for part in parts:
-        yield _beyond_noise(score_name(metric, part), before[part], after[part], tail / len(parts))
+        yield _beyond_noise(
+            task.score_name(task.headline, part), before[part], after[part], tail / len(parts)
+        )
 
 
 def _pool_classes(estimates: Estimates) -> Estimates:
@@ -58,15 +63,17 @@ def _pool_classes(estimates: Estimates) -> Estimates:
     for part, estimate in estimates.items():
         own = estimate.training
         if part is None:
-            training = Training(max(own.variance, sum(variances) / len(classes) ** 2), own.seeds, own.freedom)
+            training = SeedNoise(
+                max(own.variance, sum(variances) / len(classes) ** 2), own.seeds, own.freedom
+            )
         else:
             freedom = own.freedom * min(len(variances), 2)
-            training = Training(max(own.variance, fmean(variances)), own.seeds, freedom)
+            training = SeedNoise(max(own.variance, fmean(variances)), own.seeds, freedom)
         pooled[part] = Estimate(estimate.seeds, training)
     return pooled
 
 
-def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> Check:
+def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> GateCheck:
     change = compare(after, before, alpha=2 * tail)
     status: Status
     if after.value == 0 and min(seed.value for seed in before.seeds) >= WELL_FOUND:
@@ -78,27 +85,29 @@ def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> 
         kind = {"worse": "A drop beyond noise", "better": "A gain beyond noise", "tie": "Within noise"}
         finding = f"{kind[change.verdict]} ({bounds(change)})."
     detail = f"{points(before.value)} to {points(after.value)} ({points(change.delta, '+')}). {finding}"
-    return Check(name, status, detail, before.value, after.value, change.low, change.high)
+    return GateCheck(name, status, detail, before.value, after.value, change.low, change.high)
 
 
-def _hard_limit(name: str, before: float, after: float, most: float) -> Check:
+def _hard_limit(name: str, before: float, after: float, most: float) -> GateCheck:
     if before <= most:
         detail = f"The baseline scores only {points(before)}, so it cannot drop by {100 * most:g} points."
-        return Check(f"{name}, hard limit", "skipped", detail, before, after)
+        return GateCheck(f"{name}, hard limit", "skipped", detail, before, after)
     detail = (
         f"{points(after - before, '+')}; the limit is a drop of {100 * most:g} points, whatever the noise."
     )
-    return Check(f"{name}, hard limit", _status(after, before - most), detail, before, after)
+    return GateCheck(f"{name}, hard limit", _status(after, before - most), detail, before, after)
 
 
-def _latency(baseline: Row, result: Row, most: float) -> Check:
-    before, after = baseline.latency(), result.latency()
-    if not before or not after:
-        return Check("latency", "skipped", "One side was not timed.", before, after)
-    if baseline.record.hardware != result.record.hardware:
-        return Check("latency", "skipped", "The hardware or its thread count differs.", before, after)
+def _latency(baseline: Row, result: Row, most: float) -> GateCheck:
+    machine = result.record.hardware
+    before, after = baseline.latency(machine), result.latency(machine)
+    if not baseline.machines or not after:
+        return GateCheck("latency", "skipped", "One side was not timed.", before, after)
+    if not before:
+        before = baseline.latency(baseline.machines[0])
+        return GateCheck("latency", "skipped", "The hardware or its thread count differs.", before, after)
     detail = f"p50 {before:.1f} to {after:.1f} ms ({after / before - 1:+.0%}); the limit is +{100 * most:g}%."
-    return Check("latency", _status(before * (1 + most), after), detail, before, after)
+    return GateCheck("latency", _status(before * (1 + most), after), detail, before, after)
 
 
 def _status(value: float, least: float) -> Status:

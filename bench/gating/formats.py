@@ -5,13 +5,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 from bench.core.escaping import markdown_text, one_line
-from bench.gating.outcome import Outcome
+from bench.gating.outcome import GateResult
 
 STATUSES = ("passed", "failed", "error")
 LABELS = {"passed": "pass", "failed": "FAIL", "skipped": "skip"}
 
 
-def as_text(outcome: Outcome) -> str:
+def as_text(outcome: GateResult) -> str:
     lines = []
     for row in outcome.rows:
         width = max(len(check.name) for check in row.checks)
@@ -21,7 +21,7 @@ def as_text(outcome: Outcome) -> str:
     return "\n".join(map(one_line, [*lines, *outcome.notes, outcome.verdict]))
 
 
-def as_markdown(outcome: Outcome) -> str:
+def as_markdown(outcome: GateResult) -> str:
     parts = [f"## {outcome.verdict}", _bullets(outcome.errors)]
     for row in outcome.rows:
         table = ["| result | check | baseline to new |", "| :--- | :--- | :--- |"]
@@ -32,7 +32,7 @@ def as_markdown(outcome: Outcome) -> str:
     return "\n\n".join(filter(None, [*parts, *map(markdown_text, outcome.notes)])) + "\n"
 
 
-def as_junit(outcome: Outcome) -> str:
+def as_junit(outcome: GateResult) -> str:
     root = ElementTree.Element("testsuites", name="bench gate")
     for row in outcome.rows:
         tags = {"passed": "system-out", "failed": "failure", "skipped": "skipped"}
@@ -45,7 +45,7 @@ def as_junit(outcome: Outcome) -> str:
     return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
 
 
-def as_json(outcome: Outcome) -> dict[str, Any]:
+def as_json(outcome: GateResult) -> dict[str, Any]:
     return {"status": STATUSES[outcome.exit_code], **asdict(outcome)}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.core.errors import BadInput, unknown
 from bench.gating.checks import check_row
 from bench.gating.limits import Limits
-from bench.gating.outcome import Check, GatedRow, Outcome
+from bench.gating.outcome import GateCheck, GatedRow, GateResult
 from bench.gating.selection import baseline_row, current_row, read_side, slot
 from bench.leaderboard.filters import having
 from bench.leaderboard.rows import Row, created, grouped
@@ -18,21 +18,21 @@ Only = Mapping[str, Collection[str]]
 """Narrows the baseline: for a field of the record, such as `model`, the values to gate. Empty means all."""
 
 
-def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outcome:
+def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> GateResult:
     if baseline.resolve() == results.resolve() and not limits.floors:
-        return Outcome([], [f"Nothing to compare. {results} is both the baseline and the results."])
+        return GateResult([], [f"Nothing to compare. {results} is both the baseline and the results."])
     old, old_damage = read_side(baseline, results, or_reference=True)
     new, new_damage = read_side(results, baseline, or_reference=False)
     errors = list(dict.fromkeys(old_damage + new_damage))
     sides = {f"The baseline {baseline} holds no runs.": old, f"{results} holds no runs of its own.": new}
     if empty := [f"Nothing to compare. {message}" for message, runs in sides.items() if not runs]:
-        return Outcome([], errors + empty)
+        return GateResult([], errors + empty)
     wanted = old
     try:
         for field, names in only.items():
             wanted = having(wanted, field, names, "Not in the baseline.") if names else wanted
     except BadInput as error:
-        return Outcome([], [*errors, str(error)])
+        return GateResult([], [*errors, str(error)])
     slots = grouped(wanted, _slot_and_data)
     rows, used, parts = [], set(), set()
     for runs in slots:
@@ -46,7 +46,7 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outco
         except BadInput as error:
             errors.append(str(error))
     if not used and not errors:
-        return Outcome(
+        return GateResult(
             [], [f"Nothing to compare. The baseline has {_names(wanted)}; the results have {_names(new)}."]
         )
     if not errors:
@@ -57,7 +57,7 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> Outco
         ]
     known = set(map(_slot_and_data, old))
     extra = [run for run in new if run not in used and _slot_and_data(run) not in known]
-    return Outcome(rows, errors, [f"Not gated, for lack of a baseline: {_names(extra)}."] if extra else [])
+    return GateResult(rows, errors, [f"Not gated, for lack of a baseline: {_names(extra)}."] if extra else [])
 
 
 def _slot_and_data(run: Run) -> tuple[str, ...]:
@@ -90,11 +90,11 @@ def _gate_row(before: Row, after: Row | None, limits: Limits, rows: int) -> Gate
         record.variant,
     )
     if after is None:
-        return GatedRow(*about, [Check("run", "failed", "The results have no run of this row.")])
+        return GatedRow(*about, [GateCheck("run", "failed", "The results have no run of this row.")])
     for side, row in (("new", after), ("baseline's", before)):
         if not row.ok:
             detail = f"The {side} run of seed {row.record.seed} failed: {cause(row.record)}"
-            return GatedRow(*about, [Check("run", "failed", detail)])
+            return GatedRow(*about, [GateCheck("run", "failed", detail)])
     if differences := protocol_differences(record, after.record):
         raise BadInput(
             f"The protocol of {_name(record)} has changed. Baseline against results: "

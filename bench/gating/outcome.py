@@ -9,7 +9,7 @@ Status = Literal["passed", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     name: str
     status: Status
     detail: str
@@ -30,7 +30,7 @@ class GatedRow:
     profile: str
     model: str
     variant: str
-    checks: list[Check]
+    checks: list[GateCheck]
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -42,7 +42,7 @@ class GatedRow:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GateResult:
     rows: list[GatedRow]
     errors: list[str]
     """Why something could not be compared."""

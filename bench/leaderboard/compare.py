@@ -11,12 +11,10 @@ from bench.leaderboard.rows import Row, created, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
 from bench.leaderboard.wording import cause, protocol_differences
 from bench.records.store import REFERENCE, Run
-
-# Without --variant, the first of these that both models have.
-VARIANTS = ("", "amplified", "original")
+from bench.tasks.registry import task_named
 
 
-class Duel(NamedTuple):
+class ComparedRows(NamedTuple):
     first: Row
     second: Row
     notes: list[str]
@@ -28,9 +26,9 @@ class Duel(NamedTuple):
         return result
 
 
-def find_duel(
+def find_pair(
     runs: Sequence[Run], names: tuple[str, str], board: Mapping[str, str | None], variants: Sequence[str]
-) -> Duel:
+) -> ComparedRows:
     """Of the pairs that share a board: the user's own before ours, unchanged before `--set`, then the newest.
 
     `board` narrows the runs, by field. `variants` is empty, or holds one for both models, or one for each.
@@ -57,7 +55,7 @@ def find_duel(
             notes.append(
                 f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
             )
-    return Duel(rows[0], rows[1], notes)
+    return ComparedRows(rows[0], rows[1], notes)
 
 
 def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:
@@ -94,7 +92,7 @@ def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
     return (
         record.profile != UNRANKED_PROFILE,
         sum(not run.reference for run in runs),
-        -(*VARIANTS, record.variant).index(record.variant),
+        -("", *task_named(record.task).usual_variants, record.variant).index(record.variant),
         sum(not run.record.overrides for run in runs),
         *sorted(map(created, runs), reverse=True),
     )

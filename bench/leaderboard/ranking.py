@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from bench.leaderboard.statistics import ALPHA, Estimate, Training, compare
+from bench.leaderboard.statistics import ALPHA, Estimate, SeedNoise, compare
 
 # With this many degrees of freedom, the board's training noise is known well enough to lend to one-seed rows.
 FREEDOM_TO_LEND = 4
@@ -59,7 +59,7 @@ def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating
     spreads, seeds, freedoms, lucks = np.array(trainings).T
     freedom = int(freedoms.sum())
     shares = freedoms / max(freedom, 1)
-    board = Training(shares @ spreads, 1, freedom, shares @ lucks)
+    board = SeedNoise(shares @ spreads, 1, freedom, shares @ lucks)
     # With little freedom only a few rows have seeds, and the far tail of t would tie them with everything.
     factor = max(stdtrit(max(freedom, FREEDOM_TO_LEND), 1 - tail), stdtrit(max(freedom, 1), 1 - ALPHA / 2))
     excess = np.maximum([one.excess(factor, tail) for one in trainings], board.excess(factor, tail)) / seeds

@@ -1,22 +1,20 @@
-"""A row: the seeds of one model, with one recipe, runtime and machine."""
+"""A row: the seeds of one model, with one recipe and runtime, on whichever machines they ran."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
 from bench.leaderboard.statistics import ALPHA, Comparison, Estimate, Interval
-from bench.records.schema import Record
-from bench.records.store import MATCHES, Damaged, Run
-from bench.scoring.bootstrap import Scores, resample_detections, resample_strips
-from bench.scoring.sequences import StripTable
-from bench.scoring.table import MatchTable
+from bench.records.schema import Hardware, Record
+from bench.records.store import Damaged, Run
+from bench.scoring.bootstrap import Scores
+from bench.tasks.registry import Task, task_named, task_part
 
-HEADLINES = {"detection": "map50", "sequence": "accuracy"}
 Item = TypeVar("Item")
 
 
@@ -26,6 +24,8 @@ class Row:
 
     runs: tuple[Run, ...]
     """One for each seed, by seed. All are ok, or all failed."""
+    timings: tuple[Run, ...]
+    """The same runs and, for its latency, each seed's run on any other machine."""
     _scores: dict[str, list[Scores]] = field(default_factory=dict, repr=False)
 
     @property
@@ -65,26 +65,41 @@ class Row:
         return [run.record.seed for run in self.runs]
 
     @property
+    def task(self) -> Task:
+        return task_named(self.runs[0].record.task)
+
+    @property
     def headline(self) -> str:
-        return HEADLINES[self.runs[0].record.task]
+        return self.task.headline
+
+    @property
+    def headline_part(self) -> str | None:
+        return self.task.headline_part(self.record.metrics)
+
+    @property
+    def machines(self) -> list[Hardware]:
+        """Those that timed it, from the one with most seeds down."""
+        timed = [run.record.hardware for run in self.timings if run.record.latency_ms]
+        return [hardware for hardware, _ in Counter(filter(None, timed)).most_common()]
 
     @property
     def parts(self) -> list[str]:
         """Those that have a score."""
-        return [part for part in self._resampled()[0] if part is not None] if self.ok else []
+        return [part for part in self._bootstrapped()[0] if part is not None] if self.ok else []
 
-    def mean(self, read: Callable[[Record], float | None]) -> float | None:
-        """Of any figure in the records, over the seeds that have it."""
-        values = [value for run in self.runs if (value := read(run.record)) is not None]
+    def mean(self, read: Callable[[Record], float | None], machine: Hardware | None = None) -> float | None:
+        """Of any figure in the records, over the seeds that have it: all, or those on one machine."""
+        runs = [run for run in self.timings if run.record.hardware == machine] if machine else self.runs
+        values = [value for run in runs if (value := read(run.record)) is not None]
         return fmean(values) if values else None
 
-    def latency(self, percentile: Literal["p50", "p95", "p99"] = "p50") -> float | None:
-        return self.mean(lambda record: getattr(record.latency_ms, percentile) if record.latency_ms else None)
+    def latency(self, machine: Hardware | None, percentile: str = "p50") -> float | None:
+        return self.mean(lambda record: getattr(record.latency_ms, percentile, None), machine)
 
     def estimate(self, part: str | None = None, metric: str | None = None) -> Estimate:
         if part is not None and part not in self.parts:
-            raise unknown("class" if self.record.task == "detection" else "test set", part, self.parts)
-        return Estimate([scores[part] for scores in self._resampled(metric)])
+            raise unknown(self.task.part_kind, part, self.parts)
+        return Estimate([scores[part] for scores in self._bootstrapped(metric)])
 
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
         return statistics.interval(self.estimate(part, metric))
@@ -95,15 +110,14 @@ class Row:
         """This row minus the other."""
         if self.record.protocol != other.record.protocol:
             raise ValueError("rows of different protocols can't be paired")
-        if part is None and self.record.task == "sequence":
-            # Variants aim at different tests, and only scores on one test can be paired.
-            part = self.record.metrics["headline"]
+        # Variants may aim at different parts, and only scores on one part can be paired.
+        part = part or self.headline_part
         return statistics.compare(self.estimate(part, metric), other.estimate(part, metric), alpha)
 
-    def _resampled(self, metric: str | None = None) -> list[Scores]:
+    def _bootstrapped(self, metric: str | None = None) -> list[Scores]:
         metric = metric or self.headline
         if metric not in self._scores:
-            self._scores[metric] = [_resample(run, metric) for run in self.runs]
+            self._scores[metric] = [_bootstrap(run, metric) for run in self.runs]
         return self._scores[metric]
 
 
@@ -118,16 +132,8 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def _resample(run: Run, metric: str) -> Scores:
-    path = run.folder / MATCHES
-    if run.record.task == "detection":
-        scores = resample_detections(MatchTable.load(path), metric)
-        if not scores:
-            raise BadInput(f"{path} holds no true boxes.")
-        return scores
-    if metric != "accuracy":
-        raise unknown("metric", metric, ["accuracy"])
-    return resample_strips(StripTable.load(path))
+def _bootstrap(run: Run, metric: str) -> Scores:
+    return task_part(run.record.task, "bootstrap")(run.table(), metric)
 
 
 def recipe_key(run: Run) -> tuple[Any, ...]:
@@ -139,14 +145,13 @@ def recipe_key(run: Run) -> tuple[Any, ...]:
 
 
 def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
-    """The runs of each row. Of a seed that was run twice the newest counts, and a success ends a failure."""
+    """The runs of each row. Of a seed's runs on a machine the newest counts, and a success ends a failure."""
     sets = []
     for attempts in grouped(sorted(runs, key=created), recipe_key):
         last = {run.record.seed: run for run in attempts}
         standing = [run for run in attempts if run.record.status == "ok" or last[run.record.seed] is run]
         for alike in grouped(standing, _conditions):
-            by_seed = {run.record.seed: run for run in alike}
-            sets.append([by_seed[seed] for seed in sorted(by_seed)])
+            sets.append(list({(run.record.seed, run.record.hardware): run for run in alike}.values()))
     return sets
 
 
@@ -154,17 +159,19 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
     """A run whose match table can't be read is left out, and named."""
     rows, damaged = [], []
     for seeds in seed_sets(runs):
+        by_seed = {run.record.seed: run for run in sorted(seeds, key=created)}
+        newest = tuple(by_seed[seed] for seed in sorted(by_seed))
         if seeds[0].record.status != "ok":
-            rows.append(Row(tuple(seeds)))
+            rows.append(Row(newest, ()))
             continue
-        headline, readable = HEADLINES[seeds[0].record.task], {}
-        for run in seeds:
+        headline, readable = task_named(seeds[0].record.task).headline, {}
+        for run in newest:
             try:
-                readable[run] = _resample(run, headline)
+                readable[run] = _bootstrap(run, headline)
             except BadInput as error:
                 damaged.append(Damaged(run.folder, str(error)))
         if readable:
-            rows.append(Row(tuple(readable), {headline: list(readable.values())}))
+            rows.append(Row(tuple(readable), tuple(seeds), {headline: list(readable.values())}))
     return rows, damaged
 
 
@@ -177,10 +184,7 @@ def whole_row(seeds: Sequence[Run]) -> Row:
 
 
 def _conditions(run: Run) -> Hashable:
-    record = run.record
-    if record.status != "ok":
-        return None
-    return _requested_runtime(record), record.hardware and record.hardware.model_dump_json()
+    return run.record.status, _requested_runtime(run.record)
 
 
 def _requested_runtime(record: Record) -> str | None:

@@ -18,7 +18,7 @@ ONE_SEED = "One seed: training noise is not included."
 Z = ndtri(1 - ALPHA / 2)
 
 
-class Training(NamedTuple):
+class SeedNoise(NamedTuple):
     """How much a score differs from seed to seed, as variances."""
 
     spread: float
@@ -44,7 +44,7 @@ class Training(NamedTuple):
     def margin(self, tail: float) -> float:
         return np.sqrt(self.excess(stdtrit(max(self.freedom, 1), 1 - tail), tail) / self.seeds)
 
-    def margin_against(self, other: "Training", tail: float) -> float:
+    def margin_against(self, other: "SeedNoise", tail: float) -> float:
         """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
         sides = [
             (one, 1 / one.seeds + (two.seeds == 1))
@@ -63,7 +63,7 @@ class Estimate:
     """A score, averaged over seeds."""
 
     seeds: Sequence[Resampled]
-    pooled: Training | None = None
+    pooled: SeedNoise | None = None
     """Stands in for what the seeds say of this score alone."""
 
     @cached_property
@@ -75,13 +75,13 @@ class Estimate:
         return np.mean([seed.draws for seed in self.seeds], axis=0)
 
     @cached_property
-    def training(self) -> Training:
+    def training(self) -> SeedNoise:
         if self.pooled or len(self.seeds) == 1:
-            return self.pooled or Training(0.0, 1, 0)
+            return self.pooled or SeedNoise(0.0, 1, 0)
         apart = np.array([seed.draws for seed in self.seeds]) - self.draws
         luck = apart[:, np.isfinite(self.draws)].var(axis=1).sum() / (len(self.seeds) - 1)
         spread = np.var([seed.value for seed in self.seeds], ddof=1)
-        return Training(float(spread), len(self.seeds), len(self.seeds) - 1, float(luck))
+        return SeedNoise(float(spread), len(self.seeds), len(self.seeds) - 1, float(luck))
 
     @property
     def too_few_groups(self) -> str:

@@ -14,13 +14,6 @@ def bounds(result: Interval | Comparison) -> str:
     return "-" if result.low is None else f"{points(result.low, sign)} to {points(result.high, sign)}"
 
 
-def score_name(metric: str, part: str | None = None) -> str:
-    if metric == "accuracy":
-        return f"accuracy on {part}" if part else metric
-    rule = metric.removeprefix("map") or "50:95"
-    return f"AP{rule} of {part}" if part else f"mAP{rule}"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -36,7 +36,7 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MarksFound:
     ap: float
     missed: int
     false_alarms: int
@@ -47,8 +47,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Rescoring:
-    plain: Outcome
-    periodic: Outcome
+    plain: MarksFound
+    periodic: MarksFound
     """Both are read at the same number of false alarms: the detector's, at its validation threshold."""
     marks: int
     damaged_coils: int
@@ -109,7 +109,7 @@ class _Coils:
         coils = (np.flatnonzero(self._coil == coil) for coil in np.unique(self._coil))
         return [series for rows in coils for series in self._series_in(rows, level)]
 
-    def outcome(self, rule: Rule, series: list[Series], budget: int) -> Outcome:
+    def outcome(self, rule: Rule, series: list[Series], budget: int) -> MarksFound:
         table = rematch(self.table, rule.apply(self.scores, series))
         alarms = table.detections.score[~table.hit]
         # The lowest threshold within the budget lies just above the next false alarm.
@@ -120,7 +120,7 @@ class _Coils:
         for one in series:
             members[one.members] = True
         frames = {coil: self._first_alarm(coil, rule, members, floor) for coil in self.damaged}
-        return Outcome(
+        return MarksFound(
             ap=_ap(table),
             missed=self.marks - hits,
             false_alarms=int((kept & ~table.hit).sum()),

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,15 @@ from bench.datasets.reading.listing import list_files
 DEFAULT_FOLDER = "predictions"
 BOXES, RESULTS, VERDICTS, SUMMARY = "boxes.csv", "predictions.json", "verdicts.csv", "summary.json"
 PICTURES, COIL_MAPS = "pictures", "coil_maps"
+
+
+@dataclass(frozen=True)
+class Options:
+    threshold: float | None = None
+    """None: each class's own, from the run's validation split."""
+    mm_per_pixel: tuple[float, float] | None = None
+    one_coil: bool = False
+    pictures: bool = True
 
 
 class Source(NamedTuple):

@@ -7,12 +7,11 @@ from typing import Any
 
 from bench.core.errors import BadInput
 from bench.core.files import atomic
-from bench.predicting.boxes import BoxWriter, Options
-from bench.predicting.inputs import SUMMARY, find_sources, output_folder
+from bench.predicting.inputs import SUMMARY, Options, find_sources, output_folder
 from bench.predicting.model import load_model
 from bench.predicting.stream import Stream
-from bench.predicting.verdicts import write_verdicts
 from bench.records.store import find_run
+from bench.tasks.registry import task_part
 
 
 def predict(
@@ -28,14 +27,12 @@ def predict(
     record = run.record
     if options.one_coil and not (options.mm_per_pixel or record.dataset.mm_per_pixel):
         raise BadInput(f"A coil map needs a scale, and {record.dataset.name} has none. Give --mm-per-pixel.")
+    write = task_part(record.task, "predict")
     stream = Stream(sources, record.dataset, tell)
     model = load_model(run, device, tell)
     if record.dataset.simulated:
         tell(f"This {record.model} was trained on simulated data ({record.dataset.name}).")
-    if record.task == "sequence":
-        findings = write_verdicts(model, stream, out, options.threshold)
-    else:
-        findings = BoxWriter(run, stream, out, options, tell).write(model)
+    findings = write(run, model, stream, out, options, tell)
     summary = {
         "run": str(run.folder),
         "model": record.model,

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import typer
 
-from bench.records.store import MATCHES, RECORD, VALIDATION_MATCHES, read_runs
-from bench.scoring.table import MatchTable
+from bench.records.store import RECORD, read_runs
+from bench.tasks.registry import task_part
 
 
 def publish(results: Path, destination: Path) -> None:
-    """Records and match tables only. Real labels are not ours to hand on, so they lose their places."""
+    """Records and match tables only."""
     runs, damaged = read_runs(results)
     if damaged or not runs:
         raise typer.BadParameter(damaged[0].reason if damaged else f"{results} holds no runs.")
@@ -18,11 +18,8 @@ def publish(results: Path, destination: Path) -> None:
         target = destination / run.folder.resolve().relative_to(results.resolve())
         target.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(run.folder / RECORD, target / RECORD)
-        for table in filter(Path.exists, (run.folder / MATCHES, run.folder / VALIDATION_MATCHES)):
-            if run.record.task == "detection" and not run.record.dataset.simulated:
-                MatchTable.load(table).without_places().save(target / table.name)
-            else:
-                shutil.copyfile(table, target / table.name)
+        for table in run.folder.glob("matches*.npz"):
+            task_part(run.record.task, "publish")(run.record, table, target / table.name)
     typer.echo(f"Runs copied to {destination}: {len(runs)}")
 
 

@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from bench.core.hashing import hash_value
+from bench.tasks.registry import TaskName
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+VALIDATION, TEST = "val", "test"
 
 
 class Part(BaseModel):
@@ -58,6 +60,8 @@ class ModelSummary(Part):
 
 
 class Hardware(Part):
+    model_config = ConfigDict(frozen=True)
+
     processor: str
     threads: int
     accelerator: str | None = None
@@ -82,6 +86,13 @@ class Latency(Part):
     samples: int
 
 
+class Evaluation(Part):
+    """The scores on one set of samples. Its table of outcomes is a file of the run."""
+
+    metrics: dict[str, Any] = {}
+    latency_ms: Latency | None = None
+
+
 class Failure(Part):
     cause: str
     """One line."""
@@ -92,7 +103,7 @@ class Failure(Part):
 class Record(Part):
     schema_version: int = SCHEMA_VERSION
     status: Literal["ok", "failed"]
-    task: Literal["detection", "sequence"]
+    task: TaskName
     suite: str
     suite_title: str = ""
     focus_class: str | None = None
@@ -106,8 +117,10 @@ class Record(Part):
     """Predictions made elsewhere: no training, no timing."""
     created: datetime
     command: str
+    training_key: str = ""
+    """Equal for runs that train the same weights. Empty where that is not known."""
     job: str = ""
-    """Equal for runs that are the same work. A job whose record is there is not run again."""
+    """The evaluation key. A job whose record is there is not run again."""
 
     dataset: DataSummary
     protocol: Protocol
@@ -116,21 +129,45 @@ class Record(Part):
     overrides: dict[str, Any] = {}
     """The part of `settings` that came from `--set`."""
     recipe: str
-    """A hash of settings, framework versions and source. Only runs that share it are seeds of one row."""
+    """A hash of settings, revision and the user's source. Only runs that share it are seeds of one row."""
 
+    revision: int = 1
     versions: dict[str, str] = {}
+    source_hash: str = ""
     commit: str | None = None
     hardware: Hardware | None = None
+    """What the predictions were timed on."""
+    training_hardware: Hardware | None = None
     runtime: Runtime | None = None
 
-    metrics: dict[str, Any] = {}
-    latency_ms: Latency | None = None
+    evaluations: dict[str, Evaluation] = {}
     train_seconds: float | None = None
     peak_memory_mb: float | None = None
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
     failure: Failure | None = None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The test's, which the file repeats at its top, as it does the latency."""
+        return self.evaluations.get(TEST, Evaluation()).metrics
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def latency_ms(self) -> Latency | None:
+        return self.evaluations.get(TEST, Evaluation()).latency_ms
+
     @property
     def trained_here(self) -> bool:
         return self.about.trained_here and not self.imported
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """The content of a `record.json` of any released version, as the fields of a `Record`."""
+    fields = dict(content)
+    test = {key: fields.pop(key) for key in Record.model_computed_fields if key in fields}
+    if fields.get("schema_version", 1) == 1:
+        fields["evaluations"] = {TEST: test} if fields.get("status") == "ok" else {}
+        fields |= {"schema_version": 2, "training_hardware": fields.get("hardware")}
+    return fields

@@ -15,11 +15,9 @@ from pydantic import ValidationError
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain
 from bench.core.hashing import hash_value
-from bench.records.schema import SCHEMA_VERSION, Record
+from bench.records.schema import SCHEMA_VERSION, TEST, Record, migrated
 
 RECORD = "record.json"
-MATCHES = "matches.npz"
-VALIDATION_MATCHES = "matches_val.npz"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
 LOG = "log.txt"
@@ -34,11 +32,18 @@ class Run:
     reference: bool = False
     """Shipped with the project, in a folder named `reference`."""
 
+    def table(self, evaluation: str = TEST) -> Path:
+        return self.folder / table_file(evaluation)
+
 
 @dataclass(frozen=True)
 class Damaged:
     folder: Path
     reason: str
+
+
+def table_file(evaluation: str) -> str:
+    return "matches.npz" if evaluation == TEST else f"matches_{_safe(evaluation)}.npz"
 
 
 def read_run(folder: Path, reference: bool = False) -> Run:
@@ -49,11 +54,13 @@ def read_run(folder: Path, reference: bool = False) -> Run:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {error}.") from None
-    version = content.get("schema_version") if isinstance(content, dict) else None
+    if not isinstance(content, dict):
+        raise BadInput(f"{path} is not a record.")
+    version = content.get("schema_version")
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise BadInput(f"{path} has schema version {version}. Upgrade steel-bench to read it.")
     try:
-        return Run(folder, Record.model_validate(content), reference)
+        return Run(folder, Record.model_validate(migrated(content)), reference)
     except ValidationError as error:
         raise BadInput(f"{path}: {describe_invalid(error, set())}") from None
 

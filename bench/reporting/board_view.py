@@ -1,19 +1,27 @@
 """Boards as a reader meets them: in order, with titles, and each row told apart from its namesakes."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from bench.cards.profiles import PROFILES
-from bench.core.text import name_key
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
 from bench.leaderboard.rows import Row, grouped
 from bench.leaderboard.statistics import Interval
-from bench.leaderboard.wording import changes, counted, spoken
-from bench.records.schema import Record
+from bench.leaderboard.wording import changes, counted
+from bench.records.schema import Hardware, Record
+from bench.records.scored_data import DataFinder
+from bench.records.store import Damaged
+from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
+from bench.reporting.document import Section
+from bench.reporting.figures.figure import Figure, Series
 from bench.reporting.papers import Paper, PublishedTable, published
+from bench.reporting.tables import Table
+from bench.tasks.registry import task_part
 
 OWN_RUN, IMPORTED, ELSEWHERE, CHANGED = "own run", "imported", "trained elsewhere", "changed"
 SUITE_ORDER = ("neu_det", "deeppcb", "csu_steel", "periodic")
@@ -21,11 +29,13 @@ SUITE_ORDER = ("neu_det", "deeppcb", "csu_steel", "periodic")
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class RowView:
     row: Row
     tags: tuple[str, ...]
     part: str | None
     """The class that its board is ranked on, if it is not ranked on the headline."""
+    hardware: Hardware | None
+    """The machine whose times it shows."""
 
     @cached_property
     def record(self) -> Record:
@@ -45,30 +55,64 @@ class Entry:
 
     @cached_property
     def latency(self) -> float | None:
-        return self.row.latency()
+        return self.row.latency(self.hardware)
 
     @property
     def machine(self) -> str:
-        return machine(self.record)
+        return machine(self.hardware)
 
     def metric(self, *path: str) -> float | None:
         return self.row.mean(lambda record: metric(record, *path))
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class BoardView(ABC):
+    """Each task has a subclass, which says what the report shows of its boards."""
+
     board: Board
     beside_reference: bool
     """The report holds reference runs, so the user's own are marked."""
     shares_title: bool
+    budget: float
+    """The false alarms per image that a mill allows."""
+    damaged: list[Damaged] = field(default_factory=list)
+    """Fills as tables beside the test's turn out to be unreadable."""
+
+    @abstractmethod
+    def tables(self, with_published: bool) -> list[Table]:
+        """Its leaderboards."""
+
+    def sections(self) -> Sequence[Section]:
+        """Further tables. The report joins the sections that share a key."""
+        return ()
+
+    def figures(self, series: Mapping[RowView, Series], finder: DataFinder | None) -> list[Figure | str]:
+        """For the page, with notes on what they leave out. Without a finder, no image is read."""
+        return []
+
+    def advice(self, choice: RowView) -> Iterable[str]:
+        """Further sentences on the row that is recommended."""
+        return ()
+
+    def json_fields(self, entry: RowView) -> dict[str, Any]:
+        return {}
+
+    def repeats(self, table: PublishedTable) -> bool:
+        return True
+
+    @property
+    def contenders(self) -> list[RowView]:
+        """The rows among which one is recommended, best first."""
+        return self.entries
+
+    @property
+    def contest(self) -> str:
+        """The score that the contenders are ranked on."""
+        return self.measure
 
     @cached_property
     def record(self) -> Record:
         return self.board.record
-
-    @property
-    def detects(self) -> bool:
-        return self.record.task == "detection"
 
     @property
     def smoke(self) -> bool:
@@ -103,12 +147,7 @@ class Standing:
     def paper(self) -> tuple[Paper, PublishedTable] | None:
         """The table that this board repeats. None if `--data` gave the suite other classes."""
         found = published(self.record.suite)
-        if not found or not self.detects:
-            return found
-        ours, theirs = (
-            sorted(map(name_key, names)) for names in (self.record.protocol.classes, found[1].classes)
-        )
-        return found if (ours == theirs if theirs else self.focus) else None
+        return found if found and self.repeats(found[1]) else None
 
     @cached_property
     def focus(self) -> str | None:
@@ -119,35 +158,43 @@ class Standing:
 
     @property
     def measure(self) -> str:
-        if self.focus:
-            return f"{spoken(self.focus)} AP50"
-        return "mAP50" if self.detects else "accuracy"
+        row = self.board.rows[0]
+        return row.task.score_name(row.headline)
 
     @cached_property
     def ranking(self) -> Ranking:
         return self.board.ranking(self.focus)
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RowView]:
         """The rows that have a score: by variant, then best first."""
         entries = self._entries(self.board.scored)
         return sorted(entries, key=lambda entry: (entry.record.variant, -entry.score.value))
 
     @cached_property
-    def failed(self) -> list[Entry]:
+    def failed(self) -> list[RowView]:
         return self._entries([row for row in self.board.rows if not row.ok])
 
     @cached_property
     def machines(self) -> list[str]:
         """Those that timed a row, the commonest first. Times are ranked on the first alone."""
-        timed = Counter(entry.machine for entry in self.entries if entry.latency is not None)
-        return [name for name, _ in timed.most_common()]
+        timed = {entry.hardware for entry in self.entries if entry.latency is not None}
+        return [machine(hardware) for hardware in self._hardware if hardware in timed]
 
-    def _entries(self, rows: Sequence[Row]) -> list[Entry]:
+    @cached_property
+    def _hardware(self) -> list[Hardware]:
+        return [
+            one for one, _ in Counter(one for row in self.board.rows for one in row.machines).most_common()
+        ]
+
+    def _entries(self, rows: Sequence[Row]) -> list[RowView]:
         tags = {row: self._origin(row) for row in rows}
-        for detail in (_overrides, runtime, machine, _recipe):
+        for detail in (_overrides, runtime, _recipe):
             _tell_apart(tags, detail)
-        return [Entry(row, tags[row], self.focus) for row in rows]
+        return [
+            RowView(row, tags[row], self.focus, min(row.machines, key=self._hardware.index, default=None))
+            for row in rows
+        ]
 
     def _origin(self, row: Row) -> tuple[str, ...]:
         applies = {
@@ -159,10 +206,10 @@ class Standing:
         return tuple(tag for tag, true in applies.items() if true)
 
 
-def build_standings(boards: Sequence[Board]) -> list[Standing]:
+def build_views(boards: Sequence[Board], budget: float = FALSE_ALARMS_PER_IMAGE) -> list[BoardView]:
     beside_reference = any(row.reference for board in boards for row in board.rows)
     return [
-        Standing(board, beside_reference, len(namesakes) > 1)
+        task_part(board.record.task, "view")(board, beside_reference, len(namesakes) > 1, budget)
         for namesakes in grouped(sorted(boards, key=_place), _place)
         for board in namesakes
     ]
@@ -176,8 +223,7 @@ def metric(record: Record, *path: str) -> float | None:
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
-def machine(record: Record) -> str:
-    hardware = record.hardware
+def machine(hardware: Hardware | None) -> str:
     if hardware is None:
         return ""
     threads = f"{hardware.processor}, {counted(hardware.threads, 'thread')}"

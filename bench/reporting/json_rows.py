@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from bench.leaderboard.wording import cause
-from bench.reporting.board_view import Entry, Standing
-from bench.reporting.content.claims import Finding, findings
+from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content.claims import JudgedClaim, findings
 from bench.reporting.content.runs import command, costs
 from bench.reporting.report import Report
 
@@ -13,18 +13,17 @@ from bench.reporting.report import Report
 def report_rows(report: Report) -> list[dict[str, Any]]:
     """Scores are fractions, averaged over seeds. What a row lacks is None."""
     rows = []
-    for standing in report.standings:
-        found = list(findings(standing))
-        for entry in (*standing.entries, *standing.failed):
-            row = _identity(entry) | _scores(standing, entry) | costs(entry) | _conditions(entry)
-            row["published"] = _published(standing, entry)
+    for view in report.views:
+        found = list(findings(view))
+        for entry in (*view.entries, *view.failed):
+            row = _identity(entry) | _scores(view, entry) | costs(entry, entry.hardware) | _conditions(entry)
+            row["published"] = _published(view, entry)
             row["claims"] = _claims(entry, found)
-            row["mill"] = dict(report.mill.get(entry, {})) or None
-            rows.append(row)
+            rows.append(row | {"mill": None} | view.json_fields(entry))
     return rows
 
 
-def _identity(entry: Entry) -> dict[str, Any]:
+def _identity(entry: RowView) -> dict[str, Any]:
     record = entry.record
     return {
         "suite": record.suite,
@@ -45,22 +44,22 @@ def _identity(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _scores(standing: Standing, entry: Entry) -> dict[str, Any]:
+def _scores(view: BoardView, entry: RowView) -> dict[str, Any]:
     row = entry.row
     value, low, high, _ = row.interval() if row.ok else (None,) * 4
-    rank = standing.ranking.ranks.get(row)
+    rank = view.ranking.ranks.get(row)
     scores = {
         row.headline: value,
         "low": low,
         "high": high,
         "rank": rank and rank.best,
         "rank_worst": rank and rank.worst,
-        "ranked_on": f"ap50.{standing.focus}" if standing.focus else row.headline,
+        "ranked_on": f"ap50.{view.focus}" if view.focus else row.headline,
     }
     return scores | {key: _mean(entry, key) for key in entry.record.metrics if key not in scores}
 
 
-def _mean(entry: Entry, *path: str) -> Any:
+def _mean(entry: RowView, *path: str) -> Any:
     """The records' metrics below a path, with each number averaged over the seeds."""
     value: Any = entry.record.metrics
     for key in path:
@@ -73,28 +72,28 @@ def _mean(entry: Entry, *path: str) -> Any:
     return value if mean == value else mean  # Counts that the seeds share stay whole numbers.
 
 
-def _conditions(entry: Entry) -> dict[str, Any]:
+def _conditions(entry: RowView) -> dict[str, Any]:
     record = entry.record
     return {
         "backbone": record.about.backbone or None,
         "pretrained": record.about.pretrained,
         "runtime": record.runtime and record.runtime.name,
         "runtime_precision": record.runtime and record.runtime.precision,
-        "hardware": record.hardware and record.hardware.model_dump(),
+        "hardware": entry.hardware and entry.hardware.model_dump(),
         "command": command(entry),
         "runs": [str(run.folder) for run in entry.row.runs],
     }
 
 
-def _published(standing: Standing, entry: Entry) -> dict[str, Any] | None:
-    if not standing.paper:
+def _published(view: BoardView, entry: RowView) -> dict[str, Any] | None:
+    if not view.paper:
         return None
-    paper, table = standing.paper
+    paper, table = view.paper
     row = table.row(entry.record.model, entry.record.variant)
     return {"source": f"{paper.cite}, Table {table.number}", **table.figures(row)} if row else None
 
 
-def _claims(entry: Entry, found: Sequence[Finding]) -> list[dict[str, Any]]:
+def _claims(entry: RowView, found: Sequence[JudgedClaim]) -> list[dict[str, Any]]:
     return [
         {
             "claim": finding.claim.statement,

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import jinja2
 
 from bench.core.folders import shipped
-from bench.leaderboard.wording import counted, spoken
-from bench.records.images import ImageFinder
-from bench.reporting.board_view import Standing
-from bench.reporting.content.advice import contenders, level_with_leader
-from bench.reporting.content.sequence import aim
+from bench.leaderboard.wording import counted
+from bench.records.scored_data import DataFinder
+from bench.reporting.board_view import BoardView
+from bench.reporting.content.advice import level_with_leader
 from bench.reporting.figures.boards import diagnostics
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.speed import speed_panels
@@ -26,7 +25,7 @@ MOST_BOARDS_DRAWN = 16
 class Card(NamedTuple):
     """A board at a glance."""
 
-    standing: Standing
+    view: BoardView
     score: str
     measure: str
     leader: str
@@ -50,20 +49,18 @@ class Axis(NamedTuple):
 
 
 def render_page(report: Report, images: bool = True) -> str:
-    scored = [standing for standing in report.standings if standing.entries]
-    ranked = [standing for standing in scored if not standing.smoke]
+    scored = [view for view in report.views if view.entries]
+    ranked = [view for view in scored if not view.smoke]
     drawn = scored[:MOST_BOARDS_DRAWN]
-    palette, finder = Palette(scored), ImageFinder() if images else None
+    palette, finder = Palette(scored), DataFinder() if images else None
     return (
         _environment()
         .get_template("report.html")
         .render(
             document=report.document,
-            cards=[_card(standing) for standing in ranked],
-            speed=[
-                panel for standing in drawn if not standing.smoke for panel in speed_panels(standing, palette)
-            ],
-            diagnostics=[diagnostics(standing, palette, finder) for standing in drawn],
+            cards=[_card(view) for view in ranked],
+            speed=[panel for view in drawn if not view.smoke for panel in speed_panels(view, palette)],
+            diagnostics=[diagnostics(view, palette, finder) for view in drawn],
             undrawn=len(scored) - len(drawn),
             papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
         )
@@ -91,10 +88,10 @@ def _anchor(scope: Mapping[str, object]) -> str:
     return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol']}")
 
 
-def _card(standing: Standing) -> Card:
-    entries = contenders(standing)
-    leader, level = entries[0], level_with_leader(standing)
-    rank = standing.ranking.ranks.get(leader.row)
+def _card(view: BoardView) -> Card:
+    entries = view.contenders
+    leader, level = entries[0], level_with_leader(view)
+    rank = view.ranking.ranks.get(leader.row)
     if rank is None:
         lead = "not ranked"
     elif len(entries) == 1:
@@ -105,8 +102,7 @@ def _card(standing: Standing) -> Card:
         lead = f"tied with {counted(max(len(level), rank.worst - 1), 'other')}"
     else:
         lead = f"clear of {counted(len(entries) - 1, 'other')}"
-    measure = standing.measure if standing.detects else f"{spoken(aim(leader))} test"
-    return Card(standing, PERCENT.show(leader.score.value), measure, leader.name, leader.tags, lead)
+    return Card(view, PERCENT.show(leader.score.value), view.contest, leader.name, leader.tags, lead)
 
 
 def _bounded_columns(table: Table) -> set[str]:

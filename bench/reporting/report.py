@@ -1,7 +1,7 @@
 """From a results folder to the document that every format renders."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,15 +9,13 @@ from bench.core.errors import BadInput
 from bench.core.escaping import one_line
 from bench.leaderboard.boards import build_leaderboard
 from bench.leaderboard.filters import having
+from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted
-from bench.records.store import Damaged, Run, read_runs
-from bench.reporting.board_view import Entry, Standing, build_standings
+from bench.records.store import Damaged, read_runs
+from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
 from bench.reporting.content.claims import claims_tables
-from bench.reporting.content.detection import detection_tables
-from bench.reporting.content.mill import Figures, mill_figures, mill_tables
 from bench.reporting.content.runs import failures_table, runs_table
-from bench.reporting.content.sequence import sequence_tables
 from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Document, Section
 from bench.reporting.tables import Table
@@ -27,20 +25,23 @@ TITLE = "Steel surface-defect leaderboard"
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    standings: Sequence[Standing]
-    damaged: list[Damaged]
-    mill: dict[Entry, Figures] = field(default_factory=dict)
-    budget: float = FALSE_ALARMS_PER_IMAGE
+    views: Sequence[BoardView]
+    unreadable: list[Damaged]
+
+    @property
+    def damaged(self) -> list[Damaged]:
+        """With what the views have met so far."""
+        return [*self.unreadable, *(one for view in self.views for one in view.damaged)]
 
     @cached_property
     def document(self) -> Document:
-        scored = [standing for standing in self.standings if standing.entries]
+        scored = [view for view in self.views if view.entries]
         sections = [
             Section(
                 "leaderboards",
                 "Leaderboards",
                 "One data set and profile to a table. Bold is best; the ranks say which leads are real.",
-                [table for standing in self.standings for table in leaderboard_tables(standing, True)],
+                [table for view in self.views for table in leaderboard_tables(view, True)],
             ),
             Section(
                 "claims",
@@ -48,42 +49,29 @@ class Report:
                 "Each claimed gain, beside the gain measured between the same two models here.",
                 claims_tables(scored),
             ),
-            Section(
-                "mill",
-                "For a mill",
-                "What each detector finds when false alarms are rationed, and how fast a line it can watch.",
-                self._mill_tables(scored),
-            ),
+            *_task_sections(scored),
             Section(
                 "runs",
                 "Cost and commands",
                 "What each row cost, and the command that repeats it.",
-                [runs_table(standing) for standing in scored],
+                [runs_table(view) for view in scored],
             ),
             Section(
                 "recommendation",
                 "Recommendation",
                 advice.RULE,
-                statements=advice.recommendations(scored, self.mill, self.budget),
+                statements=advice.recommendations(scored),
             ),
         ]
         filled = [section for section in sections if section.tables or section.statements]
         return Document(TITLE, self._summary(), filled, [describe(damaged) for damaged in self.damaged])
 
-    def _mill_tables(self, standings: Sequence[Standing]) -> list[Table]:
-        tables = [
-            replace(table.unranked(), folded=True) if standing.smoke else table
-            for standing in standings
-            for table in mill_tables(standing, self.mill, self.budget)
-        ]
-        return sorted(tables, key=lambda table: table.folded)
-
     def _summary(self) -> str:
-        rows = [row for standing in self.standings for row in standing.board.rows]
+        rows = [row for view in self.views for row in view.board.rows]
         runs = [run for row in rows for run in row.runs]
         reference = sum(run.reference for run in runs)
         failed = sum(run.record.status != "ok" for run in runs)
-        parts = [f"{counted(len(runs), 'run')} on {counted(len(self.standings), 'board')}"]
+        parts = [f"{counted(len(runs), 'run')} on {counted(len(self.views), 'board')}"]
         if 0 < reference < len(runs):
             parts.append(
                 f"{reference:,} from the project's reference, and {len(runs) - reference:,} your own"
@@ -96,30 +84,27 @@ class Report:
         return f"{'; '.join(parts)}. The newest is from {newest}."
 
 
-def leaderboard_tables(standing: Standing, with_published: bool) -> list[Table]:
-    build = detection_tables if standing.detects else sequence_tables
-    scored = build(standing, with_published) if standing.entries else []
-    if standing.smoke:
+def _task_sections(views: Sequence[BoardView]) -> Iterator[Section]:
+    parts = [(view, section) for view in views for section in view.sections()]
+    for alike in grouped(parts, lambda part: part[1].key):
+        tables = [
+            replace(table.unranked(), folded=True) if view.smoke else table
+            for view, section in alike
+            for table in section.tables
+        ]
+        yield replace(alike[0][1], tables=sorted(tables, key=lambda table: table.folded))
+
+
+def leaderboard_tables(view: BoardView, with_published: bool) -> list[Table]:
+    scored = view.tables(with_published) if view.entries else []
+    if view.smoke:
         scored = [table.unranked() for table in scored]
-    return [*scored, *([failures_table(standing)] if standing.failed else [])]
+    return [*scored, *([failures_table(view)] if view.failed else [])]
 
 
 def describe(damaged: Damaged) -> str:
     named = str(damaged.folder) in damaged.reason
     return one_line(f"Left out: {damaged.reason if named else f'{damaged.folder}: {damaged.reason}'}")
-
-
-def build_report(
-    runs: Iterable[Run], damaged: Iterable[Damaged] = (), budget: float = FALSE_ALARMS_PER_IMAGE
-) -> Report:
-    boards, unreadable = build_leaderboard(runs)
-    report = Report(build_standings(boards), [*damaged, *unreadable], budget=budget)
-    for standing in report.standings:
-        if standing.detects:
-            figures, unreadable = mill_figures(standing, budget)
-            report.mill.update(figures)
-            report.damaged.extend(unreadable)
-    return report
 
 
 def load_report(
@@ -138,8 +123,9 @@ def load_report(
     for key, wanted in (("suite", suite), ("profile", profile)):
         if runs and wanted is not None:
             runs = having(runs, key, [wanted], f"Not among the runs in {results}.")
-    report = build_report(runs, damaged, budget)
-    if not report.standings:
+    boards, unreadable = build_leaderboard(runs)
+    report = Report(build_views(boards, budget), [*damaged, *unreadable])
+    if not report.views:
         advised = [f"{results} holds no readable run. Make one with `bench run`."]
         raise BadInput("\n".join([*advised, *map(describe, report.damaged)]))
     return report

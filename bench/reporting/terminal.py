@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bench.leaderboard.boards import build_leaderboard
 from bench.records.store import Run
-from bench.reporting.board_view import build_standings
+from bench.reporting.board_view import build_views
 from bench.reporting.formats.console import print_document, print_table
 from bench.reporting.report import Report, describe, leaderboard_tables
 
@@ -15,8 +15,8 @@ from bench.reporting.report import Report, describe, leaderboard_tables
 def print_boards(runs: Iterable[Run], console: Console) -> None:
     """The measured rows alone."""
     boards, damaged = build_leaderboard(runs)
-    for standing in build_standings(boards):
-        for table in leaderboard_tables(standing, with_published=False):
+    for view in build_views(boards):
+        for table in leaderboard_tables(view, with_published=False):
             print_table(table, console)
     for run in damaged:
         console.print(describe(run), markup=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.core.errors import explain
 from bench.core.folders import PACKAGE, data_home
-from bench.running.worker.guard import SIGNALLED
+from bench.running.worker.signals import SIGNALLED
 
 DISK_FULL = "The disk is full."
 LONGEST_CAUSE = 400

@@ -1,6 +1,5 @@
 """A job is one model, trained on one training set with one seed, then timed and scored."""
 
-import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
 from bench.records import schema
-from bench.records.protocol import focus_class
-from bench.running.planning.recipe import Recipe, commit, make_recipe, versions
+from bench.records.commands import run_command
+from bench.running.planning.recipe import Recipe, make_recipe
 from bench.running.planning.settings import Settings
+from bench.running.worker.provenance import provenance
 
 LOG_CHARACTERS = 4000
 
@@ -22,19 +22,20 @@ class Trained(BaseModel):
     """What is known of a model once it is trained."""
 
     about: schema.ModelSummary
+    hardware: schema.Hardware | None
     train_seconds: float
     losses: dict[str, list[float]]
     peak_memory_mb: float
 
 
-class Outcome(BaseModel):
+class JobResult(BaseModel):
     """What a worker found out."""
 
     trained: Trained | None = None
     hardware: schema.Hardware | None = None
     runtime: schema.Runtime | None = None
-    metrics: dict[str, Any] = {}
-    latency: schema.Latency | None = None
+    evaluations: dict[str, schema.Evaluation] = {}
+    provenance: dict[str, Any] = {}
     peak_memory_mb: float | None = None
     cause: str | None = None
     """Why it failed, if it did."""
@@ -58,10 +59,12 @@ class Job(BaseModel):
     data: str | None
     dataset: schema.DataSummary
     protocol: schema.Protocol
+    training_data: str
     device: str
     """`cpu` or `cuda`. Which GPU it gets is decided when it starts."""
     runtime: str
-    command: list[str]
+    suite_argument: str
+    """The value of `--suite`."""
     directory: Path
     """Where the command was given."""
 
@@ -72,51 +75,52 @@ class Job(BaseModel):
     @property
     def training_key(self) -> str:
         """Jobs with one key train the same weights."""
-        names = [self.suite.name, self.profile, self.card.name, self.variant]
-        return hash_value([*names, self.seed, self.device, self.protocol.hash, self.recipe.hash])
+        return hash_value([self.card.name, self.training_data, self.recipe.hash, self.seed])
 
     @property
-    def key(self) -> str:
-        # The scale changes no weight, but the record's figures per km rest on it.
-        scale = f"-{hash_value(self.dataset.mm_per_pixel)[:4]}" if self.dataset.mm_per_pixel else ""
-        return f"{self.training_key}-{self.runtime}{scale}"
+    def evaluation_key(self) -> str:
+        """Jobs with one key give the same record. Its figures per km rest on the scale."""
+        board = [self.suite.name, self.suite.focus_class, self.profile, self.protocol.hash]
+        return hash_value([self.training_key, *board, self.dataset.mm_per_pixel, self.device, self.runtime])
 
     def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
-        recipe = make_recipe(self.card, self.settings, self.dataset.simulated)
+        recipe = make_recipe(self.card, self.settings)
         if recipe != self.recipe:
             raise Outdated(self.model_copy(update={"recipe": recipe}))
 
     def about(self) -> schema.ModelSummary:
         return schema.ModelSummary(title=self.card.title, adapter=self.card.adapter, note=self.card.note)
 
-    def record(self, outcome: Outcome) -> schema.Record:
+    def record(self, outcome: JobResult) -> schema.Record:
         trained = outcome.trained
+        alone = self.suite_argument, self.card.name, self.profile, [self.seed], self.device
         return schema.Record(
             status="failed" if outcome.failure else "ok",
             task=self.suite.task,
             suite=self.suite.name,
             suite_title=self.suite.title,
-            focus_class=focus_class(self.suite, self.protocol.classes),
+            focus_class=self.suite.focus_among(self.protocol.classes),
             profile=self.profile,
             model=self.card.name,
             variant=self.variant,
             seed=self.seed,
             created=datetime.now(UTC),
-            command=shlex.join(self.command),
-            job=self.key,
+            command=run_command(*alone, self.data, self.runtime, self.settings.overrides),
+            training_key=self.training_key,
+            job=self.evaluation_key,
             dataset=self.dataset,
             protocol=self.protocol,
             about=trained.about if trained else self.about(),
             settings=self.settings.recorded,
             overrides=self.settings.overrides,
             recipe=self.recipe.hash,
-            versions=versions(self.recipe),
-            commit=commit(),
+            revision=self.card.revision,
+            **outcome.provenance or provenance(),
+            training_hardware=trained.hardware if trained else None,
             hardware=outcome.hardware,
             runtime=outcome.runtime,
-            metrics=outcome.metrics,
-            latency_ms=outcome.latency,
+            evaluations=outcome.evaluations,
             train_seconds=trained.train_seconds if trained and trained.about.trained_here else None,
             peak_memory_mb=outcome.peak_memory_mb,
             losses=trained.losses if trained else {},

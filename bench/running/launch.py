@@ -6,7 +6,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bench.cards.suites import suite_card
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.executors.devices import find_devices
@@ -14,7 +13,7 @@ from bench.running.executors.local import Executor, ThisMachine
 from bench.running.jobs import Job
 from bench.running.planning.plan import Request, plan
 from bench.running.progress import Progress, heading
-from bench.running.run_cache import Earlier
+from bench.running.run_cache import RunCache
 from bench.running.sweep import Sweep
 from bench.runtimes.names import DEVICE_OF_RUNTIME
 
@@ -41,10 +40,10 @@ def preview(
 ) -> list[tuple[Job, str]]:
     """The jobs, and what would be done for each. It trains, downloads and records nothing."""
     with _executor(_narrowed(device, request), None if ray == "local" else ray, PATIENCE_SECONDS) as executor:
-        earlier = Earlier(results)
-        held = earlier.may_hold(suite_card(request.suite).name, request.profile)
-        jobs = plan(request, executor.device, outline=not held)
-        return [(job, earlier.action(job)) for job in jobs]
+        cache = RunCache(results)
+        held = cache.may_hold(request.profile)
+        jobs = plan(request, executor.device, dry=True, outline=not held)
+        return [(job, cache.action(job)) for job in jobs]
 
 
 def _narrowed(device: str, request: Request) -> str:

@@ -17,6 +17,7 @@ from bench.records.schema import DataSummary, Record
 from bench.records.store import LOG, Run
 from bench.running.jobs import Job
 from bench.running.worker.events import Event
+from bench.tasks.registry import task_named
 
 FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0
@@ -146,7 +147,8 @@ def heading(jobs: Sequence[Job]) -> str:
 
 
 def scores(record: Record) -> str:
-    name, key = ("mAP50", "map50") if record.task == "detection" else ("accuracy", "accuracy")
+    task = task_named(record.task)
+    name, key = task.score_name(task.headline), task.headline
     parts = [
         f"{name} {100 * record.metrics[key]:5.1f}" + (" (simulated data)" if record.dataset.simulated else "")
     ]

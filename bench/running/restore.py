@@ -6,7 +6,7 @@ from bench.adapters.protocol import Setup
 from bench.cards.models import model_card
 from bench.core.errors import BadInput
 from bench.records.store import MODEL, Run
-from bench.running.planning.imports import import_class
+from bench.running.planning.imports import adapter_identity, import_class
 from bench.running.planning.settings import anchored
 from bench.running.workspace import has_files
 from bench.runtimes.machine import prepare_process
@@ -24,7 +24,7 @@ def restore(run: Run, device: str = "cpu") -> Any:
     if not has_files(run.folder / MODEL) and record.about.parameters:
         raise BadInput(f"{run.folder} has lost its folder '{MODEL}'. Delete the run, then: {record.command}")
     card = model_card(record.model)
-    if card.adapter != record.about.adapter:
+    if adapter_identity(card.adapter) != adapter_identity(record.about.adapter):
         raise BadInput(
             f"{run.folder} was made by {record.about.adapter}, but its card now names {card.adapter}."
         )

@@ -5,38 +5,38 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.records import store
+from bench.records.schema import Record
 from bench.records.store import Run
 from bench.running.jobs import Job
 from bench.running.workspace import UNFINISHED, Workspace, has_files
 
 
-class Earlier:
+class RunCache:
     def __init__(self, results: Path) -> None:
         self._results = results
         self._runs: defaultdict[str, list[Run]] = defaultdict(list)
         """By training key."""
         for run in store.read_runs(results)[0]:
             if not run.reference:
-                self._runs[run.record.job.partition("-")[0]].append(run)
+                self._runs[run.record.training_key].append(run)
 
-    def may_hold(self, suite: str, profile: str) -> bool:
-        """Whether any job of this suite and profile can be finished or under way."""
-        held = {(run.record.suite, run.record.profile) for runs in self._runs.values() for run in runs}
+    def may_hold(self, profile: str) -> bool:
+        """Whether any job on simulated data of this profile can be trained or under way."""
+        jobs: list[Job | Record] = [run.record for runs in self._runs.values() for run in runs]
         for folder in (self._results / UNFINISHED).glob("*"):
             with suppress(OSError, ValueError):
-                job = Job.model_validate_json(Workspace(folder).job.read_bytes())
-                held.add((job.suite.name, job.profile))
-        return (suite, profile) in held
+                jobs.append(Job.model_validate_json(Workspace(folder).job.read_bytes()))
+        return any(job.dataset.simulated and job.profile == profile for job in jobs)
 
     def finished(self, job: Job) -> Run | None:
-        whole = [run for run in self._of(job, "ok") if (run.folder / store.MATCHES).exists()]
+        whole = [run for run in self._of(job, "ok") if run.table().exists()]
         return whole[-1] if whole else None
 
     def failures(self, job: Job) -> list[Run]:
         return self._of(job, "failed")
 
     def weights(self, job: Job) -> Run | None:
-        """A run that trained what this job would, and differs in its runtime."""
+        """A run that trained what this job would, and was scored in another way."""
         return next(
             (run for run in self._runs[job.training_key] if has_files(run.folder / store.MODEL)), None
         )
@@ -51,4 +51,4 @@ class Earlier:
 
     def _of(self, job: Job, status: str) -> list[Run]:
         runs = self._runs[job.training_key]
-        return [run for run in runs if (run.record.job, run.record.status) == (job.key, status)]
+        return [run for run in runs if (run.record.job, run.record.status) == (job.evaluation_key, status)]

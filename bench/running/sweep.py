@@ -18,9 +18,9 @@ from bench.records.store import Run
 from bench.running.executors.devices import LOCK_POLL_SECONDS
 from bench.running.executors.local import Executor
 from bench.running.failures import DISK_FULL
-from bench.running.jobs import Job, Outcome, Outdated
+from bench.running.jobs import Job, JobResult, Outdated
 from bench.running.planning.settings import fetch
-from bench.running.run_cache import Earlier
+from bench.running.run_cache import RunCache
 from bench.running.worker.events import Event, Stopped
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
 
@@ -62,15 +62,15 @@ class Sweep:
         return [self._runs[job.label] for job in self._jobs]
 
     def _prepare(self) -> None:
-        earlier = Earlier(self._results)
+        cache = RunCache(self._results)
         for job in self._jobs:
             # A kill just after the record was written leaves a workspace, which `_attempt` clears away.
             tidy = not Workspace.under(self._results, job.training_key).folder.exists()
-            if tidy and (run := earlier.finished(job)):
+            if tidy and (run := cache.finished(job)):
                 self._finish(job, run, skipped=True)
             else:
                 self._waiting.append(job)
-        for job in {job.card.name: job for job in self._waiting if not earlier.weights(job)}.values():
+        for job in {job.card.name: job for job in self._waiting if not cache.weights(job)}.values():
             fetch(job.card, job.settings)
         if self._waiting:
             (self._results / UNFINISHED).mkdir(parents=True, exist_ok=True)
@@ -104,12 +104,12 @@ class Sweep:
         return True
 
     def _attempt(self, job: Job, workspace: Workspace) -> None:
-        earlier = Earlier(self._results)  # Another command may have added to it.
-        if run := earlier.finished(job):
+        cache = RunCache(self._results)  # Another command may have added to it.
+        if run := cache.finished(job):
             workspace.remove()
             self._finish(job, run, skipped=True)
             return
-        if not workspace.trained.exists() and (donor := earlier.weights(job)):
+        if not workspace.trained.exists() and (donor := cache.weights(job)):
             workspace.adopt(donor)
 
         def listen(event: Event | None) -> None:
@@ -122,7 +122,7 @@ class Sweep:
         if outcome.cause == DISK_FULL:
             raise self._disk_full()
         run = self._write(job, workspace, outcome)
-        for superseded in earlier.failures(job):
+        for superseded in cache.failures(job):
             store.remove_run(superseded)
         if outcome.failure:
             workspace.log.unlink(missing_ok=True)
@@ -130,7 +130,7 @@ class Sweep:
             workspace.remove()
         self._finish(job, run, skipped=False)
 
-    def _write(self, job: Job, workspace: Workspace, outcome: Outcome) -> Run:
+    def _write(self, job: Job, workspace: Workspace, outcome: JobResult) -> Run:
         def fill(folder: Path) -> None:
             if outcome.log:
                 (folder / store.LOG).write_text(outcome.log, encoding="utf-8")

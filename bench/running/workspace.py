@@ -73,6 +73,7 @@ class Workspace:
         self.write_trained(
             Trained(
                 about=record.about,
+                hardware=record.training_hardware,
                 train_seconds=record.train_seconds or 0,
                 losses=record.losses,
                 peak_memory_mb=record.peak_memory_mb or 0,

@@ -1,4 +1,4 @@
-"""One run's scores on test sets drawn, with replacement, from the groups of the real one.
+"""The cluster bootstrap: a run's scores on test sets drawn, with replacement, from the real one's groups.
 
 The draws depend only on the number of groups, so those of any two runs on one test set are paired.
 """
@@ -15,14 +15,13 @@ from bench.core.errors import unknown
 from bench.scoring.overlap import Indices
 from bench.scoring.precision import class_curves
 from bench.scoring.protocol import COCO_IOUS, COCO_RECALLS, iou_name
-from bench.scoring.sequences import StripTable
 from bench.scoring.table import MatchTable
 
 DRAWS = 2000
 # Draws are made and scored in blocks of about this many numbers, which bounds memory on any test set.
 BLOCK = 1 << 21
-# In items. For strips, this gives the exact sign test's verdicts on a few disagreements.
-LEAST_ERROR_BOXES, LEAST_ERROR_STRIPS = 1.0, 2.5
+# In items. For verdicts, this gives the exact sign test's verdicts on a few disagreements.
+LEAST_ERROR_BOXES, LEAST_ERROR_VERDICTS = 1.0, 2.5
 Floats = NDArray[np.float32]
 
 
@@ -65,7 +64,7 @@ def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
             for bit in named[metric]
         ]
         value = np.mean([curve.ap() for curve in curves])
-        scores[name] = _resampled(value, np.mean(draws, axis=0), truths.sum(), truths)
+        scores[name] = _bootstrapped(value, np.mean(draws, axis=0), truths.sum(), truths)
         shares += truths / truths.sum()
     if not scores:
         return {}
@@ -73,23 +72,18 @@ def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
     with np.errstate(invalid="ignore"):
         mean_draws = np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0, dtype=np.float32)
     mean = np.mean([score.value for score in scores.values()])
-    return {None: _resampled(mean, mean_draws, len(table.truths.label), shares), **scores}
+    return {None: _bootstrapped(mean, mean_draws, len(table.truths.label), shares), **scores}
 
 
-def resample_strips(table: StripTable) -> Scores:
-    scores: Scores = {}
-    for name in table.test_names:
-        test = table.only(name)
-        _, group, sizes = np.unique(test.groups, return_inverse=True, return_counts=True)
-        correct, strips = np.array([np.bincount(group, test.correct), sizes], np.float32)
-        draws = [(correct @ block) / (strips @ block) for block in _blocks(_weights(len(sizes)), 0)]
-        scores[name] = _resampled(
-            test.correct.mean(), np.concatenate(draws), len(test), sizes, LEAST_ERROR_STRIPS
-        )
-    return {None: scores[table.headline], **scores}
+def bootstrap_mean(outcomes: np.ndarray, groups: np.ndarray) -> Resampled:
+    """The mean of an outcome from 0 to 1 for each item, such as whether its verdict was right."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums, items = np.array([np.bincount(group, outcomes), sizes], np.float32)
+    draws = [(sums @ block) / (items @ block) for block in _blocks(_weights(len(sizes)), 0)]
+    return _bootstrapped(outcomes.mean(), np.concatenate(draws), len(outcomes), sizes, LEAST_ERROR_VERDICTS)
 
 
-def _resampled(
+def _bootstrapped(
     value: np.floating, draws: Floats, items: int, sizes: np.ndarray, least: float = LEAST_ERROR_BOXES
 ) -> Resampled:
     effective = sizes.sum() ** 2 / (sizes**2).sum()

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.core.errors import BadInput
-from bench.scoring.operating import Outcome, best_f1_threshold, outcome
+from bench.scoring.operating import OperatingPoint, best_f1_threshold, outcome
 from bench.scoring.precision import class_curves, precision_recall
 from bench.scoring.protocol import COCO_IOUS, SIZES, iou_name
 from bench.scoring.table import MatchTable
@@ -73,7 +73,7 @@ def _operating_points(test: MatchTable, val: MatchTable) -> dict[str, Any]:
     return _figures(outcome(test, shared)) | {"by_class": by_class}
 
 
-def _figures(result: Outcome) -> dict[str, Any]:
+def _figures(result: OperatingPoint) -> dict[str, Any]:
     return {
         name: getattr(result, name)
         for name in ("threshold", "precision", "recall", "f1", "hits", "false_alarms")

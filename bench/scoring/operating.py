@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bench.scoring.table import MatchTable
 
 
-class Outcome(NamedTuple):
+class OperatingPoint(NamedTuple):
     """What the detections that score `threshold` or more achieve, at IoU 0.5."""
 
     threshold: float
@@ -34,11 +34,11 @@ class Outcome(NamedTuple):
         return self.false_alarms / self.images
 
 
-def outcome(table: MatchTable, threshold: float, name: str | None = None) -> Outcome:
+def outcome(table: MatchTable, threshold: float, name: str | None = None) -> OperatingPoint:
     """Of one class, or of all."""
     scores, hit, truths = _select(table, name)
     kept = hit[scores >= threshold]
-    return Outcome(threshold, int(kept.sum()), int((~kept).sum()), truths, len(table.images.name))
+    return OperatingPoint(threshold, int(kept.sum()), int((~kept).sum()), truths, len(table.images.name))
 
 
 def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
@@ -52,7 +52,7 @@ def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
 
 def recall_at_budget(
     test: MatchTable, val: MatchTable, false_alarms_per_image: float, name: str | None = None
-) -> Outcome:
+) -> OperatingPoint:
     """On `test`, at the lowest threshold that keeps `val` within the budget (infinite if none does)."""
     thresholds, _, alarms = _sweep(*_select(val, name)[:2])
     allowed = thresholds[alarms <= false_alarms_per_image * len(val.images.name)]

@@ -12,8 +12,8 @@ from bench.adapters.protocol import Setup
 from bench.cli import app
 from bench.core.errors import BadInput
 from bench.core.images import read_image
-from bench.exporting import detectors
 from bench.running.restore import restore
+from bench.tasks.detection import export
 from tests.support.guides import python_of
 from tests.support.project import Project
 
@@ -118,11 +118,11 @@ def test_weights_that_are_not_the_runs_fail(run_of, tmp_path, model):
     ],
 )
 def test_a_file_that_predicts_otherwise_fails(run_of, tmp_path, monkeypatch, spoil):
-    def open_spoilt(path, open_model=detectors.open_model):
+    def open_spoilt(path, open_model=export.open_model):
         graph = open_model(path)
         return lambda image: spoil(*graph(image))
 
-    monkeypatch.setattr(detectors, "open_model", open_spoilt)
+    monkeypatch.setattr(export, "open_model", open_spoilt)
     result = bench("export", run_of("millnet").folder, "--out", tmp_path / "out")
     assert result.exit_code == 1 and "disagrees with the run's weights" in result.stderr
 

@@ -8,8 +8,9 @@ import pytest
 from bench.gating.checks import check_scores
 from bench.records.publishing import publish
 from bench.records.schema import DataSummary, Hardware, Protocol
-from bench.records.store import MATCHES, RECORD
+from bench.records.store import RECORD
 from bench.scoring.protocol import scoring_rule
+from bench.tasks.registry import task_named
 from tests.leaderboard.calibration import USUAL_SEED_NOISE, estimates, gate_failures
 from tests.support.coco_files import bench, bench_json, write_json
 from tests.support.detectors import Detector, World, strip_run
@@ -53,7 +54,9 @@ def test_a_class_that_goes_missing_fails_however_small_the_test_set(groups):
         estimates(rng, world, Detector(seed_noise=0.1), 3),
         estimates(rng, world, Detector(blind_to=2), 1),
     )
-    statuses = {check.name: check.status for check in check_scores("map50", before, after, max_drop=1)}
+    statuses = {
+        check.name: check.status for check in check_scores(task_named("detection"), before, after, max_drop=1)
+    }
     assert statuses["AP50 of patches"] == "failed"
 
 
@@ -168,7 +171,7 @@ def test_nothing_to_compare_says_what_each_side_has(gate):
 
 
 @pytest.mark.parametrize(
-    ("file", "content"), [(RECORD, "{"), (RECORD, '{"schema_version": 99}'), (MATCHES, "")]
+    ("file", "content"), [(RECORD, "{"), (RECORD, '{"schema_version": 99}'), ("matches.npz", "")]
 )
 def test_a_damaged_or_newer_record_is_named(gate, file, content):
     gate.both()

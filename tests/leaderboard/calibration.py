@@ -17,8 +17,10 @@ from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import Estimate, compare, interval
 from bench.records.store import read_runs
-from bench.scoring.bootstrap import resample_detections, resample_strips
+from bench.scoring.bootstrap import resample_detections
 from bench.scoring.metrics import map50
+from bench.tasks.registry import task_named
+from bench.tasks.sequence.verdict_table import bootstrap_strips
 from tests.support.detectors import Detector, World, strip_table
 
 STRONG, WEAK = 1.9, 1.7
@@ -59,7 +61,7 @@ def accuracy_coverage(trials, groups, accuracy=0.85, gain=0.05):
         group = np.repeat(np.arange(groups), 10)
         chance = rng.beta(10 * accuracy, 10 * (1 - accuracy), groups)[group]
         first, second = (
-            Estimate([resample_strips(strip_table(rng.random(len(group)) < share * chance, group))[None]])
+            Estimate([bootstrap_strips(strip_table(rng.random(len(group)) < share * chance, group))[None]])
             for share in (1, 1 - gain / accuracy)
         )
         one, pair = interval(first), compare(first, second)
@@ -84,7 +86,9 @@ def gate_failures(trials, groups, seed_noise, **change):
         world = World(rng, groups)
         before = estimates(rng, world, Detector(STRONG, seed_noise), 3)
         after = estimates(rng, world, Detector(**{"skill": STRONG, "seed_noise": seed_noise} | change), 1)
-        failed += any(check.status == "failed" for check in check_scores("map50", before, after))
+        failed += any(
+            check.status == "failed" for check in check_scores(task_named("detection"), before, after)
+        )
     return failed / trials
 
 

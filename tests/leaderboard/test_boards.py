@@ -4,7 +4,7 @@ import pytest
 
 from bench.leaderboard.boards import build_leaderboard
 from bench.records.schema import Hardware, Protocol, Runtime
-from bench.records.store import MATCHES, read_runs
+from bench.records.store import read_runs
 from tests.support.made_up_runs import NEU_CLASSES, detector_run, failed_run, scattered
 
 LATER = datetime(2025, 6, 1, tzinfo=UTC)
@@ -32,13 +32,20 @@ def test_seeds_form_one_row_with_their_mean(tmp_path):
         {"overrides": {"steps": 5}},
         {"imported": True},
         {"runtime": Runtime(name="openvino", precision="int8", requested="openvino-int8")},
-        {"hardware": Hardware(processor="Abacus", threads=8)},
     ],
 )
 def test_runs_that_differ_in_more_than_the_seed_are_rows_of_their_own(tmp_path, change):
     detector_run(tmp_path, "fpn", 0.7)
     detector_run(tmp_path, "fpn", 0.7, seed=1, **change)
     assert [len(board.rows) for board in boards(tmp_path)] == [2]
+
+
+def test_seeds_from_two_machines_are_one_row_with_a_latency_for_each(tmp_path):
+    slow, fast = (Hardware(processor="Abacus", threads=count) for count in (2, 8))
+    for seed, machine, ms in ((0, slow, 40), (1, slow, 60), (2, fast, 10), (0, fast, 20)):
+        detector_run(tmp_path, "fpn", 0.7, seed=seed, hardware=machine, ms=ms)
+    ((row,),) = [board.rows for board in boards(tmp_path)]
+    assert (row.seeds, row.latency(slow), row.latency(fast)) == ([0, 1, 2], 50, 15)
 
 
 def test_seeds_stay_one_row_when_auto_picks_another_precision_for_one(tmp_path):
@@ -97,6 +104,6 @@ def test_a_board_without_ranks_says_why(tmp_path, fields, why):
 def test_a_damaged_match_table_is_named_and_the_rest_stand(tmp_path):
     detector_run(tmp_path, "fpn", 0.7)
     broken = detector_run(tmp_path, "fpn", 0.7, seed=1).folder
-    (broken / MATCHES).write_text("half a file")
+    (broken / "matches.npz").write_text("half a file")
     (board,), (damaged,) = build_leaderboard(read_runs(tmp_path)[0])
     assert (board.rows[0].seeds, damaged.folder) == ([0], broken)

@@ -3,7 +3,8 @@ import pytest
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.statistics import Estimate, compare, interval
-from bench.scoring.bootstrap import Resampled, resample_strips
+from bench.scoring.bootstrap import Resampled
+from bench.tasks.sequence.verdict_table import bootstrap_strips
 from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
 from tests.support.detectors import Detector, World, strip_table
 
@@ -11,7 +12,7 @@ from tests.support.detectors import Detector, World, strip_table
 def accuracy(*wrong_by_seed, strips=300, group_size=1):
     groups = np.arange(strips) // group_size
     tables = [strip_table(np.arange(strips) >= wrong, groups) for wrong in wrong_by_seed]
-    return Estimate([resample_strips(table)[None] for table in tables])
+    return Estimate([bootstrap_strips(table)[None] for table in tables])
 
 
 def width(result):
@@ -71,7 +72,7 @@ def test_the_smallest_difference_is_shown_about_four_times_in_five():
 
     def duel(gain):
         tables = (strip_table(rng.random(400) < chance, np.arange(400)) for chance in (0.7 + gain, 0.7))
-        return compare(*(Estimate([resample_strips(table)[None]]) for table in tables))
+        return compare(*(Estimate([bootstrap_strips(table)[None]]) for table in tables))
 
     smallest = duel(0.08).smallest_difference
     assert np.mean([duel(smallest).verdict == "better" for _ in range(200)]) == pytest.approx(0.8, abs=0.08)

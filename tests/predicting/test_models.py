@@ -9,8 +9,8 @@ from bench.core.sequences import Verdict
 from bench.predicting import model
 from bench.predicting.inputs import find_sources
 from bench.predicting.stream import Stream
-from bench.predicting.verdicts import write_verdicts
 from bench.records.schema import DataSummary, Runtime
+from bench.tasks.sequence.predict import write_verdicts
 
 
 class BrightIsPositive:

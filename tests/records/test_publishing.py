@@ -5,7 +5,7 @@ import typer
 from bench.core.detection import Detections, Sample
 from bench.core.folders import PACKAGE
 from bench.records.publishing import publish
-from bench.records.store import MATCHES, RECORD, read_runs
+from bench.records.store import RECORD, read_runs
 from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
 from bench.scoring.matching import match
 from bench.scoring.metrics import summarise
@@ -17,7 +17,7 @@ def test_a_published_table_loses_the_labels_places_and_nothing_else(tmp_path):
     run = detector_run(tmp_path / "own", "fpn", 0.6)
     publish(tmp_path / "own", tmp_path / "public")
     (copy,), _ = read_runs(tmp_path / "public")
-    whole, public = (MatchTable.load(each.folder / MATCHES) for each in (run, copy))
+    whole, public = (MatchTable.load(each.table()) for each in (run, copy))
     assert whole.truths.box[:, :2].any() and not public.truths.box[:, :2].any()
     assert summarise(public, None) == summarise(whole, None)
 
@@ -28,8 +28,8 @@ def test_errors_are_the_same_without_places(tmp_path):
     boxes = np.float32([true[0], true[0], true[1], [20, 20, 35, 35], [80, 0, 99, 20]])
     found = Detections(boxes, np.linspace(0.9, 0.5, 5), np.zeros(5, np.int64))
     whole = match([sample], ("a", "b"), [found], 100)
-    whole.without_places().save(tmp_path / MATCHES)
-    after = Diagnosis(MatchTable.load(tmp_path / MATCHES), 0.1)
+    whole.without_places().save(tmp_path / "matches.npz")
+    after = Diagnosis(MatchTable.load(tmp_path / "matches.npz"), 0.1)
     assert after.errors() == dict.fromkeys((*ALARM_KINDS, "missed"), 1)
     np.testing.assert_array_equal(after.confusion(), Diagnosis(whole, 0.1).confusion())
 

@@ -61,7 +61,7 @@ def test_names_stay_inside_the_results_folder(tmp_path):
         (lambda text: text[:40], "not valid JSON"),
         (lambda text: json.dumps(json.loads(text) | {"schema_version": 99}), "Upgrade"),
         (lambda text: json.dumps(json.loads(text) | {"seed": "x"}), "'seed'"),
-        (lambda text: "[]", "dictionary"),
+        (lambda text: "[]", "not a record"),
     ],
 )
 def test_a_damaged_record_is_named_and_hides_no_other(tmp_path, change, reason):

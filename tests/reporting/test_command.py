@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bench.records.store import MATCHES, RECORD, VALIDATION_MATCHES
+from bench.records.store import RECORD
 from tests.support.made_up_runs import detector_run, failed_run
 
 
@@ -58,8 +58,8 @@ def test_damaged_runs_are_named_and_the_rest_are_shown(results, report):
     cut, newer, torn, half, odd = (detector_run(results, name, 0.5, classes=("dent",)) for name in "abcde")
     (cut.folder / RECORD).write_text('{"schema_version": 1, "sta')
     (newer.folder / RECORD).write_text('{"schema_version": 99}')
-    (torn.folder / MATCHES).write_bytes(b"PK")
-    (half.folder / VALIDATION_MATCHES).unlink()
+    torn.table().write_bytes(b"PK")
+    (half.table("val")).unlink()
     edited = {"metrics": {"map": "?", "by_class": 3}, "losses": {"step": [1, 2, 3], "total": [1]}}
     (odd.folder / RECORD).write_text(odd.record.model_copy(update=edited).model_dump_json())
     result = report(results, "--json", "--html")

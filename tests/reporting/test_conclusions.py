@@ -8,11 +8,10 @@ from bench.datasets.strips.loading import load_strip_data
 from bench.periods.rescoring import rescore
 from bench.records.publishing import publish
 from bench.records.schema import DataSummary, Hardware, ModelSummary, Runtime
-from bench.records.store import MATCHES, VALIDATION_MATCHES
-from bench.reporting.content import mill
 from bench.reporting.figures.speed import pareto_front
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
+from bench.tasks.detection.report import mill
 from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered
 from tests.support.report_tables import lines, notes, tables
 
@@ -70,7 +69,7 @@ def test_without_a_scale_or_coils_there_are_no_kilometres_and_no_rescoring(tmp_p
 
 def test_each_detector_is_shown_without_and_with_rescoring(tmp_path):
     run = detector_run(tmp_path, "fpn", 0.6, coils(), **STRIP)
-    test, val = (MatchTable.load(run.folder / name) for name in (MATCHES, VALIDATION_MATCHES))
+    test, val = (MatchTable.load(run.table(name)) for name in ("test", "val"))
     expected = rescore(test, val, "roll_mark", (2.0, 0.5))
     (line,) = lines(tables(tmp_path, "rescoring")[0])
     assert line["plain_ap50"].value == expected.plain.ap < expected.periodic.ap == line["rescored_ap50"].value
@@ -83,7 +82,10 @@ def test_rescoring_is_recommended_only_where_it_helped(tmp_path, missed, advice)
     for model, skill in (("fpn", 0.7), ("ssd", 0.2)):
         detector_run(tmp_path, model, skill, coils(), **STRIP)
     report = load_report(tmp_path)
-    report.mill[report.standings[0].entries[0]] |= {"plain_missed": 30, "rescored_missed": missed}
+    report.views[0].mill_figures[report.views[0].entries[0]] |= {
+        "plain_missed": 30,
+        "rescored_missed": missed,
+    }
     ((lead, text),) = report.document.sections[-1].statements
     assert lead.endswith("use FPN.")
     assert advice in text and "m/s" in text and "simulated" in text
@@ -136,8 +138,8 @@ def test_strips_are_judged_on_the_test_that_needs_periodicity(tmp_path):
 def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse(tmp_path):
     for model, skill, ms in (("a", 0.3, 1), ("b", 0.7, 5), ("c", 0.5, 9), ("d", 0.95, 20)):
         detector_run(tmp_path, model, skill, ms=ms)
-    (standing,) = load_report(tmp_path).standings
-    assert [entry.name for entry in pareto_front(standing.entries)] == ["A", "B", "D"]
+    (view,) = load_report(tmp_path).views
+    assert [entry.name for entry in pareto_front(view.entries)] == ["A", "B", "D"]
 
 
 def test_published_runs_on_real_coils_keep_their_mill_figures_and_are_not_rescored(tmp_path):

@@ -10,22 +10,22 @@ import pytest
 from bench.cards.suites import suite_card
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strips.loading import load_strip_data
-from bench.records.images import ImageFinder
-from bench.records.protocol import detection_protocol, summarise_data
 from bench.records.publishing import publish
-from bench.records.store import MATCHES
+from bench.records.scored_data import DataFinder
 from bench.reporting import page
-from bench.reporting.figures.boards import NO_PICTURES, diagnostics
+from bench.reporting.figures.boards import diagnostics
+from bench.reporting.figures.figure import NO_PICTURES
 from bench.reporting.figures.losses import summed
 from bench.reporting.figures.palette import Palette
 from bench.reporting.report import load_report
-from bench.scoring.sequences import StripTable
+from bench.tasks.detection.protocol import detection_protocol, summarise_data
+from bench.tasks.sequence.verdict_table import StripTable
 from tests.support.made_up_runs import classifier_run, detector_run
 
 
 def drawn(results):
-    (standing,) = load_report(results).standings
-    board = diagnostics(standing, Palette([standing]), ImageFinder())
+    (view,) = load_report(results).views
+    board = diagnostics(view, Palette([view]), DataFinder())
     return board.notes, {figure.title: figure for figure in board.figures}
 
 
@@ -94,7 +94,7 @@ def test_strips_show_real_mistakes_and_the_models_own_attention(tmp_path):
         ("positive, called negative" in s.caption) != ("negative, called positive" in s.caption)
         for s in mistakes
     )
-    table = StripTable.load(run.folder / MATCHES)
+    table = StripTable.load(run.table())
     assert attention[0].weights == table.attention[table.labels][0].tolist()
 
 

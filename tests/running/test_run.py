@@ -75,8 +75,8 @@ def test_any_change_that_affects_results_makes_a_new_job(project):
 
     project.run()
     assert would() == would("--set", "rate=0.2") == "skip: finished"
-    assert would("--set", "rate=0.3") == would("--profile", "smoke") == would("--seeds", "1") == "train"
-    assert would("--runtime", "torch") == "score: already trained"
+    assert would("--set", "rate=0.3") == would("--seeds", "1") == "train"
+    assert would("--runtime", "torch") == would("--profile", "smoke") == "score: already trained"
     source, card = project.folder / "adapters/toy.py", project.folder / "adapters/toy.toml"
     assert would_after(source, lambda text: text.replace("250.0", "240.0")) == "train"
     assert would_after(card, lambda text: text.replace("steps = 12", "steps = 13")) == "train"

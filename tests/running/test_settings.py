@@ -1,14 +1,13 @@
 import sys
+from pathlib import Path
 
 import pytest
 
-from bench.cards.models import ModelCard, find_models
+from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
-from bench.core.folders import PACKAGE
 from bench.running.planning.recipe import make_recipe
 from bench.running.planning.settings import fetch, parse_assignments, resolve, share_out
-from bench.running.planning.sources import find_sources
 
 SCHEMA = """
 from pydantic import BaseModel, ConfigDict, PositiveInt
@@ -51,7 +50,15 @@ def card(tmp_path, monkeypatch):
 
 
 def recipe(card, **overrides):
-    return make_recipe(card, resolve(card, SUITE, "quick", overrides), simulated=False).hash
+    return make_recipe(card, resolve(card, SUITE, "quick", overrides)).hash
+
+
+def counts(card, file):
+    """Whether an edit to the file changes the recipe."""
+    before = recipe(card)
+    with Path(file).open("a") as source:
+        source.write("y = 2\n")
+    return recipe(card) != before
 
 
 def test_each_layer_of_settings_wins_over_those_before(card):
@@ -115,48 +122,39 @@ def test_a_file_counts_by_content_and_is_recorded_as_it_was_named(card, tmp_path
     assert recipe(net) != before
 
 
-def test_the_recipe_follows_the_users_own_imports_and_library_versions(card, tmp_path):
+def test_the_recipe_follows_the_users_own_imports_and_no_library(card, tmp_path):
     net = card()
     (net.folder / "net.py").write_text(
         "import fancy\nclass Net:\n    def fit(self):\n        from parts.head import x\n"
     )
-    (tmp_path / "parts").mkdir()
+    library = tmp_path / "site-packages"
+    for name in ("parts/__init__.py", "parts/loss.py", "parts/unused.py", "site-packages/fancy.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("x = 1\n")
     (tmp_path / "parts/head.py").write_text("from .loss import x\n")
-    (tmp_path / "parts/loss.py").write_text("x = 1\n")
-    library = tmp_path / "site-packages" / "fancy-1.dist-info"
-    library.mkdir(parents=True)
-    (library / "METADATA").write_text("Name: fancy\nVersion: 1.0\n")
-    sys.path.append(str(library.parent))
+    sys.path.append(str(library))
 
-    hashes = [recipe(net)]
-    (tmp_path / "parts/unused.py").write_text("x = 1\n")
-    assert recipe(net) == hashes[0]
-    (tmp_path / "parts/loss.py").write_text("x = 2\n")
-    hashes.append(recipe(net))
-    (library / "METADATA").write_text("Name: fancy\nVersion: 1.1\n")
-    hashes.append(recipe(net))
-
-    assert len(set(hashes)) == 3
+    assert not counts(net, "parts/unused.py") and not counts(net, library / "fancy.py")
+    assert counts(net, "parts/loss.py") and counts(net, "parts/__init__.py")
 
 
-def test_a_built_in_recipe_holds_what_decides_its_scores_and_nothing_else():
-    sources = find_sources(find_models().cards["scfpn"])
-
-    files = {path.relative_to(PACKAGE).as_posix() for path in sources.ours}
-    folders = {name.rpartition("/")[0] for name in files}
-    assert {"training/loop.py", "scoring/matching.py", "runtimes/on_openvino.py", "core/images.py"} < files
-    assert "adapters/mmdetection" in folders
-    assert not folders & {
-        "cli",
-        "reporting",
-        "gating",
-        "leaderboard",
-        "adapters/ultralytics",
-        "adapters/periodic",
+@pytest.mark.parametrize("edited", ["adapters/bases/base.py", "my_necks/gated.py", "adapters/anchors.yaml"])
+def test_the_recipe_follows_what_a_config_names(card, tmp_path, edited):
+    files = {
+        "adapters/config.py": "_base_ = ['./bases/base.py', 'mmdet::x/y.py']\nanchors = 'anchors.yaml'\n",
+        "adapters/bases/base.py": "custom_imports = dict(imports=['my_necks.gated'])\n",
+        "adapters/anchors.yaml": "",
+        "my_necks/gated.py": "",
     }
-    assert {"mmdet", "torch"} < sources.libraries
-    assert "ultralytics" not in sources.libraries
-    assert "datasets/strip_sim" not in folders
-    assert any(
-        "strip_sim" in path.parts for path in find_sources(find_models().cards["scfpn"], simulated=True).ours
-    )
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    assert counts(card(settings={"weights": "config.py"}), edited)
+
+
+def test_a_revision_is_a_new_recipe_and_a_moved_module_of_ours_is_not(card):
+    ours = card(adapter="bench.adapters.protocol:Setup")
+
+    assert recipe(card(revision=2)) != recipe(card())
+    assert recipe(card(adapter="bench.adapters:Setup")) == recipe(ours)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from bench.running import timing
-from bench.running.outputs import BrokenContract, checked_detections
+from bench.running.adapter_checks import BrokenContract
 from bench.running.timing import Predictor
+from bench.tasks.detection.outputs import checked_detections
 
 
 def test_the_scored_calls_are_the_timed_ones_and_nothing_else_is(monkeypatch):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from bench.scoring import bootstrap
-from bench.scoring.bootstrap import resample_detections, resample_strips
+from bench.scoring.bootstrap import resample_detections
 from bench.scoring.matching import Predictions, match_predictions
 from bench.scoring.metrics import summarise
+from bench.tasks.sequence.verdict_table import bootstrap_strips
 from tests.support.boxes import table_of
 from tests.support.detectors import CLASSES, Detector, World, strip_table
 
@@ -60,6 +61,6 @@ def test_only_groups_with_true_boxes_count_as_evidence():
 
 def test_strips_are_drawn_by_group_and_scored_by_test_set():
     table = strip_table([1, 1, 0, 0, 1], [0, 0, 1, 1, 2], ["paper"] * 4 + ["aperiodic"])
-    scores = resample_strips(table)
+    scores = bootstrap_strips(table)
     assert set(scores[None].draws) == {0, 0.5, 1}
-    assert resample_strips(replace(table, headline="aperiodic"))[None].value == 1
+    assert bootstrap_strips(replace(table, headline="aperiodic"))[None].value == 1

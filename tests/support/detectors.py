@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.core.sequences import AIMS
-from bench.records.store import MATCHES, write_run
+from bench.records.store import write_run
 from bench.scoring.matching import Predictions, match_predictions
-from bench.scoring.sequences import StripTable, summarise_strips
+from bench.tasks.sequence.verdict_table import StripTable, summarise_strips
 from tests.support.boxes import sample
 from tests.support.made_up_runs import record
 
@@ -84,6 +84,11 @@ def strip_run(results, model, variant, paper, aperiodic, **fields):
     correct = np.concatenate([np.arange(200) >= wrong for wrong in (paper, aperiodic)])
     table = strip_table(correct, np.arange(400) % 50, ["paper"] * 200 + ["aperiodic"] * 200, AIMS[variant])
     made = record(
-        model, "periodic", task="sequence", variant=variant, metrics=summarise_strips(table), **fields
+        model,
+        "periodic",
+        task="sequence",
+        variant=variant,
+        evaluations={"test": {"metrics": summarise_strips(table)}},
+        **fields,
     )
-    return write_run(results, made, lambda folder: table.save(folder / MATCHES))
+    return write_run(results, made, lambda folder: table.save(folder / "matches.npz"))

@@ -8,12 +8,22 @@ import numpy as np
 
 from bench.core.detection import Detections
 from bench.core.sequences import AIMS, Verdict
-from bench.records.schema import DataSummary, Hardware, Latency, ModelSummary, Protocol, Record, Runtime
-from bench.records.store import MATCHES, VALIDATION_MATCHES, write_run
+from bench.records.schema import (
+    TEST,
+    VALIDATION,
+    DataSummary,
+    Hardware,
+    Latency,
+    ModelSummary,
+    Protocol,
+    Record,
+    Runtime,
+)
+from bench.records.store import table_file, write_run
 from bench.scoring.matching import match
 from bench.scoring.metrics import summarise
 from bench.scoring.protocol import scoring_rule
-from bench.scoring.sequences import StripTable, summarise_strips
+from bench.tasks.sequence.verdict_table import StripTable, summarise_strips
 from tests.support.boxes import sample
 
 NEU_CLASSES = ("crazing", "inclusion", "patches", "pitted_surface", "rolled-in_scale", "scratches")
@@ -34,11 +44,14 @@ def record(model, suite="neu_det", seed=0, ms=10.0, title=None, classes=NEU_CLAS
         "recipe": model,
         "hardware": Hardware(processor="Abacus", threads=2),
         "runtime": Runtime(name="torch", precision="fp32"),
-        "latency_ms": Latency(p50=ms, p95=1.5 * ms, p99=2 * ms, samples=100),
         "train_seconds": 60,
         "losses": {"step": steps.tolist(), **losses},
     }
-    return Record(suite=suite, model=model, seed=seed, **defaults | fields)
+    fields = defaults | fields
+    latency = fields.pop("latency_ms", Latency(p50=ms, p95=1.5 * ms, p99=2 * ms, samples=100))
+    fields.setdefault("training_hardware", fields["hardware"])
+    fields.setdefault("evaluations", {TEST: {"latency_ms": latency}})
+    return Record(suite=suite, model=model, seed=seed, **fields)
 
 
 def scattered(classes=6, images=60):
@@ -77,11 +90,13 @@ def detector_run(results, model, skill, samples=None, val=None, clutter=2, **fie
     rng = np.random.default_rng([made.seed, round(1000 * skill)])
     tables = {
         name: match(split, classes, list(detect(split, len(classes), skill, rng, clutter)), 100, ious)
-        for name, split in ((MATCHES, samples), (VALIDATION_MATCHES, val or samples))
-        if name == MATCHES or not made.imported
+        for name, split in ((TEST, samples), (VALIDATION, val or samples))
+        if name == TEST or not made.imported
     }
-    made.metrics = summarise(*tables.values())
-    return write_run(results, made, lambda folder: [t.save(folder / name) for name, t in tables.items()])
+    made.evaluations[TEST].metrics = summarise(*tables.values())
+    return write_run(
+        results, made, lambda folder: [t.save(folder / table_file(name)) for name, t in tables.items()]
+    )
 
 
 def classifier_run(results, model, skill, data, variant="amplified", **fields):
@@ -106,8 +121,8 @@ def classifier_run(results, model, skill, data, variant="amplified", **fields):
         for label in strips.labels
     ]
     table = StripTable.build(tests, verdicts, AIMS[variant])
-    made.metrics = summarise_strips(table)
-    return write_run(results, made, lambda folder: table.save(folder / MATCHES))
+    made.evaluations[TEST].metrics = summarise_strips(table)
+    return write_run(results, made, lambda folder: table.save(folder / table_file(TEST)))
 
 
 def failed_run(results, model, cause, **fields):

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage, special
 
-from bench.adapters.protocol import Description, Setup, Training
-from bench.core.detection import Detections, Sample
+from bench.adapters import Description, Detections, Sample, Setup, Training
 
 FEATURES = 4
 PIXELS_PER_STEP = 2000

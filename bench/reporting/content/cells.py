@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench.leaderboard.boards import Ranking
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Interval
-from bench.reporting.board_view import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, Entry, Standing
+from bench.reporting.board_view import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
 RANK = Column("rank", "Rank", WHOLE, hint="The places that the row could hold, given the noise")
@@ -30,74 +30,72 @@ def estimated(interval: Interval) -> Cell:
     return Cell(interval.value, interval.low, interval.high)
 
 
-def named(entry: Entry) -> Cell:
+def named(entry: RowView) -> Cell:
     return Cell(text=entry.name, key=entry.record.model, tags=entry.tags)
 
 
-def timed(standing: Standing, entry: Entry, value: float | None) -> Cell:
+def timed(view: BoardView, entry: RowView, value: float | None) -> Cell:
     """For a figure that depends on the machine."""
-    elsewhere = value is not None and [entry.machine] != standing.machines[:1]
+    elsewhere = value is not None and [entry.machine] != view.machines[:1]
     return Cell(value, tags=(OTHER_MACHINE,) if elsewhere else (), contends=not elsewhere)
 
 
-def common_cells(standing: Standing, entry: Entry, ranking: Ranking) -> dict[str, Cell]:
+def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str, Cell]:
     rank, about = ranking.ranks.get(entry.row), entry.record.about
     start = (PRETRAINED,) if about.pretrained else ()
     return {
         RANK.key: Cell(rank.best, text=str(rank)) if rank else Cell(),
         MODEL.key: named(entry),
         BACKBONE.key: Cell(text=about.backbone or ("unnamed" if start else ""), tags=start),
-        LATENCY.key: timed(standing, entry, entry.latency),
+        LATENCY.key: timed(view, entry, entry.latency),
         SEEDS.key: Cell(len(entry.row.runs)),
     }
 
 
-def table_title(standing: Standing, subject: str = "") -> str:
+def table_title(view: BoardView, subject: str = "") -> str:
     """With a subject, for a table that no paper has."""
     if subject:
-        return f"{standing.title}: {subject}"
-    if not standing.paper:
-        return standing.title
-    paper, table = standing.paper
-    return f"{standing.title} (as Table {table.number} of {paper.cite})"
+        return f"{view.title}: {subject}"
+    if not view.paper:
+        return view.title
+    paper, table = view.paper
+    return f"{view.title} (as Table {table.number} of {paper.cite})"
 
 
-def published_block(standing: Standing, lines: Sequence[Line]) -> Block:
-    assert standing.paper
-    paper, table = standing.paper
-    other = "real data and another protocol" if standing.record.dataset.simulated else "another protocol"
+def published_block(view: BoardView, lines: Sequence[Line]) -> Block:
+    assert view.paper
+    paper, table = view.paper
+    other = "real data and another protocol" if view.record.dataset.simulated else "another protocol"
     title = f"Published by {paper.cite} on {table.data}: {other}, never ranked with ours"
     scope = {"dataset": table.data, "simulated": False, "profile": None, "protocol": None}
     return Block(lines, title, published=True, scope=scope)
 
 
-def published_note(standing: Standing) -> Note:
-    assert standing.paper
-    paper, table = standing.paper
+def published_note(view: BoardView) -> Note:
+    assert view.paper
+    paper, table = view.paper
     return Note.of(f"How {paper.cite} differ.", *paper.differences, *table.differences)
 
 
-def protocol_sentences(standing: Standing, measure: str) -> Iterator[str]:
+def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     """What a reader needs to know of the measured rows."""
-    entries = standing.entries
-    yield (
-        standing.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open."
-    )
+    entries = view.entries
+    yield (view.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open.")
     yield one_seed(entries)
-    if standing.machines:
-        yield f"Times are medians at batch 1 on {standing.machines[0] or 'an unnamed machine'}."
-    if standing.machines[1:]:
+    if view.machines:
+        yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}."
+    if view.machines[1:]:
         yield "Those from another machine are not ranked."
     yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
 
 
-def one_seed(entries: Sequence[Entry]) -> str:
+def one_seed(entries: Sequence[RowView]) -> str:
     lone = sum(len(entry.row.runs) == 1 for entry in entries if entry.score.low is not None)
     rows = "Every row has one seed, so" if lone == len(entries) else "In rows of one seed,"
     return f"{rows} training noise is not included in the 95% intervals." if lone else ""
 
 
-def models_note(entries: Sequence[Entry]) -> Note:
+def models_note(entries: Sequence[RowView]) -> Note:
     """What each model really is, as its card says."""
     described = [entry for entry in entries if entry.record.about.backbone]
     scratch = any(not entry.record.about.pretrained for entry in described)

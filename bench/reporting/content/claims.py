@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Comparison
-from bench.reporting.board_view import Entry, Standing
+from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.papers import Claim
 from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table, Tone
 
@@ -45,11 +45,11 @@ NOTES = (
 )
 
 
-class Finding(NamedTuple):
+class JudgedClaim(NamedTuple):
     claim: Claim
     claimed: float
-    model: Entry
-    baseline: Entry
+    model: RowView
+    baseline: RowView
     measured: Comparison
 
     @property
@@ -57,37 +57,37 @@ class Finding(NamedTuple):
         return VERDICTS[self.measured.verdict][0]
 
 
-def findings(standing: Standing) -> Iterator[Finding]:
-    if standing.smoke or not standing.paper:
+def findings(view: BoardView) -> Iterator[JudgedClaim]:
+    if view.smoke or not view.paper:
         return
-    paper, table = standing.paper
-    entries = {entry.row: entry for entry in standing.entries}
+    paper, table = view.paper
+    entries = {entry.row: entry for entry in view.entries}
     for reference in (True, False):
         for variant in dict.fromkeys(row.variant for row in table.rows):
             for claim in paper.claims:
                 models = (claim.model, claim.baseline)
-                pair = standing.board.pair(models, variant, reference)
+                pair = view.board.pair(models, variant, reference)
                 high, low = (table.score(model, variant) for model in models)
                 if pair and high and low:
                     better, base = pair
-                    measured = better.compare(base, standing.focus)
-                    yield Finding(claim, round(high - low, 6), entries[better], entries[base], measured)
+                    measured = better.compare(base, view.focus)
+                    yield JudgedClaim(claim, round(high - low, 6), entries[better], entries[base], measured)
 
 
-def claims_tables(standings: Sequence[Standing]) -> list[Table]:
+def claims_tables(views: Sequence[BoardView]) -> list[Table]:
     """One for each paper."""
     blocks: dict[str, list[Block]] = {}
-    for standing in standings:
-        for alike in grouped(findings(standing), lambda finding: finding.model.record.variant):
-            assert standing.paper
+    for view in views:
+        for alike in grouped(findings(view), lambda finding: finding.model.record.variant):
+            assert view.paper
             variant = alike[0].model.record.variant
-            title = f"{standing.title}: {standing.measure}{f', {variant} samples' if variant else ''}"
-            block = Block(list(map(_line, alike)), title, scope=standing.scope | {"variant": variant})
-            blocks.setdefault(standing.paper[0].cite, []).append(block)
+            title = f"{view.title}: {view.measure}{f', {variant} samples' if variant else ''}"
+            block = Block(list(map(_line, alike)), title, scope=view.scope | {"variant": variant})
+            blocks.setdefault(view.paper[0].cite, []).append(block)
     return [Table("claims", f"Claims of {cite}", COLUMNS, own, notes=NOTES) for cite, own in blocks.items()]
 
 
-def _line(finding: Finding) -> Line:
+def _line(finding: JudgedClaim) -> Line:
     claim, claimed, model, baseline, measured = finding
     verdict, tone = VERDICTS[measured.verdict]
     caveats: tuple[str, ...]

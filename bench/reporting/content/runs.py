@@ -2,7 +2,8 @@
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import cause
-from bench.reporting.board_view import Entry, Standing, runtime
+from bench.records.schema import Hardware, Record
+from bench.reporting.board_view import BoardView, RowView, machine, runtime
 from bench.reporting.content.cells import MODEL, named
 from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Note, Scale, Table
 
@@ -23,20 +24,24 @@ COLUMNS = (
 )
 
 
-def costs(entry: Entry) -> dict[str, float | None]:
-    """Means over the seeds."""
+def costs(entry: RowView, hardware: Hardware | None) -> dict[str, float | None]:
+    """Means over the seeds that ran on one machine."""
     row = entry.row
+
+    def training(record: Record) -> float | None:
+        return record.train_seconds if record.training_hardware == record.hardware else None
+
     return {
-        "latency_ms": entry.latency,
-        "latency_p95_ms": row.latency("p95"),
-        "latency_p99_ms": row.latency("p99"),
-        "train_seconds": row.mean(lambda record: record.train_seconds),
-        "peak_memory_mb": row.mean(lambda record: record.peak_memory_mb),
+        "latency_ms": row.latency(hardware),
+        "latency_p95_ms": row.latency(hardware, "p95"),
+        "latency_p99_ms": row.latency(hardware, "p99"),
+        "train_seconds": row.mean(training, hardware),
+        "peak_memory_mb": row.mean(lambda record: record.peak_memory_mb, hardware),
         "parameters": entry.record.about.parameters,
     }
 
 
-def command(entry: Entry) -> str:
+def command(entry: RowView) -> str:
     """One line that repeats every seed of the row."""
     commands = [(run.record.command, f" --seeds {run.record.seed}") for run in entry.row.runs]
     around = {text.partition(seed)[::2] for text, seed in commands}
@@ -46,21 +51,20 @@ def command(entry: Entry) -> str:
     return "; ".join(dict.fromkeys(text for text, _ in commands))
 
 
-def runs_table(standing: Standing) -> Table:
+def runs_table(view: BoardView) -> Table:
+    timed = [(entry, one) for entry in view.entries for one in entry.row.machines or (entry.hardware,)]
     blocks = [
-        Block([_line(entry) for entry in entries], f"On {name}" if name else "", scope={"hardware": name})
-        for entries in grouped(standing.entries, lambda entry: entry.machine)
-        for name in [entries[0].machine]
+        Block([_line(*pair) for pair in pairs], f"On {name}" if name else "", scope={"hardware": name})
+        for pairs in grouped(timed, lambda pair: pair[1])
+        for name in [machine(pairs[0][1])]
     ]
-    commits = sorted({run.record.commit or "" for entry in standing.entries for run in entry.row.runs} - {""})
+    commits = sorted({run.record.commit or "" for entry in view.entries for run in entry.row.runs} - {""})
     made = f" Made at commit {', '.join(commit[:10] for commit in commits)}." if commits else ""
-    notes = [Note("Source.", f"Means over a row's seeds. Protocol {standing.record.protocol.hash}.{made}")]
-    return Table(
-        "runs", f"{standing.title}: cost and command", COLUMNS, blocks, standing.scope, notes, folded=True
-    )
+    notes = [Note("Source.", f"Means over a row's seeds. Protocol {view.record.protocol.hash}.{made}")]
+    return Table("runs", f"{view.title}: cost and command", COLUMNS, blocks, view.scope, notes, folded=True)
 
 
-def failures_table(standing: Standing) -> Table:
+def failures_table(view: BoardView) -> Table:
     lines = [
         {
             MODEL.key: named(entry),
@@ -69,7 +73,7 @@ def failures_table(standing: Standing) -> Table:
             "status": Cell(text="failed", tone="bad"),
             "cause": Cell(text=cause(run.record)),
         }
-        for entry in standing.failed
+        for entry in view.failed
         for run in entry.row.runs
     ]
     columns = (
@@ -79,11 +83,11 @@ def failures_table(standing: Standing) -> Table:
         Column("status", "Status"),
         Column("cause", "Cause"),
     )
-    return Table("failures", f"{standing.title}: failed runs", columns, [Block(lines)], standing.scope)
+    return Table("failures", f"{view.title}: failed runs", columns, [Block(lines)], view.scope)
 
 
-def _line(entry: Entry) -> Line:
-    return {key: Cell(value) for key, value in costs(entry).items()} | {
+def _line(entry: RowView, hardware: Hardware | None) -> Line:
+    return {key: Cell(value) for key, value in costs(entry, hardware).items()} | {
         MODEL.key: named(entry),
         VARIANT.key: Cell(text=entry.record.variant),
         "runtime": Cell(text=", ".join(dict.fromkeys(runtime(run.record) for run in entry.row.runs))),

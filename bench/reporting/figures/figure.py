@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+NO_PICTURES = "There are no pictures, since the data that was scored is not on this machine, or has changed."
+
 
 @dataclass(frozen=True)
 class Series:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.reporting.board_view import Entry
+from bench.reporting.board_view import RowView
 from bench.reporting.figures import plots
 from bench.reporting.figures.figure import Figure, Panel, Series
 
@@ -17,7 +17,7 @@ PANELS = {
 MOST_POINTS = 60
 
 
-def loss_figures(series: Mapping[Entry, Series]) -> Iterator[Figure]:
+def loss_figures(series: Mapping[RowView, Series]) -> Iterator[Figure]:
     panels = []
     drawn: dict[int, Series] = {}
     for title, names in PANELS.items():

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bench.reporting.board_view import Entry, Standing
+from bench.leaderboard.rows import grouped
+from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.figures.figure import Series
 
 # Red, blue and green are those of Luo's Figures 6 and 7.
@@ -13,14 +14,14 @@ MOST_PLOTTED = 12
 
 
 class Palette:
-    def __init__(self, standings: Sequence[Standing]) -> None:
+    def __init__(self, views: Sequence[BoardView]) -> None:
         self._colours = dict(FAMILIAR)
-        for detects in (True, False):
-            entries = [entry for s in standings if s.detects == detects for entry in s.entries]
+        for of_task in grouped(views, lambda view: view.record.task):
+            entries = [entry for view in of_task for entry in view.entries]
             models = [m for m in dict.fromkeys(entry.record.model for entry in entries) if m not in FAMILIAR]
             self._colours |= {model: OTHERS[place % len(OTHERS)] for place, model in enumerate(models)}
 
-    def series(self, entries: Sequence[Entry]) -> dict[Entry, Series]:
+    def series(self, entries: Sequence[RowView]) -> dict[RowView, Series]:
         """For as many as a plot can tell apart. A colour's second use is dashed."""
         series, used = {}, Counter[str]()
         for number, entry in enumerate(entries[:MOST_PLOTTED]):

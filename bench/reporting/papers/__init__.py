@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 
-class Entry(BaseModel):
+class PaperPart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class PublishedRow(Entry):
+class PublishedRow(PaperPart):
     title: str
     model: str = ""
     """The name of our card for it, if there is one."""
@@ -20,7 +20,7 @@ class PublishedRow(Entry):
     values: list[float]
 
 
-class PublishedTable(Entry):
+class PublishedTable(PaperPart):
     suite: str
     number: int
     data: str
@@ -48,13 +48,13 @@ class PublishedTable(Entry):
         return self.figures(row).get(self.headline) if row else None
 
 
-class Claim(Entry):
+class Claim(PaperPart):
     statement: str
     model: str
     baseline: str
 
 
-class Paper(Entry):
+class Paper(PaperPart):
     cite: str
     reference: str
     differences: list[str]

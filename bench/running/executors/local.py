@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bench.running.executors.devices import Device
 from bench.running.executors.process import run_in_process
-from bench.running.jobs import Job, Outcome
+from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Listener
 from bench.running.workspace import Workspace
 
@@ -16,7 +16,7 @@ class Executor(Protocol):
     slots: int
     """How many jobs it takes at once."""
 
-    def run(self, job: Job, workspace: Workspace, listen: Listener) -> Outcome: ...
+    def run(self, job: Job, workspace: Workspace, listen: Listener) -> JobResult: ...
 
 
 class ThisMachine:
@@ -30,7 +30,7 @@ class ThisMachine:
         for device in devices:
             self._free.put(device)
 
-    def run(self, job: Job, workspace: Workspace, listen: Listener) -> Outcome:
+    def run(self, job: Job, workspace: Workspace, listen: Listener) -> JobResult:
         device = self._free.get()
         try:
             return run_in_process(job, workspace, device, self._patience, listen)

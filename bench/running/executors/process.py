@@ -15,9 +15,9 @@ from bench.core.folders import PACKAGE
 from bench.running.executors.devices import Device, reserve
 from bench.running.executors.hang_watch import Watch
 from bench.running.failures import DISK_FULL, cause_of_exit, without_paths
-from bench.running.jobs import Job, Outcome
-from bench.running.worker import guard
+from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Event, Listener, received
+from bench.running.worker.signals import SHOW_STACK
 from bench.running.workspace import Workspace
 
 POLL_SECONDS = 0.05
@@ -27,13 +27,13 @@ FULL_BELOW_BYTES = 1_000_000
 
 def run_in_process(
     job: Job, workspace: Workspace, device: Device, patience: float, listen: Listener
-) -> Outcome:
+) -> JobResult:
     """Leaves the model and the tables in the workspace."""
     with reserve(device, lambda: listen(Event(f"waiting for {device.name}"))):
         try:
             job.check_source()
         except BadInput as error:
-            return Outcome(cause=without_paths(str(error)))
+            return JobResult(cause=without_paths(str(error)))
         workspace.folder.mkdir(parents=True, exist_ok=True)
         workspace.outcome.unlink(missing_ok=True)
         workspace.job.write_text(job.model_dump_json(by_alias=True), encoding="utf-8")
@@ -42,10 +42,10 @@ def run_in_process(
             cause = _follow(process, events, Watch(process.pid, patience), listen)
     log = _end_of_log(workspace)
     if workspace.outcome.exists():
-        return Outcome.model_validate_json(workspace.outcome.read_bytes()).model_copy(update={"log": log})
+        return JobResult.model_validate_json(workspace.outcome.read_bytes()).model_copy(update={"log": log})
     if shutil.disk_usage(workspace.folder).free < FULL_BELOW_BYTES:
         cause = DISK_FULL
-    return Outcome(cause=without_paths(cause), log=log)
+    return JobResult(cause=without_paths(cause), log=log)
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def _follow(process: subprocess.Popen[bytes], events: int, watch: Watch, listen:
         elif ended:
             return cause or cause_of_exit(process.returncode)
         elif watch.hangs():
-            _signal(process, guard.SHOW_STACK)
+            _signal(process, SHOW_STACK)
             time.sleep(10 * POLL_SECONDS)
             return watch.complaint()
         else:

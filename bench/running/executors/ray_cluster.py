@@ -17,7 +17,7 @@ import psutil
 from bench.core.errors import BadInput
 from bench.running.executors import ray_node
 from bench.running.failures import without_paths
-from bench.running.jobs import Job, Outcome
+from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Event, Listener
 from bench.running.workspace import Workspace, emptied
 
@@ -43,11 +43,11 @@ class Noticeboard:
         return self._events.pop(key, None)
 
 
-def run_task(parcel: ray_node.Parcel, patience: float, board: Any) -> tuple[Outcome, ray_node.Files]:
+def run_task(parcel: ray_node.Parcel, patience: float, board: Any) -> tuple[JobResult, ray_node.Files]:
     # Ray counts logical processors, and a local run takes a thread for each physical core.
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         os.environ["OMP_NUM_THREADS"] = str(min(int(threads), psutil.cpu_count(logical=False) or 1))
-    key = parcel.job.key
+    key = parcel.job.evaluation_key
     return ray_node.run_parcel(parcel, patience, lambda event: event and board.post.remote(key, event))
 
 
@@ -68,18 +68,20 @@ class Cluster:
             num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1
         ).remote()
 
-    def run(self, job: Job, workspace: Workspace, listen: Listener) -> Outcome:
+    def run(self, job: Job, workspace: Workspace, listen: Listener) -> JobResult:
         import ray
 
         listen(Event("waiting for a node"))
         task = self._task.remote(ray_node.pack(job, workspace), self._patience, self._board)
         try:
             while not ray.wait([task], timeout=POLL_SECONDS)[0]:
-                listen(ray.get(self._board.take.remote(job.key)))
+                listen(ray.get(self._board.take.remote(job.evaluation_key)))
             outcome, files = ray.get(task)
         except ray.exceptions.RayError as error:
             last_line = str(error).strip().splitlines()[-1]
-            return Outcome(cause=without_paths(f"Ray gave the job up ({type(error).__name__}): {last_line}"))
+            return JobResult(
+                cause=without_paths(f"Ray gave the job up ({type(error).__name__}): {last_line}")
+            )
         except BaseException:
             ray.cancel(task, force=True)
             raise

@@ -11,8 +11,8 @@ from bench.core.folders import cache
 from bench.running.executors.devices import find_devices, hold
 from bench.running.executors.process import run_in_process
 from bench.running.failures import without_paths
-from bench.running.jobs import Job, Outcome, Outdated
-from bench.running.planning.sources import find_sources
+from bench.running.jobs import Job, JobResult, Outdated
+from bench.running.planning.user_sources import user_sources
 from bench.running.worker.events import Event, Listener
 from bench.running.workspace import Workspace, emptied
 
@@ -25,24 +25,30 @@ class Parcel:
     job: Job
     project: Files = field(default_factory=dict)
     """The source of an adapter from the working directory."""
-    named: Files = field(default_factory=dict)
-    """The files that the settings name, by the setting."""
+    named: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    """By setting: where the file that it names goes, and its content."""
     trained: Files = field(default_factory=dict)
 
 
 def pack(job: Job, workspace: Workspace) -> Parcel:
-    project = job.card.folder.parent
-    own = find_sources(job.card).theirs if job.card.origin == OWN else set()
+    project = job.card.folder.parent if job.card.origin == OWN else job.directory
+    own = user_sources(job.card, job.settings.files().values())
     trained = [*workspace.model.rglob("*"), workspace.trained] if workspace.trained.exists() else []
+
+    def place(key: str, path: Path) -> str:
+        """A config stays beside the files that it inherits from."""
+        inside = path.resolve().is_relative_to(project)
+        return f"project/{path.resolve().relative_to(project)}" if inside else f"named/{key}/{path.name}"
+
     return Parcel(
         job,
         _read(project, (path for path in own if path.is_relative_to(project))),
-        {key: path.read_bytes() for key, path in job.settings.files().items()},
+        {key: (place(key, path), path.read_bytes()) for key, path in job.settings.files().items()},
         _read(workspace.folder, trained),
     )
 
 
-def run_parcel(parcel: Parcel, patience: float, listen: Listener) -> tuple[Outcome, Files]:
+def run_parcel(parcel: Parcel, patience: float, listen: Listener) -> tuple[JobResult, Files]:
     """The workspace is in this machine's cache, so a job that comes back here resumes."""
     workspace = Workspace.under(cache("jobs"), parcel.job.training_key)
     with hold(workspace.lock(), lambda: listen(Event("waiting for another command, which runs it"))):
@@ -50,10 +56,13 @@ def run_parcel(parcel: Parcel, patience: float, listen: Listener) -> tuple[Outco
             job = _unpack(parcel, workspace)
             outcome = run_in_process(job, workspace, find_devices(job.device)[0], patience, listen)
         except Outdated as here:
-            differences = "; ".join(here.current.recipe.differences(parcel.job.recipe))
-            outcome = Outcome(cause=f"Its installation is not the driver's. It has {differences}.")
+            ours, theirs = here.current.recipe, parcel.job.recipe
+            differences = " and ".join(name for name, value in ours if value != getattr(theirs, name))
+            outcome = JobResult(
+                cause=f"Its {job.card.name} is not the driver's: it has another {differences}."
+            )
         except (BadInput, OSError) as error:
-            outcome = Outcome(cause=without_paths(str(explain(error))))
+            outcome = JobResult(cause=without_paths(str(explain(error))))
         if outcome.failure:
             return outcome.model_copy(
                 update={"cause": f"On node {socket.gethostname()}: {outcome.cause}"}
@@ -79,11 +88,12 @@ def _unpack(parcel: Parcel, workspace: Workspace) -> Job:
     sent = emptied(workspace.folder / "sent")
     write(workspace.folder, parcel.trained)
     write(sent / "project", parcel.project)
-    for key, content in parcel.named.items():
-        name = f"{key}/{Path(job.settings.values[key]).name}"
-        write(sent / "named", {name: content})
-        job.settings.values[key] = str(sent / "named" / name)
-    own = job.card.origin == OWN
-    folder = sent / "project" / job.card.folder.name if own else model_card(job.card.name).folder
-    job.card = job.card.model_copy(update={"folder": folder})
+    for key, (name, content) in parcel.named.items():
+        write(sent, {name: content})
+        job.settings.values[key] = str(sent / name)
+    if job.card.origin == OWN:
+        here = {"folder": sent / "project" / job.card.folder.name}
+    else:
+        here = model_card(job.card.name).model_dump(include={"folder", "revision"})
+    job.card = job.card.model_copy(update=here)
     return job

@@ -24,6 +24,11 @@ def import_class(reference: str, folder: Path) -> Any:
     return getattr(module, name)
 
 
+def adapter_identity(reference: str) -> str:
+    """One of ours is known by its class alone, so that moving our modules costs nobody a run."""
+    return reference.rpartition(":")[2] if reference.startswith("bench.") else reference
+
+
 def source_file(reference: str, folder: Path) -> Path:
     """Where the class is written. Nothing is imported to find out."""
     source = reference.rpartition(":")[0]

@@ -1,8 +1,7 @@
 """From what the user asked for to jobs. Every refusal of bad input comes from here, before any training."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -12,10 +11,10 @@ from bench.cards.models import ModelCard, Models, find_models
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import SuiteCard, suite_card
 from bench.core.errors import BadInput, unknown
+from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.jobs import Job
 from bench.running.planning.recipe import make_recipe
-from bench.running.planning.settings import resolve, setting_names, share_out
-from bench.running.task import Task, load_task
+from bench.running.planning.settings import fitted, resolve, setting_names, share_out
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 
 LARGEST_SEED = 2**31 - 1
@@ -34,7 +33,7 @@ class Request:
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
 
-def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
+def plan(request: Request, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
     """Seeds are outermost, so that an interrupted sweep has every model once before it has any twice.
 
     Jobs in `outline` are only for showing. They spare a simulator the drawing of gigabytes of frames.
@@ -47,29 +46,32 @@ def plan(request: Request, device: str, outline: bool = False) -> list[Job]:
     shares = share_out(request.overrides, cards)
     settings = {card.name: resolve(card, suite, request.profile, shares[card.name]) for card in cards}
     outline = outline and suite.simulator is not None
-    tasks = _tasks(suite, replace(request, profile="smoke") if outline else request)
-    simulated = any(task.summary.simulated for task in tasks.values())
-    unsized = {"counts": {}, "note": ""} if outline and simulated else {}
-    recipes = {card.name: make_recipe(card, settings[card.name], simulated) for card in cards}
-    return [
-        Job(
+    benchmarks = _benchmarks(
+        DataRequest(suite, request.data, "smoke" if outline else request.profile, dry=dry)
+    )
+    jobs = []
+    for (variant, benchmark), card in product(benchmarks.items(), cards):
+        own = fitted(card, settings[card.name], benchmark, request.profile)
+        unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
+        job = Job(
             suite=suite,
             profile=request.profile,
             card=card,
             variant=variant,
-            seed=seed,
-            settings=settings[card.name],
-            recipe=recipes[card.name],
+            seed=0,
+            settings=own,
+            recipe=make_recipe(card, own),
             data=request.data,
-            dataset=task.summary.model_copy(update=unsized),
-            protocol=task.protocol,
+            dataset=benchmark.summary.model_copy(update=unsized),
+            protocol=benchmark.protocol,
+            training_data=benchmark.training_data,
             device=device,
             runtime=request.runtime,
-            command=_command(request, card.name, seed, device, settings[card.name].overrides),
+            suite_argument=request.suite,
             directory=Path.cwd(),
         )
-        for seed, (variant, task), card in product(dict.fromkeys(request.seeds), tasks.items(), cards)
-    ]
+        jobs.append(job)
+    return [job.model_copy(update={"seed": seed}) for seed in dict.fromkeys(request.seeds) for job in jobs]
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -117,20 +119,10 @@ def _check_cards(suite: SuiteCard, cards: Sequence[ModelCard], models: Models) -
         raise BadInput(f"The suite {suite.name}: {unknown('setting', min(unused), known)}")
 
 
-def _tasks(suite: SuiteCard, request: Request) -> dict[str, Task]:
+def _benchmarks(request: DataRequest) -> dict[str, Benchmark]:
     """By variant. Data may lack some of the suite's variants, though never the first."""
-    first = suite.variants[0] if suite.variants else ""
-    task = load_task(suite, request.data, request.profile, first)
-    others = [variant for variant in suite.variants[1:] if variant in task.variants]
-    return {first: task} | {name: load_task(suite, request.data, request.profile, name) for name in others}
-
-
-def _command(request: Request, model: str, seed: int, device: str, overrides: Mapping[str, Any]) -> list[str]:
-    """What runs this job alone."""
-    words = ["bench", "run", "--suite", request.suite, "--models", model, "--profile", request.profile]
-    words += ["--seeds", str(seed), "--device", device]
-    words += ["--data", request.data] if request.data else []
-    words += ["--runtime", request.runtime] if request.runtime != "auto" else []
-    for key, value in overrides.items():
-        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
-    return words
+    name, *others = request.suite.variants or [""]
+    first = load_benchmark(request._replace(variant=name))
+    return {name: first} | {
+        other: load_benchmark(request._replace(variant=other)) for other in others if other in first.variants
+    }

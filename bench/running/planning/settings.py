@@ -15,6 +15,7 @@ from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
+from bench.running.benchmark import Benchmark
 from bench.running.planning.imports import import_class
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
@@ -28,6 +29,10 @@ class Settings(BaseModel):
     recorded: dict[str, Any]
     """The same, with files named as the card or the user named them."""
     overrides: dict[str, Any] = {}
+    given: list[str] = []
+    """The keys that a suite, the card or `--set` gave."""
+    derived: dict[str, Any] = {}
+    """The values that follow from the data."""
 
     def files(self) -> dict[str, Path]:
         return {key: Path(value) for key, value in self.values.items() if _is_absolute_file(value)}
@@ -95,6 +100,14 @@ def resolve_over(
     return settings.model_copy(update={"overrides": changed})
 
 
+def fitted(card: ModelCard, settings: Settings, benchmark: Benchmark, profile: str) -> Settings:
+    """With the values that follow from the data."""
+    derived = to_jsonable_python(benchmark.resolve(settings.values, settings.given, profile))
+    values, recorded = settings.values | derived, settings.recorded | derived
+    _checked(card, values)
+    return settings.model_copy(update={"values": values, "recorded": recorded, "derived": derived})
+
+
 def validate(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
     written = to_jsonable_python({**given, **overrides})
     values = anchored(written, overrides, card)
@@ -109,7 +122,7 @@ def validate(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, 
         for key, value in values.items()
     }
     changed = {key: recorded[key] for key in overrides if key in recorded and key not in WITHOUT_EFFECT}
-    return Settings(values=values, recorded=recorded, overrides=changed)
+    return Settings(values=values, recorded=recorded, overrides=changed, given=list(written))
 
 
 def anchored(values: Mapping[str, Any], overridden: Container[str], card: ModelCard) -> dict[str, Any]:

@@ -10,9 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
-SIGNALLED = 128
-"""A worker that signal N ends gives the exit code 128 + N."""
-SHOW_STACK = signal.SIGUSR1
+from bench.running.worker.signals import SHOW_STACK, SIGNALLED
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ MOST_POINTS = 200
 QUIET_ENTRY_SECONDS = 1.0
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     step: int
     seconds: float
     losses: dict[str, float]
@@ -41,7 +41,7 @@ class Journal:
             # A report without losses says where training resumes. One with losses is of a step just done.
             self._rewind(step - 1 if losses else step, starting=not losses)
         if losses or not self._entries or self.seconds - self._entries[-1].seconds > QUIET_ENTRY_SECONDS:
-            self._entries.append(Entry(step, self.seconds, dict(losses)))
+            self._entries.append(JournalEntry(step, self.seconds, dict(losses)))
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(self._entries[-1]) + "\n")
 
@@ -68,10 +68,10 @@ class Journal:
             draft.write_text("".join(json.dumps(entry) + "\n" for entry in self._entries), encoding="utf-8")
 
 
-def _read(path: Path) -> list[Entry]:
+def _read(path: Path) -> list[JournalEntry]:
     entries = []
     # A kill can cut the last line short.
     with suppress(FileNotFoundError, ValueError), path.open(encoding="utf-8") as file:
         for line in file:
-            entries.append(Entry(*json.loads(line)))
+            entries.append(JournalEntry(*json.loads(line)))
     return entries

@@ -5,27 +5,31 @@ import gc
 import resource
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
+from bench.core.images import Image
 from bench.records import schema
+from bench.records.store import table_file
+from bench.running.adapter_checks import check_methods, checked_losses
+from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.failures import cause_of, without_paths
-from bench.running.jobs import Job, Outcome, Trained
-from bench.running.outputs import check_methods, checked_losses
+from bench.running.jobs import Job, JobResult, Trained
 from bench.running.planning.imports import import_class
-from bench.running.task import Task, load_task
 from bench.running.timing import Predictor
 from bench.running.worker.events import Sender
-from bench.running.worker.guard import SHOW_STACK
 from bench.running.worker.journal import Journal
+from bench.running.worker.provenance import provenance
+from bench.running.worker.signals import SHOW_STACK
 from bench.running.workspace import Workspace, emptied, has_files
 from bench.runtimes import machine
 
@@ -43,53 +47,59 @@ def work(folder: Path, descriptor: int) -> None:
         traceback.print_exc()
 
 
-def _run(job: Job, workspace: Workspace, events: Sender) -> Outcome:
+def _run(job: Job, workspace: Workspace, events: Sender) -> JobResult:
     events.send("loading")
-    task = _load_data(job)
+    benchmark = _load_data(job)
     adapter_class = import_class(job.card.adapter, job.card.folder)
 
     def build() -> Any:
         machine.prepare_process(job.seed, job.device)
-        adapter = adapter_class(task.setup(job.settings.values, job.seed, job.device))
+        adapter = adapter_class(benchmark.setup(job.settings.values, job.seed, job.device))
         check_methods(adapter, job.card.adapter)
         return adapter
 
-    adapter, trained = _trained_adapter(job, task, build, workspace, events)
+    adapter, trained = _trained_adapter(job, benchmark, build, workspace, events)
     predictor = Predictor(partial(machine.synchronise, job.device), events.send)
     events.send("compiling")
-    runtime = _choose_runtime(job, task, adapter, predictor)
-    if f"{runtime.name} {runtime.precision}" not in runtime.validation:
-        task.validate(adapter, predictor)
-    gc.collect()
-    gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
-    evaluation = task.evaluate(adapter, predictor, emptied(workspace.tables))
-    return Outcome(
+    runtime, validated = _choose_runtime(job, benchmark, adapter, predictor)
+    tables, evaluations = emptied(workspace.tables), {}
+    for name, samples in benchmark.evaluations.items():
+        outputs, latency = validated if name == schema.VALIDATION else [], None
+        if name == schema.TEST:
+            gc.collect()
+            gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
+            outputs, latency = predictor.timed(adapter.predict, samples, benchmark.check)
+        if samples:
+            outputs = outputs or predictor.untimed(adapter.predict, samples, benchmark.check)
+            metrics = benchmark.score(name, outputs, tables / table_file(name))
+            evaluations[name] = schema.Evaluation(metrics=metrics, latency_ms=latency)
+    return JobResult(
         trained=trained,
         hardware=schema.Hardware(**machine.hardware(getattr(adapter, "predicts_on", job.device))),
         runtime=runtime,
-        metrics=evaluation.metrics,
-        latency=evaluation.latency,
+        evaluations=evaluations,
+        provenance=provenance(),
         peak_memory_mb=max(trained.peak_memory_mb, _peak_memory_mb()),
     )
 
 
-def _load_data(job: Job) -> Task:
-    task = load_task(job.suite, job.data, job.profile, job.variant)
-    if task.summary.simulated and not job.dataset.simulated:
+def _load_data(job: Job) -> Benchmark:
+    benchmark = load_benchmark(DataRequest(job.suite, job.data, job.profile, job.variant))
+    if benchmark.summary.simulated and not job.dataset.simulated:
         raise BadInput(f"This machine lacks the data set {job.dataset.name}.")
-    if task.protocol.hash != job.protocol.hash:
+    if (benchmark.protocol, benchmark.training_data) != (job.protocol, job.training_data):
         raise BadInput(f"The data set {job.dataset.name} is not what it was when the command started.")
-    return task
+    return benchmark
 
 
 def _trained_adapter(
-    job: Job, task: Task, build: Callable[[], Any], workspace: Workspace, events: Sender
+    job: Job, benchmark: Benchmark, build: Callable[[], Any], workspace: Workspace, events: Sender
 ) -> tuple[Any, Trained]:
     """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
     trained = workspace.read_trained()
     if trained is None:
         adapter = build()
-        trained = _train(job, task, adapter, workspace, events)
+        trained = _train(job, benchmark, adapter, workspace, events)
         if not has_files(workspace.model):
             return adapter, trained
         workspace.write_trained(trained)
@@ -101,7 +111,7 @@ def _trained_adapter(
     return adapter, trained
 
 
-def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
+def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
     workspace.checkpoints.mkdir(exist_ok=True)
     if not has_files(workspace.checkpoints):
         workspace.journal.unlink(missing_ok=True)
@@ -114,7 +124,7 @@ def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sen
         events.send("training", int(step), int(steps), total)
 
     events.send("training")
-    task.fit(adapter, Training(workspace.checkpoints, report))
+    benchmark.fit(adapter, Training(workspace.checkpoints, report))
     machine.synchronise(job.device)
     seconds = journal.seconds
     events.send("saving")
@@ -124,6 +134,7 @@ def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sen
         about |= _portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
     return Trained(
         about=schema.ModelSummary(**about),
+        hardware=schema.Hardware(**machine.hardware(job.device)),
         # Work that an earlier job cached for this one would otherwise make it look fast.
         train_seconds=seconds + about["details"].get("cached_seconds", 0),
         losses=journal.history(),
@@ -131,17 +142,33 @@ def _train(job: Job, task: Task, adapter: Any, workspace: Workspace, events: Sen
     )
 
 
-def _choose_runtime(job: Job, task: Task, adapter: Any, predictor: Predictor) -> schema.Runtime:
+def _choose_runtime(
+    job: Job, benchmark: Benchmark, adapter: Any, predictor: Predictor
+) -> tuple[schema.Runtime, list[Any]]:
+    """With its outputs on the validation split, if the choice needed them."""
     if not getattr(adapter, "networks", None):
         # `--runtime` applies to a whole sweep. A model that cannot follow it runs as it is, and says so.
-        return schema.Runtime(name="adapter", precision="native", requested=job.runtime)
+        return schema.Runtime(name="adapter", precision="native", requested=job.runtime), []
     from bench.runtimes.choice import choose_runtime
 
-    def validate(runtime: str, screen: bool) -> float:
-        return task.validate(adapter, replace(predictor, stage=f"checking {runtime}"), screen)
+    outputs: dict[tuple[str, bool], list[Any]] = {}
 
-    choice = choose_runtime(adapter, job.runtime, job.device, validate, task.examples, task.screens)
-    return schema.Runtime(requested=job.runtime, **choice._asdict())
+    def validate(runtime: str, screen: bool) -> float:
+        samples = benchmark.screen if screen else benchmark.evaluations[schema.VALIDATION]
+        checking = replace(predictor, stage=f"checking {runtime}")
+        outputs[runtime, screen] = checking.untimed(adapter.predict, samples, benchmark.check)
+        return benchmark.headline(samples, outputs[runtime, screen]) if samples else 0.0
+
+    def examples() -> Iterator[Image]:
+        # Files are often sorted by class, and a runtime reads only the first few.
+        return (
+            benchmark.train[index].read()
+            for index in np.random.default_rng(0).permutation(len(benchmark.train))
+        )
+
+    choice = choose_runtime(adapter, job.runtime, job.device, validate, examples, bool(benchmark.screen))
+    runtime = schema.Runtime(requested=job.runtime, **choice._asdict())
+    return runtime, outputs.get((f"{choice.name} {choice.precision}", False), [])
 
 
 def _portable(value: Any) -> Any:

@@ -13,7 +13,6 @@ from bench.core.detection import DetectionData
 from bench.core.errors import BadInput, unknown
 from bench.datasets.class_numbers import OwnClasses, own_classes
 from bench.datasets.loading import load_detection_data
-from bench.records.protocol import detection_cap
 from bench.scoring.interpretation import interpret
 from bench.scoring.matching import Predictions, match_predictions
 from bench.scoring.metrics import summarise
@@ -21,6 +20,7 @@ from bench.scoring.prediction_folders import read_prediction_folder
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.scoring.truth import Legend, read_legend, read_truth
+from bench.tasks.detection.protocol import detection_cap
 
 MANY_BOXES = 10
 

@@ -1,0 +1,67 @@
+"""A task on one suite's data: all that a job needs to know of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.adapters.protocol import Setup, Training
+from bench.cards.suites import SuiteCard
+from bench.records import schema
+from bench.running.timing import Readable
+from bench.tasks.registry import task_part
+
+
+class DataRequest(NamedTuple):
+    suite: SuiteCard
+    data: str | None
+    """The value of `--data`."""
+    profile: str
+    variant: str = ""
+    dry: bool = False
+    """Nothing will be trained, so nothing is to be left behind, such as a kept split."""
+
+
+class Benchmark(ABC):
+    """Built once before any job, to refuse bad data, and again in each worker. It keeps no pixels."""
+
+    summary: schema.DataSummary
+    protocol: schema.Protocol
+    training_data: str
+    """A hash of all that `fit` gives an adapter."""
+    train: Sequence[Readable]
+    evaluations: Mapping[str, Sequence[Readable]]
+    """The samples of each, in the order in which they are scored: `val` first, and `test` among the rest."""
+    screen: Sequence[Readable] = ()
+    """A part of a large validation split, on which runtimes are tried first."""
+    variants: Sequence[str] = ()
+    """The training sets that this data can give."""
+
+    @abstractmethod
+    def __init__(self, request: DataRequest) -> None: ...
+
+    def resolve(self, settings: Mapping[str, Any], given: Container[str], profile: str) -> dict[str, Any]:
+        """The settings that follow from the data. `given` holds the keys that someone has set."""
+        return {}
+
+    def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
+        return Setup(settings, tuple(self.protocol.classes), self.summary.channels, seed, device)
+
+    @abstractmethod
+    def fit(self, adapter: Any, training: Training) -> None: ...
+
+    @abstractmethod
+    def check(self, output: Any) -> Any:
+        """A copy of what `predict` returned, in the contract's form. Raises `BrokenContract`."""
+
+    @abstractmethod
+    def headline(self, samples: Sequence[Any], outputs: Sequence[Any]) -> float:
+        """On some validation samples, for the choice of a runtime."""
+
+    @abstractmethod
+    def score(self, evaluation: str, outputs: Sequence[Any], table: Path) -> dict[str, Any]:
+        """Writes an evaluation's table of outcomes, and returns its metrics."""
+
+
+def load_benchmark(request: DataRequest) -> Benchmark:
+    return task_part(request.suite.task, "benchmark")(request)

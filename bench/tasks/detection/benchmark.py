@@ -1,0 +1,84 @@
+"""Fitting a detector to a suite's data, and scoring its boxes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bench.adapters.protocol import Detector, Setup, Training
+from bench.core.detection import DetectionData, Detections, Sample
+from bench.core.errors import BadInput
+from bench.core.hashing import hash_value
+from bench.datasets.loading import load_detection_data, require_training_part
+from bench.records.schema import TEST, VALIDATION
+from bench.records.store import PREDICTIONS
+from bench.running.benchmark import Benchmark, DataRequest
+from bench.scoring.matching import match
+from bench.scoring.metrics import map50, summarise
+from bench.scoring.predictions import write_predictions
+from bench.scoring.table import MatchTable
+from bench.tasks.detection.outputs import checked_detections
+from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
+
+SCREEN_PIXELS = 25_000_000
+
+
+class DetectionBenchmark(Benchmark):
+    evaluations: Mapping[str, Sequence[Sample]]
+
+    def __init__(self, request: DataRequest) -> None:
+        suite, data = request.suite, request.data
+        self._data = loaded = load_detection_data(suite, data, request.profile, keep=not request.dry)
+        require_training_part(loaded)
+        if not any(len(sample.labels) for sample in loaded.test):
+            raise BadInput(f"The test split of {loaded.name} holds no boxes, so there is nothing to score.")
+        self.summary = summarise_data(loaded, data)
+        self.protocol = detection_protocol(loaded, suite)
+        self.training_data = _training_hash(loaded)
+        self.train, self.screen = loaded.train, _screen(loaded.val)
+        self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
+        self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)
+        self._validation: MatchTable | None = None
+
+    def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
+        return replace(super().setup(settings, seed, device), max_detections=self._cap)
+
+    def fit(self, adapter: Detector, training: Training) -> None:
+        adapter.fit(self._data.train, self._data.val, training)
+
+    def check(self, output: Any) -> Detections:
+        return checked_detections(output, len(self._data.classes), self._cap)
+
+    def headline(self, samples: Sequence[Sample], outputs: Sequence[Detections]) -> float:
+        return map50(self._match(samples, outputs))
+
+    def score(self, evaluation: str, outputs: Sequence[Detections], table: Path) -> dict[str, Any]:
+        samples = self.evaluations[evaluation]
+        matches = self._match(samples, outputs)
+        matches.save(table)
+        if evaluation == VALIDATION:
+            self._validation = matches
+        if evaluation == TEST:
+            write_predictions(table.with_name(PREDICTIONS), samples, self._data.classes, outputs)
+        return summarise(matches, self._validation) if len(matches.truths.label) else {}
+
+    def _match(self, samples: Sequence[Sample], found: Sequence[Detections]) -> MatchTable:
+        return match(samples, self._data.classes, found, self._cap, self._extra_ious)
+
+
+def _training_hash(data: DetectionData) -> str:
+    """A simulator's samples have no digest, so its content hash stands for their pixels."""
+    splits = [
+        [(one.name, one.digest, one.window, one.boxes.tolist(), one.labels.tolist()) for one in samples]
+        for samples in (data.train, data.val)
+    ]
+    return hash_value([data.classes, data.channels, data.simulated and data.content, splits])
+
+
+def _screen(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """An evenly spread part of a large split, from its images with defects."""
+    if sum(sample.width * sample.height for sample in samples) <= SCREEN_PIXELS:
+        return ()
+    marked = [sample for sample in samples if len(sample.labels)] or samples
+    return marked[:: math.ceil(sum(sample.width * sample.height for sample in marked) / SCREEN_PIXELS)]

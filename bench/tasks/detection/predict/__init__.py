@@ -1,0 +1,1 @@
+"""`bench predict` with a detector: boxes, pictures and coil maps."""

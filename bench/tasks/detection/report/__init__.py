@@ -1,0 +1,1 @@
+"""A board of detectors in the report: its tables, its advice to a mill, and its figures."""

@@ -1,0 +1,20 @@
+"""A run's match tables, as the leaderboard and publishing read them."""
+
+from pathlib import Path
+
+from bench.core.errors import BadInput
+from bench.records.schema import Record
+from bench.scoring.bootstrap import Scores, resample_detections
+from bench.scoring.table import MatchTable
+
+
+def bootstrap(table: Path, metric: str) -> Scores:
+    if not (scores := resample_detections(MatchTable.load(table), metric)):
+        raise BadInput(f"{table} holds no true boxes.")
+    return scores
+
+
+def publish(record: Record, table: Path, target: Path) -> None:
+    """Real labels are not ours to hand on, so they lose their places."""
+    matches = MatchTable.load(table)
+    (matches if record.dataset.simulated else matches.without_places()).save(target)
