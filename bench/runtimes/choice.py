@@ -20,7 +20,7 @@ Validate = Callable[[str, bool], float]
 """Takes the name of the runtime in use, and whether to score only the screen."""
 
 
-class Choice(NamedTuple):
+class RuntimeChoice(NamedTuple):
     name: str
     precision: str
     validation: dict[str, float]
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 
 def choose_runtime(
     adapter: Any, requested: str, device: str, validate: Validate, examples: Examples, screens: bool
-) -> Choice:
+) -> RuntimeChoice:
     """Steps down from the fastest precision until one scores within `LARGEST_LOSS` of PyTorch in fp32.
 
     With `screens`, a part of the validation split is scored first. A precision that fails there gets
@@ -43,21 +43,21 @@ def choose_runtime(
             scores[key] = validate(f"{name} {precision}", screen)
         return scores[key]
 
-    *reduced, exact = ladder(requested, torch.device(device))
+    *reduced, exact = fastest_first(requested, torch.device(device))
     for name, precision in reduced:
         if any(
             score(*REFERENCE, screen) - score(name, precision, screen) <= LARGEST_LOSS
             for screen in ((True, False) if screens else (False,))
         ):
-            return Choice(name, precision, scores)
+            return RuntimeChoice(name, precision, scores)
     use_runtime(adapter, *exact, examples)
-    return Choice(*exact, scores)
+    return RuntimeChoice(*exact, scores)
 
 
-def ladder(requested: str, device: torch.device) -> list[tuple[str, str]]:
+def fastest_first(requested: str, device: torch.device) -> list[tuple[str, str]]:
     """Runtimes and precisions, fastest first. The last is taken without a check."""
     if requested == "auto":
-        return [*ladder("cuda-graph" if device.type == "cuda" else "openvino", device), REFERENCE]
+        return [*fastest_first("cuda-graph" if device.type == "cuda" else "openvino", device), REFERENCE]
     openvino = ["bf16", "fp32"] if has_bf16(device.type) else ["fp32"]
     precisions = {"openvino": openvino, "openvino-int8": ["int8", *openvino], "cuda-graph": ["fp16", "fp32"]}
     return [(requested.removesuffix("-int8"), precision) for precision in precisions.get(requested, ["fp32"])]

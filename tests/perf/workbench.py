@@ -13,7 +13,7 @@ from bench.core.detection import Sample
 from bench.datasets import strip_sim
 from bench.datasets.strip_sim.recipe import CLASSES
 from bench.runtimes import machine
-from bench.runtimes.choice import ladder, use_runtime
+from bench.runtimes.choice import fastest_first, use_runtime
 
 SIDE = 224
 CROPS = 640
@@ -62,7 +62,7 @@ def adapter(kind, options, **settings):
 
 def on_fast_runtime(model, image, options):
     """The runtime that `auto` tries first, unless the options name another precision."""
-    name, precision = ladder("auto", torch.device(options.device))[0]
+    name, precision = fastest_first("auto", torch.device(options.device))[0]
     use_runtime(model, name, options.precision or precision, lambda: [image])
     return model
 

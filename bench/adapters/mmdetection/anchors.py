@@ -40,7 +40,7 @@ def assign(anchors: Tensor, boxes: Tensor, labels: Tensor, assigner: Any) -> Ten
     return owner
 
 
-class Drawn(NamedTuple):
+class SampledAnchors(NamedTuple):
     """(batch, count) each. Positives come first, so they all lie within the first `most_positives`."""
 
     places: Tensor
@@ -49,13 +49,13 @@ class Drawn(NamedTuple):
     most_positives: int
 
 
-def sample(owner: Tensor, sampler: Any) -> Drawn:
+def sample(owner: Tensor, sampler: Any) -> SampledAnchors:
     """As `RandomSampler`: positives up to their share, then negatives."""
     count = min(sampler.num, owner.shape[1])
     most_positives = min(int(sampler.num * sampler.pos_fraction), count)
-    lots = torch.rand(owner.shape, device=owner.device)
-    drawn, positives = torch.where(owner >= 0, lots + 2, -1).topk(most_positives)
-    priority = torch.where(owner == NEGATIVE, lots, -1).scatter_reduce(1, positives, drawn, "amax")
-    drawn, index = priority.topk(count)
-    used = drawn >= 0
-    return Drawn(index, torch.where(used, owner.gather(1, index), IGNORED), used, most_positives)
+    chance = torch.rand(owner.shape, device=owner.device)
+    sampled, positives = torch.where(owner >= 0, chance + 2, -1).topk(most_positives)
+    priority = torch.where(owner == NEGATIVE, chance, -1).scatter_reduce(1, positives, sampled, "amax")
+    sampled, index = priority.topk(count)
+    used = sampled >= 0
+    return SampledAnchors(index, torch.where(used, owner.gather(1, index), IGNORED), used, most_positives)

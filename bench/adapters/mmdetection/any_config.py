@@ -23,7 +23,7 @@ from bench.runtimes.network import Tensors
 from bench.training.batches import Batch
 
 
-class Trunk(nn.Module):
+class ConfigTrunk(nn.Module):
     def __init__(self, detector: Any) -> None:
         super().__init__()
         self.pixels, self.detector = Pixels.imagenet(3), detector
@@ -48,7 +48,7 @@ class AnyConfig(LoopDetector[ConfigSettings]):
         model = config.model.to_dict()
         model.pop("data_preprocessor", None)
         self._adapt(model)
-        return Trunk(build_model(model))
+        return ConfigTrunk(build_model(model))
 
     def _adapt(self, node: Any) -> None:
         """Shipped configs assume COCO, compiled operations and weights from MMDetection's hosts."""

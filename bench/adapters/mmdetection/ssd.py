@@ -27,7 +27,7 @@ VGG_LAYERS = 30
 NEGATIVES_PER_POSITIVE = 3
 
 
-class Trunk(nn.Module):
+class SSDTrunk(nn.Module):
     """Class logits and anchor deltas, by position."""
 
     def __init__(self, detector: Any, channels: int) -> None:
@@ -50,7 +50,7 @@ class SSD(LoopDetector[SSDSettings]):
             if isinstance(layer, nn.Conv2d):
                 detector.backbone.features[index] = self._resized(layer, channels)
                 channels = self._thin(layer.out_channels)
-        return Trunk(detector, self.setup.channels)
+        return SSDTrunk(detector, self.setup.channels)
 
     def _thin(self, channels: int) -> int:
         return round(channels * self.settings.width / 4) * 4

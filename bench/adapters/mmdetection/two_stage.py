@@ -13,7 +13,7 @@ from bench.adapters.common.grid import level_sizes
 from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.pixels import Pixels, by_position
 from bench.adapters.common.suppression import Candidates, at, clip, most_confident
-from bench.adapters.mmdetection.anchors import IGNORED, Drawn, assign, decode, sample
+from bench.adapters.mmdetection.anchors import IGNORED, SampledAnchors, assign, decode, sample
 from bench.adapters.mmdetection.framework import build_model
 from bench.adapters.mmdetection.fusion import fuse_bottlenecks
 from bench.adapters.mmdetection.roi_align import roi_align
@@ -26,7 +26,7 @@ from bench.training.batches import Batch
 EMPTY = -1e4
 
 
-class Trunk(nn.Module):
+class TwoStageTrunk(nn.Module):
     """Everything before the proposals: RoI features, objectness and anchor deltas, each by position."""
 
     def __init__(self, detector: Any, channels: int) -> None:
@@ -46,7 +46,7 @@ class TwoStage(LoopDetector[TwoStageSettings]):
 
     def build(self) -> nn.Module:
         config = two_stage_config(self.settings, len(self.setup.classes), self.setup.channels)
-        return Trunk(build_model(config), self.setup.channels)
+        return TwoStageTrunk(build_model(config), self.setup.channels)
 
     @cached_property
     def detector(self) -> Any:
@@ -79,14 +79,14 @@ class TwoStage(LoopDetector[TwoStageSettings]):
     def _rpn_losses(self, objectness: Tensor, deltas: Tensor, batch: Batch) -> dict[str, Tensor]:
         rpn = self.detector.rpn_head
         anchors = torch.cat(_anchors(rpn.prior_generator, *batch.images.shape[1:3], self.device))
-        drawn = sample(assign(anchors[None], batch.boxes, batch.labels, rpn.assigner), rpn.sampler)
-        logits = at(objectness, drawn.places).float().flatten()
-        targets, weights = (drawn.owner >= 0).flatten().float(), drawn.used.flatten().float()
+        sampled = sample(assign(anchors[None], batch.boxes, batch.labels, rpn.assigner), rpn.sampler)
+        logits = at(objectness, sampled.places).float().flatten()
+        targets, weights = (sampled.owner >= 0).flatten().float(), sampled.used.flatten().float()
         each = nn.functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
-        first = drawn.places[:, : drawn.most_positives]
+        first = sampled.places[:, : sampled.most_positives]
         return {
             "rpn_cls": each / weights.sum().clamp(min=1),
-            "rpn_box": _box_loss(rpn, anchors[first], at(deltas, first), drawn, batch),
+            "rpn_box": _box_loss(rpn, anchors[first], at(deltas, first), sampled, batch),
         }
 
     def _roi_losses(
@@ -95,25 +95,25 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         stage, head = self.detector.roi_head, self.detector.roi_head.bbox_head
         proposals, valid = torch.cat([batch.boxes, proposals], 1), torch.cat([batch.labels >= 0, valid], 1)
         owner = assign(proposals, batch.boxes, batch.labels, stage.bbox_assigner)
-        drawn = sample(torch.where(valid, owner, IGNORED), stage.bbox_sampler)
-        rois = at(proposals, drawn.places)
+        sampled = sample(torch.where(valid, owner, IGNORED), stage.bbox_sampler)
+        rois = at(proposals, sampled.places)
         logits, deltas = head(self._pool(features, rois, *batch.images.shape[1:3]))
 
-        labels = batch.labels.gather(1, drawn.owner.clamp(min=0)).clamp(min=0)
+        labels = batch.labels.gather(1, sampled.owner.clamp(min=0)).clamp(min=0)
         targets, weights = (
-            torch.where(drawn.owner >= 0, labels, head.num_classes),
-            drawn.used.flatten().float(),
+            torch.where(sampled.owner >= 0, labels, head.num_classes),
+            sampled.used.flatten().float(),
         )
-        first = slice(drawn.most_positives)
+        first = slice(sampled.most_positives)
         own_class = (
-            torch.arange(drawn.most_positives, device=self.device) * head.num_classes + labels[:, first]
+            torch.arange(sampled.most_positives, device=self.device) * head.num_classes + labels[:, first]
         )
         return {
             "roi_cls": head.loss_cls(
                 logits, targets.flatten(), weights, avg_factor=weights.sum().clamp(min=1)
             ),
             "roi_box": _box_loss(
-                head, rois[:, first], at(deltas.view(len(rois), -1, 4), own_class), drawn, batch
+                head, rois[:, first], at(deltas.view(len(rois), -1, 4), own_class), sampled, batch
             ),
         }
 
@@ -175,9 +175,9 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         return Candidates(decode(at(rois, index), deltas.float(), head.bbox_coder), scores, labels)
 
 
-def _box_loss(head: Any, anchors: Tensor, deltas: Tensor, drawn: Drawn, batch: Batch) -> Tensor:
-    """The head's own loss over the positives, averaged over all that were drawn, as MMDetection does."""
-    owner = drawn.owner[:, : drawn.most_positives]
+def _box_loss(head: Any, anchors: Tensor, deltas: Tensor, sampled: SampledAnchors, batch: Batch) -> Tensor:
+    """The head's own loss over the positives, averaged over all that were sampled, as MMDetection does."""
+    owner = sampled.owner[:, : sampled.most_positives]
     positive = (owner >= 0).reshape(-1, 1)
     anchors, predicted = anchors.flatten(0, 1), deltas.float().flatten(0, 1)
     true = at(batch.boxes, owner.clamp(min=0)).flatten(0, 1)
@@ -186,7 +186,7 @@ def _box_loss(head: Any, anchors: Tensor, deltas: Tensor, drawn: Drawn, batch: B
     else:
         true = torch.where(positive, head.bbox_coder.encode(anchors, true), 0)
     weights = positive.expand(-1, 4).float()
-    return head.loss_bbox(predicted, true, weights, avg_factor=drawn.used.sum().clamp(min=1))
+    return head.loss_bbox(predicted, true, weights, avg_factor=sampled.used.sum().clamp(min=1))
 
 
 @lru_cache(maxsize=8)

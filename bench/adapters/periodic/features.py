@@ -24,7 +24,7 @@ VERSION = 1
 PIXELS_AT_ONCE = {"cpu": 1 << 16, "cuda": 1 << 23}
 
 
-class Features(NamedTuple):
+class FrozenFeatures(NamedTuple):
     vectors: Tensor
     rows: NDArray[np.int64]
     """For each strip, its steps' places in `vectors`."""
@@ -53,13 +53,13 @@ def run_trunk(trunk: Trunk, pool: Tiles, inputs: NDArray[np.int64], settings: St
         return torch.cat([trunk(as_input(pool[chunk], trunk.size).to(device)) for chunk in chunks])
 
 
-def frozen_features(trunk: Trunk, strips: Strips, settings: StripSettings) -> Features:
+def frozen_features(trunk: Trunk, strips: Strips, settings: StripSettings) -> FrozenFeatures:
     if trunk.sees == "tiles":
         inputs, rows = np.arange(len(strips.pool))[:, None], strips.layout
     else:
         inputs, rows = strips.layout, np.arange(len(strips))[:, None]
     if not settings.pretrained:  # No other job has the same random weights.
-        return Features(run_trunk(trunk, strips.pool, inputs, settings), rows)
+        return FrozenFeatures(run_trunk(trunk, strips.pool, inputs, settings), rows)
 
     device = next(trunk.parameters()).device
     with mixed_precision(settings, device):
@@ -70,10 +70,10 @@ def frozen_features(trunk: Trunk, strips: Strips, settings: StripSettings) -> Fe
     path = cache("features") / f"{digest.hexdigest()[:32]}.safetensors"
     with suppress(FileNotFoundError, safetensors.SafetensorError):  # A damaged file is made again.
         stored = safetensors.torch.load_file(path)
-        return Features(stored["vectors"].to(device), rows, stored["seconds"].item())
+        return FrozenFeatures(stored["vectors"].to(device), rows, stored["seconds"].item())
     start = time.perf_counter()
     vectors = run_trunk(trunk, strips.pool, inputs, settings)
     stored = {"vectors": vectors.cpu().contiguous(), "seconds": torch.tensor(time.perf_counter() - start)}
     with atomic(path) as draft:
         draft.write_bytes(safetensors.torch.save(stored))
-    return Features(vectors, rows)
+    return FrozenFeatures(vectors, rows)

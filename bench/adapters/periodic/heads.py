@@ -13,7 +13,7 @@ TIME_STEPS = 12
 """Section 3.2.2 adds two steps to the ten tiles."""
 
 
-class Output(NamedTuple):
+class HeadOutput(NamedTuple):
     logits: Tensor
     """For each strip, the log-odds that it is positive."""
     attention: Tensor | None = None
@@ -30,8 +30,8 @@ class Squeezed(nn.Module):
             nn.Linear(features, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, 1)
         )
 
-    def forward(self, steps: Tensor) -> Output:
-        return Output(self.dense(steps).flatten())
+    def forward(self, steps: Tensor) -> HeadOutput:
+        return HeadOutput(self.dense(steps).flatten())
 
 
 class Encoder(nn.Module):
@@ -56,8 +56,8 @@ class Lstm(nn.Module):
         self.encoder = Encoder(features, settings)
         self.decide = nn.Linear(settings.hidden, 1)
 
-    def forward(self, steps: Tensor) -> Output:
-        return Output(self.decide(self.encoder(steps, TIME_STEPS - TILES)[:, -1]).flatten())
+    def forward(self, steps: Tensor) -> HeadOutput:
+        return HeadOutput(self.decide(self.encoder(steps, TIME_STEPS - TILES)[:, -1]).flatten())
 
 
 class Attention(nn.Module):
@@ -70,9 +70,9 @@ class Attention(nn.Module):
         self.decoder = nn.LSTMCell(settings.hidden, settings.hidden)
         self.decide = nn.Linear(settings.hidden, 1)
 
-    def forward(self, steps: Tensor) -> Output:
+    def forward(self, steps: Tensor) -> HeadOutput:
         state, weights = self.decode(self.encoder(steps))
-        return Output(self.decide(state).flatten(), attention=weights.mean(dim=1))
+        return HeadOutput(self.decide(state).flatten(), attention=weights.mean(dim=1))
 
     def decode(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
         """Steps 5 and 6 of section 3.3.2. Gives the last state, and the weights (strips, steps, tiles)."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench.adapters.periodic.heads import Attention, Lstm, Output, Squeezed
+from bench.adapters.periodic.heads import Attention, HeadOutput, Lstm, Squeezed
 from bench.adapters.periodic.period_scan import PeriodScan
 from bench.adapters.periodic.settings import StripSettings
 from bench.adapters.periodic.trunk import Trunk
@@ -32,12 +32,12 @@ class StripModel(nn.Module):
         self.centre.copy_(centre)
         self.spread.copy_(spread + LEAST_SPREAD * spread.mean() + 1e-6)
 
-    def classify(self, features: Tensor) -> Output:
+    def classify(self, features: Tensor) -> HeadOutput:
         """From the trunk's output. Heads are small, so they always run in full precision."""
         with torch.autocast(features.device.type, enabled=False):
             steps = (features.reshape(-1, self.backbone.steps, len(self.centre)) - self.centre) / self.spread
             if self.training and self.dropout:
                 # One mask serves a strip's ten tiles, since drawing ten would take a third of a step.
                 steps = steps * functional.dropout(torch.ones_like(steps[:, :1]), self.dropout)
-            output: Output = self.head(steps)
+            output: HeadOutput = self.head(steps)
         return output

@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from bench.adapters.periodic.heads import Output
+from bench.adapters.periodic.heads import HeadOutput
 from bench.adapters.periodic.settings import StripSettings
 from bench.core.sequences import PERIODS, every_pattern, period_of
 
@@ -51,10 +51,10 @@ class PeriodScan(nn.Module):
         )
         self.logic = PeriodLogic()
 
-    def forward(self, steps: Tensor) -> Output:
+    def forward(self, steps: Tensor) -> HeadOutput:
         mark_logits = self.score(steps)[:, :, 0]
         logits, periods = self.logic(mark_logits)
-        return Output(logits, mark_logits=mark_logits, periods=periods)
+        return HeadOutput(logits, mark_logits=mark_logits, periods=periods)
 
 
 def _evenly_by(kinds: NDArray[np.int64], members: NDArray[np.bool_]) -> NDArray[np.float64]:

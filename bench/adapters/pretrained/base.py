@@ -20,7 +20,7 @@ from bench.core.text import name_key
 UNUSED = -1
 
 
-class Model(Protocol):
+class FileDetector(Protocol):
     names: list[str]
     framing: str
     """How it sees an image, for the tables."""
@@ -39,10 +39,10 @@ class TrainedElsewhere(ABC):
         self.file = Path(self.settings.model)
 
     @abstractmethod
-    def open(self) -> Model: ...
+    def open(self) -> FileDetector: ...
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> FileDetector:
         return self.open()
 
     @cached_property

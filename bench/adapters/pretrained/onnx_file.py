@@ -12,7 +12,7 @@ from torchvision.ops import box_convert
 
 from bench.adapters.common.storage import UnreadableModel
 from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates, at, most_confident
-from bench.adapters.pretrained.base import Model, TrainedElsewhere
+from bench.adapters.pretrained.base import FileDetector, TrainedElsewhere
 from bench.adapters.pretrained.exported import METADATA_KEY, ExportedDetector, read_description
 from bench.adapters.pretrained.letterbox import Letterbox, with_channels
 from bench.adapters.pretrained.onnx_graph import confidence_cut, names_other_files
@@ -83,7 +83,7 @@ class OnnxFile(TrainedElsewhere):
     predicts_on = "cpu"
     """Whatever the job's device is, so that its latency is never taken for a GPU's."""
 
-    def open(self) -> Model:
+    def open(self) -> FileDetector:
         try:
             graph = onnx.load(self.file, "protobuf", load_external_data=False)
             session = None if names_other_files(graph) else open_session(self.file)

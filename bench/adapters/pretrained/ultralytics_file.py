@@ -13,13 +13,13 @@ from bench.adapters.pretrained.letterbox import Letterbox, with_channels
 from bench.adapters.pretrained.settings import FileSettings
 from bench.adapters.protocol import Description, Setup
 from bench.adapters.ultralytics.architecture import check_detector, read_checkpoint
-from bench.adapters.ultralytics.yolo import Trunk, decoded
+from bench.adapters.ultralytics.yolo import YoloTrunk, decoded
 from bench.core.detection import Detections
 from bench.core.images import Image
 from bench.runtimes.network import Network
 
 
-class Checkpoint:
+class UltralyticsDetector:
     def __init__(self, file: Path, settings: FileSettings, setup: Setup) -> None:
         network = read_checkpoint(file)
         check_detector(network)
@@ -35,7 +35,7 @@ class Checkpoint:
         side = settings.size or int(torch.tensor(network.args["imgsz"]).max())
         self.framing = f"resized to {side} px"
         self.letterbox = Letterbox((side, side), max(self.strides), head.nc, settings)
-        trunk = Trunk(network).eval().requires_grad_(False)
+        trunk = YoloTrunk(network).eval().requires_grad_(False)
         trunk.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         example = torch.zeros(1, TRACE_SIDE, TRACE_SIDE, self.channels, dtype=torch.uint8, device=self.device)
         self.trunk = Network(trunk, (example,))
@@ -50,10 +50,10 @@ class Checkpoint:
 
 class UltralyticsFile(TrainedElsewhere):
     schema, stored_as = FileSettings, "model.pt"
-    model: Checkpoint
+    model: UltralyticsDetector
 
-    def open(self) -> Checkpoint:
-        return Checkpoint(self.file, self.settings, self.setup)
+    def open(self) -> UltralyticsDetector:
+        return UltralyticsDetector(self.file, self.settings, self.setup)
 
     @property
     def networks(self) -> dict[str, Network]:

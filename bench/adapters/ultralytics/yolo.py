@@ -32,7 +32,7 @@ ARCHITECTURE = "architecture.json"
 SETTLING = 12
 
 
-class Trunk(nn.Module):
+class YoloTrunk(nn.Module):
     """Class logits and box distributions, by position. Decoding them all would be wasted work."""
 
     def __init__(self, network: Any) -> None:
@@ -63,7 +63,7 @@ def _padded(height: int, width: int, strides: tuple[int, ...]) -> tuple[int, int
 
 
 def decoded(outputs: Tensors, height: int, width: int, strides: tuple[int, ...], count: int) -> Candidates:
-    """The most confident boxes in the outputs of a `Trunk`."""
+    """The most confident boxes in the outputs of a `YoloTrunk`."""
     logits, sides = outputs
     best, index, labels = most_confident(logits, count)
     points = grid_points(*_padded(height, width, strides), strides, logits.device)[index]
@@ -81,7 +81,7 @@ class Yolo(LoopDetector[YoloSettings]):
         return read_architecture(self.settings, self.setup.channels)
 
     def build(self) -> nn.Module:
-        return Trunk(build_network(self.architecture, len(self.setup.classes)))
+        return YoloTrunk(build_network(self.architecture, len(self.setup.classes)))
 
     @cached_property
     def network(self) -> Any:
