@@ -15,7 +15,6 @@ from bench.adapters.periodic.features import as_input, frozen_features, run_trun
 from bench.adapters.periodic.model import StripModel
 from bench.adapters.periodic.settings import StripSettings
 from bench.adapters.protocol import Description, Setup, Training
-from bench.core.files import atomic
 from bench.core.images import Image
 from bench.core.sequences import THRESHOLD, Strips, Verdict, cut_tiles
 from bench.runtimes.network import Network
@@ -36,6 +35,7 @@ class StripClassifier:
         self.model.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.networks = {"trunk": Network(self.model.backbone)}
         self.details: dict[str, object] = {}
+        self.cached_seconds = torch.zeros((), device=self.device)
 
     def fit(self, train: Strips, val: Strips, training: Training) -> None:
         """The last weights are the ones scored, so nothing is selected on `val`."""
@@ -43,7 +43,7 @@ class StripClassifier:
         self.details["steps"] = settings.steps
         if settings.pretrained:
             load_backbone(self.model.backbone, read_weights(settings.weights), settings.weights)
-        inputs = self._cached_inputs(train, training) if settings.frozen else self._pixel_inputs(train)
+        inputs = self._cached_inputs(train) if settings.frozen else self._pixel_inputs(train)
         labels = torch.tensor(train.labels).float()
         marks = None if train.marks is None else torch.tensor(train.marks).float()
         # Without it, tile scores would hold the training set's share of marks as well as the evidence.
@@ -62,7 +62,11 @@ class StripClassifier:
                 losses["tile"] = binary_cross_entropy_with_logits(output.mark_logits + prior, truth)
             return losses
 
-        loop.train(self.model, batches, loss, settings, self.device, training)
+        # Checkpoints hold it too: a resumed job finds its own features, and its clock has counted those.
+        resumable = torch.nn.Sequential(self.model)
+        resumable.register_buffer("cached_seconds", self.cached_seconds)
+        loop.train(resumable, batches, loss, settings, self.device, training)
+        self.details["cached_seconds"] = self.cached_seconds.item()
 
     def predict(self, strip: Image) -> Verdict:
         tiles = as_input(cut_tiles(strip), self.settings.tile_size).to(self.device)
@@ -98,14 +102,9 @@ class StripClassifier:
             details=self.details,
         )
 
-    def _cached_inputs(self, train: Strips, training: Training) -> Callable[[Rows], Tensor]:
+    def _cached_inputs(self, train: Strips) -> Callable[[Rows], Tensor]:
         features = frozen_features(self.model.backbone, train, self.settings)
-        # A resumed job finds the features that it computed itself, and its clock has counted those.
-        first_attempt = training.folder / "cached_seconds"
-        if not first_attempt.exists():
-            with atomic(first_attempt) as draft:
-                draft.write_text(str(features.cached_seconds))
-        self.details["cached_seconds"] = float(first_attempt.read_text())
+        self.cached_seconds.fill_(features.cached_seconds)
         self.model.calibrate(features.vectors)
         return lambda rows: features.vectors[features.rows[rows].ravel()]
 

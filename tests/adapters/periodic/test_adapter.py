@@ -94,15 +94,17 @@ def test_cached_features_are_what_the_whole_network_sees(model, strips, tmp_path
 def test_features_are_shared_between_models_but_not_between_data(strips, weights_file, tmp_path):
     jobs = count()
 
-    def reused(model, strips, job=None):
+    small = {"weights": weights_file, "width": 1, "blocks": 1, "slices": "max", "steps": 1}
+
+    def reused(model, strips, job=None, **changes):
         folder = tmp_path / str(job or next(jobs))
-        adapter = fitted(
-            model, strips, folder, weights=weights_file, width=1, blocks=1, slices="max", steps=1
-        )
+        adapter = fitted(model, strips, folder, **small, **changes)
         return adapter.describe().details["cached_seconds"] > 0
 
-    assert not reused("vgg16_lstm", strips, job="interrupted")
-    assert not reused("vgg16_lstm", strips, job="interrupted")
+    assert not reused("vgg16_lstm", strips, job="resumed", checkpoint_seconds=0)
+    assert not reused("vgg16_lstm", strips, job="resumed")
+    assert reused("vgg16_lstm", strips, job="without a checkpoint")
+    assert not (tmp_path / "without a checkpoint").exists()
     assert reused("vgg16_lstm_attention", first(strips, 8))
     assert not reused("vgg16_lstm", replace(strips, pool=255 - strips.pool))
     assert not reused("vgg16", strips)
