@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 from torch import nn
@@ -12,7 +14,7 @@ class Interrupted(Exception):
     pass
 
 
-def fit(folder, stop_at=None, poison=False, device="cpu", **changes):
+def fit(folder, stop_at=None, poison=False, device="cpu", states=None, **changes):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1)).to(device)
     history = []
@@ -28,6 +30,8 @@ def fit(folder, stop_at=None, poison=False, device="cpu", **changes):
     def report(step, steps, losses):
         if step == stop_at:
             raise Interrupted
+        if states is not None:
+            states[step] = copy.deepcopy(model.state_dict())
         history.extend(losses.values())
 
     settings = LoopSettings(
@@ -68,11 +72,17 @@ def test_a_damaged_checkpoint_starts_the_training_again(tmp_path, spoil, capsys)
     assert repeated == history and "checkpoint.pt is damaged" in capsys.readouterr().err
 
 
-def test_the_average_is_what_is_left_in_the_model(tmp_path):
-    averaged, same_losses = fit(tmp_path / "a")
-    plain, losses = fit(tmp_path / "b", ema=0)
-    assert same_losses == losses
-    assert not torch.equal(averaged[0].weight, plain[0].weight)
+def test_the_moving_average_of_weights_and_statistics_is_what_is_left_in_the_model(tmp_path):
+    states = {}
+    fit(tmp_path / "plain", states=states, ema=0, schedule="constant")
+    averaged, _ = fit(tmp_path / "averaged", ema=0.8, schedule="constant")
+    for name in ("0.weight", "1.running_var", "3.bias"):
+        expected = states[0][name]
+        for step in range(4, 61, 4):
+            kept = min(0.8, step / (step + 10)) ** 4
+            expected = kept * expected + (1 - kept) * states[step][name]
+        torch.testing.assert_close(averaged.state_dict()[name], expected)
+        assert not torch.allclose(expected, states[60][name], atol=1e-4, rtol=0)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
