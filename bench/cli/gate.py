@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from bench.cli.output import JsonOption, print_json
+from bench.core.errors import BadInput
+from bench.core.outputs import check_replaceable, replacing
 
 
 def gate(
@@ -42,11 +44,16 @@ def gate(
     limits = parse_limits(max_drop, floors or (), max_slowdown)
     names = [name.strip() for name in ",".join(models or ()).split(",") if name.strip()]
     only = {"suite": [suite] if suite else [], "profile": [profile] if profile else [], "model": names}
+    wanted = (markdown, formats.as_markdown), (junit, formats.as_junit)
+    files = [(path.expanduser(), render) for path, render in wanted if path]
+    if len({path.resolve() for path, _ in files}) < len(files):
+        raise BadInput("--markdown and --junit name the same file.")
+    for path, _ in files:
+        check_replaceable(path, formats.OURS)
     outcome = run_gate(baseline.expanduser(), results.expanduser(), limits, only)
-    for path, render in ((markdown, formats.as_markdown), (junit, formats.as_junit)):
-        if path:
-            path.expanduser().parent.mkdir(parents=True, exist_ok=True)
-            path.expanduser().write_text(render(outcome), encoding="utf-8")
+    for path, render in files:
+        with replacing(path, formats.OURS) as draft:
+            draft.write_text(render(outcome), encoding="utf-8")
     if as_json:
         print_json(formats.as_json(outcome))
     else:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from bench.cli.output import JsonOption, console
 from bench.core.errors import BadInput
-from bench.core.files import atomic
+from bench.core.outputs import check_replaceable, replacing
 from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE, PAGE
 
 if TYPE_CHECKING:
@@ -23,6 +24,15 @@ SUFFIXES = {
     ".csv": "csv",
     ".json": "json",
 }
+OURS = re.compile(
+    rb"""\s*<!doctype\ html>.*<title>Steel\ surface-defect\ leaderboard</title>
+    | \#\ Steel\ surface-defect\ leaderboard\r?\n
+    | %\ Needs\ \\usepackage\{booktabs,graphicx\}
+    | table,suite,dataset,simulated,
+    | \[\s*\{\s*"suite":[^{]*"profile":[^{]*"model":[^{]*"status":[^{]*"seeds":""",
+    re.VERBOSE | re.DOTALL,
+)
+"""How a report of each format starts."""
 
 
 def report(
@@ -47,7 +57,9 @@ def report(
 ) -> None:
     """Show the leaderboard: in the terminal, as a page, or as Markdown, LaTeX, CSV or JSON."""
     chosen = {"markdown": markdown, "latex": latex, "csv": csv, "json": as_json, "html": html}
-    targets = _targets([name for name, on in chosen.items() if on], out, results)
+    targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), results)
+    for target in filter(None, targets.values()):
+        check_replaceable(target, OURS)
     if not 0 <= false_alarms < math.inf:
         raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
 
@@ -62,7 +74,7 @@ def report(
         if path is None:
             typer.echo(text.encode(), nl=False)
         else:
-            with atomic(path) as draft:
+            with replacing(path, OURS) as draft:
                 draft.write_bytes(text.encode())
             typer.echo(f"Wrote {path}", err=True)
     for damaged in loaded.damaged:
@@ -76,8 +88,6 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
     targets = {name: results / PAGE if name == "html" else None for name in formats}
     if out is None:
         return targets
-    if out.is_dir():
-        raise BadInput(f"--out takes a file, and {out} is a folder.")
     by_suffix = SUFFIXES.get(out.suffix.lower())
     if by_suffix and (by_suffix in formats or not formats):
         return targets | {by_suffix: out}

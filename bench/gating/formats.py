@@ -1,5 +1,6 @@
 """The gate's outcome for a terminal, a pull request, a CI server and a script."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
@@ -9,6 +10,10 @@ from bench.gating.outcome import GateResult
 
 STATUSES = ("passed", "failed", "error")
 LABELS = {"passed": "pass", "failed": "FAIL", "skipped": "skip"}
+OURS = re.compile(
+    rb'## Gate (passed|failed|could not compare)\.|<\?xml[^>]*>\s*<testsuites name="bench gate"'
+)
+"""How the files start."""
 
 
 def as_text(outcome: GateResult) -> str:
@@ -41,6 +46,7 @@ def as_junit(outcome: GateResult) -> str:
         cases = [(f"problem {number}", "error", error) for number, error in enumerate(outcome.errors, 1)]
         _add_suite(root, "comparability", cases)
     _count(root)
+    del root.attrib["skipped"]  # Jenkins' schema allows it on a suite only.
     ElementTree.indent(root)
     return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
 

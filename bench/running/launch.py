@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from bench.core.outputs import check_outside
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.executors.devices import find_devices
@@ -27,6 +28,7 @@ def launch(
     patience: float = PATIENCE_SECONDS,
 ) -> list[Run]:
     check_destination(results)
+    check_outside(results, request.data)
     with _executor(_narrowed(device, request), ray, patience) as executor:
         jobs = plan(request, executor.device)
         console.print(heading(jobs), soft_wrap=True)

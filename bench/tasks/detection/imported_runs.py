@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.core.errors import BadInput
+from bench.core.outputs import check_outside
 from bench.records import store
 from bench.records.schema import TEST, VALIDATION, Evaluation, ModelSummary, Record
 from bench.scoring.predictions import write_results
@@ -17,6 +18,7 @@ RECIPE = "imported"
 def enter(submission: Submission, name: str, seed: int, results: Path, command: str) -> store.Run:
     if not name.strip():
         raise BadInput("--record needs a name for the row.")
+    check_outside(results, submission.source)
     suite, data = submission.suite, submission.data
     record = Record(
         status="ok",
