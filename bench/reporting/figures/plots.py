@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,7 +60,13 @@ class Point:
 @contextmanager
 def _panel(width: float = 3.6, height: float = 2.5) -> Iterator[Axes]:
     # Fixed margins: a layout engine would draw everything twice.
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE, "backend": "svg"}):
+    with (
+        matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE, "backend": "svg"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing"
+        )  # The browser draws the letters, in its own fonts.
         figure = Figure(figsize=(width, height), dpi=72)
         yield figure.add_axes((0.5 / width, 0.42 / height, 1 - 0.62 / width, 1 - 0.5 / height))
 

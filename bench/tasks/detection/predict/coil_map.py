@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from bench.core.files import atomic
+from bench.core.fonts import legible, matplotlib_families
 from bench.periods.detections import positions
 from bench.periods.finder import Series
 from bench.scoring.matching import Predictions
@@ -35,12 +36,13 @@ def write_coil_map(
         along, across = positions(coil.frames_of(found.image[rows]), found.box[rows], height, coil.scale)
         return along / 1000, across
 
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+    families = matplotlib_families([coil.name, *classes])
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "font.family": families}):
         figure = Figure((12, 4.2), layout="constrained")
         axes = figure.add_subplot(facecolor="#f4f5f7")
         axes.set(xlim=(0, frames * frame_m), ylim=(width * across_mm, 0))
         axes.set(xlabel="along the strip (m)", ylabel="across the image (mm)")
-        axes.set_title(f"{coil.name}: {frames:,} frames, {len(series) or 'no'} series", loc="left")
+        axes.set_title(f"{legible(coil.name)}: {frames:,} frames, {len(series) or 'no'} series", loc="left")
         handles: list[Artist] = []
         labels = []
         unseen = np.setdiff1d(np.arange(frames), coil.frames[~np.isin(coil.images, list(unreadable))])
@@ -53,7 +55,7 @@ def write_coil_map(
         for label in np.unique(found.label[rows]).tolist():
             of_class = rows[found.label[rows] == label]
             handles.append(axes.scatter(*points(of_class), 14, colour(label), linewidths=0, zorder=3))
-            labels.append(f"{classes[label]} ({len(of_class):,})")
+            labels.append(f"{legible(classes[label])} ({len(of_class):,})")
         for place, (number, one) in enumerate(series):
             along, across = points(one.members)
             ring = 8 if one.turns < 100 else 0

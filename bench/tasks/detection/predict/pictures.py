@@ -1,16 +1,14 @@
 """An image with its boxes drawn on it."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
-import matplotlib
 import PIL.Image
 import PIL.ImageDraw
-import PIL.ImageFont
 
 from bench.core.detection import Detections
 from bench.core.files import atomic
+from bench.core.fonts import legible, pillow_font
 from bench.core.images import Image
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
@@ -27,13 +25,14 @@ def colour(label: int) -> str:
 
 def write_picture(stem: Path, image: Image, found: Detections, classes: Sequence[str]) -> None:
     picture = PIL.Image.fromarray(image[:, :, 0] if image.shape[2] == 1 else image).convert("RGB")
-    draw, font = PIL.ImageDraw.Draw(picture), _font(min(max(min(picture.size) // 50, 10), 24))
+    draw, size = PIL.ImageDraw.Draw(picture), min(max(min(picture.size) // 50, 10), 24)
     line = 1 if min(picture.size) < 400 else 2
     for row in found.scores.argsort().tolist():
         left, top, right, bottom = found.boxes[row].tolist()
         label, reach = int(found.labels[row]), CLEARANCE + line
         draw.rectangle((left - reach, top - reach, right + reach, bottom + reach), None, colour(label), line)
         text = f"{' '.join(classes[label].split())} {found.scores[row]:.2f}"
+        font, text = pillow_font(text, size), legible(text)
         width, height = font.getlength(text) + 4, font.size + 4
         x = max(min(left - reach, picture.width - width), 0)
         y = top - reach - height if top - reach >= height else min(bottom + reach, picture.height - height)
@@ -42,9 +41,3 @@ def write_picture(stem: Path, image: Image, found: Detections, classes: Sequence
     suffix = ".jpg" if max(picture.size) <= LONGEST_JPEG_SIDE else ".png"
     with atomic(stem.with_name(stem.name + suffix)) as draft:
         picture.save(draft, quality=JPEG_QUALITY)
-
-
-@cache
-def _font(size: int) -> PIL.ImageFont.FreeTypeFont:
-    """Pillow's own font has no letters beyond Latin."""
-    return PIL.ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", size)
