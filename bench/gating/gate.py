@@ -9,7 +9,7 @@ from bench.gating.limits import Limits
 from bench.gating.outcome import GateCheck, GatedRow, GateResult
 from bench.gating.selection import baseline_row, current_row, read_side, slot
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, created, grouped
+from bench.leaderboard.rows import Row, grouped, requested
 from bench.leaderboard.wording import cause, counted, protocol_differences
 from bench.records.schema import Record
 from bench.records.store import Run
@@ -37,7 +37,7 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> GateR
     rows, used, parts = [], set(), set()
     for runs in slots:
         try:
-            candidates = _candidates(max(runs, key=created), old, new)
+            candidates = _candidates(max(runs, key=requested), old, new)
             used.update(candidates)
             after = current_row(candidates) if candidates else None
             before = baseline_row(runs, after)
@@ -124,4 +124,4 @@ def _name(record: Record) -> str:
 
 
 def _names(runs: Sequence[Run]) -> str:
-    return ", ".join(dict.fromkeys(_name(run.record) for run in sorted(runs, key=created)))
+    return ", ".join(dict.fromkeys(_name(run.record) for run in sorted(runs, key=requested)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.leaderboard.rows import Row, created, recipe_key, seed_sets, whole_row
+from bench.leaderboard.rows import Row, recipe_key, requested, seed_sets, whole_row
 from bench.records.store import REFERENCE, Run, read_runs
 
 
@@ -27,8 +27,8 @@ def slot(run: Run) -> tuple[str, str, str, str]:
 
 
 def current_row(runs: Sequence[Run]) -> Row:
-    """The newest run with the other seeds of its recipe. If one of them failed, the row is the failure."""
-    newest = max(runs, key=created)
+    """The run that was asked for last, with the other seeds of its recipe. One failure fails the row."""
+    newest = max(runs, key=requested)
     sets = seed_sets(run for run in runs if recipe_key(run) == recipe_key(newest))
     return whole_row(max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds)))
 

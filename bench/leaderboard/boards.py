@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from bench.leaderboard.ranking import Rank, rank
-from bench.leaderboard.rows import Row, build_rows, created, grouped
+from bench.leaderboard.rows import Row, build_rows, grouped, requested
 from bench.records.schema import Record
 from bench.records.store import Damaged, Run
 
@@ -27,7 +27,7 @@ class Board:
     @property
     def record(self) -> Record:
         """The newest, for what the rows share: suite, task, profile, protocol and data set."""
-        return max((row.newest for row in self.rows), key=created).record
+        return max((row.newest for row in self.rows), key=requested).record
 
     @property
     def scored(self) -> list[Row]:

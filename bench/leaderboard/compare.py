@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bench.core.errors import BadInput
 from bench.leaderboard.boards import UNRANKED_PROFILE
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, created, seed_sets, whole_row
+from bench.leaderboard.rows import Row, requested, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
 from bench.leaderboard.wording import cause, protocol_differences
 from bench.records.store import REFERENCE, Run
@@ -87,17 +87,17 @@ def _differences(first: Run, second: Run, variants_chosen: bool) -> list[str]:
 
 
 def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
-    runs = [max(seeds, key=created) for seeds in pair]
+    runs = [max(seeds, key=requested) for seeds in pair]
     record = runs[0].record
     return (
         record.profile != UNRANKED_PROFILE,
         sum(not run.reference for run in runs),
         -("", *task_named(record.task).usual_variants, record.variant).index(record.variant),
         sum(not run.record.overrides for run in runs),
-        *sorted(map(created, runs), reverse=True),
+        *sorted(map(requested, runs), reverse=True),
     )
 
 
 def _supersedes(run: Run, used: Run) -> bool:
     alike = run.record.variant == used.record.variant and run.reference == used.reference
-    return alike and created(run) > created(used)
+    return alike and requested(run) > requested(used)

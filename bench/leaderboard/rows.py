@@ -30,7 +30,7 @@ class Row:
 
     @property
     def newest(self) -> Run:
-        return max(self.runs, key=created)
+        return max(self.runs, key=requested)
 
     @property
     def record(self) -> Record:
@@ -50,7 +50,7 @@ class Row:
         """Of a model's rows the highest speaks for it: trained here as its card says, then the newest."""
         record = self.record
         chosen_runtime = _requested_runtime(record) not in (None, "auto")
-        return not record.overrides, not record.imported, not chosen_runtime, created(self.newest)
+        return not record.overrides, not record.imported, not chosen_runtime, requested(self.newest)
 
     def made_like(self, other: "Row") -> bool:
         """Of one origin, with the same `--set` and `--runtime`, so that only the model sets them apart."""
@@ -121,8 +121,8 @@ class Row:
         return self._scores[metric]
 
 
-def created(run: Run) -> float:
-    return run.record.created.timestamp()
+def requested(run: Run) -> float:
+    return run.requested
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -147,7 +147,7 @@ def recipe_key(run: Run) -> tuple[Any, ...]:
 def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
     """The runs of each row. Of a seed's runs on a machine the newest counts, and a success ends a failure."""
     sets = []
-    for attempts in grouped(sorted(runs, key=created), recipe_key):
+    for attempts in grouped(sorted(runs, key=requested), recipe_key):
         last = {run.record.seed: run for run in attempts}
         standing = [run for run in attempts if run.record.status == "ok" or last[run.record.seed] is run]
         for alike in grouped(standing, _conditions):
@@ -159,7 +159,7 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
     """A run whose match table can't be read is left out, and named."""
     rows, damaged = [], []
     for seeds in seed_sets(runs):
-        by_seed = {run.record.seed: run for run in sorted(seeds, key=created)}
+        by_seed = {run.record.seed: run for run in sorted(seeds, key=requested)}
         newest = tuple(by_seed[seed] for seed in sorted(by_seed))
         if seeds[0].record.status != "ok":
             rows.append(Row(newest, ()))

@@ -146,6 +146,8 @@ class Record(Part):
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
     failure: Failure | None = None
+    files: dict[str, str] = {}
+    """The hash of each file of the run, by which damage is known."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -6,7 +6,10 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,13 +17,15 @@ from pydantic import ValidationError
 
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain
-from bench.core.hashing import hash_value
+from bench.core.files import atomic
+from bench.core.hashing import hash_files, hash_value
 from bench.records.schema import SCHEMA_VERSION, TEST, Record, migrated
 
 RECORD = "record.json"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
 LOG = "log.txt"
+REQUESTED = "requested.txt"
 REFERENCE = "reference"
 MOST_RUNS_LISTED = 12
 
@@ -34,6 +39,31 @@ class Run:
 
     def table(self, evaluation: str = TEST) -> Path:
         return self.folder / table_file(evaluation)
+
+    def damaged(self) -> list[Path]:
+        """The files that are not as they were written. A copy may lack any table, or the whole model."""
+        written, now = self.record.files, hash_files(self.folder)
+        names = [name for name in now if written.get(name, now[name]) != now[name]]
+        if any(name.startswith(f"{MODEL}/") for name in now):
+            names += [name for name in written if name.startswith(f"{MODEL}/") and name not in now]
+        return [self.folder / name for name in names]
+
+    def check_links(self) -> None:
+        """A run may be anyone's, and a link in it could lead to any file of this machine."""
+        for path in self.folder.rglob("*"):
+            if path.is_symlink() and not path.resolve().is_relative_to(self.folder.resolve()):
+                raise BadInput(f"{path} is a link that leads out of its run. Put the file itself there.")
+
+    @cached_property
+    def requested(self) -> float:
+        """When a command last asked for it: by running it, or by finding it finished."""
+        with suppress(OSError, ValueError):
+            return datetime.fromisoformat((self.folder / REQUESTED).read_text().strip()).timestamp()
+        return self.record.created.timestamp()
+
+    def mark_requested(self) -> None:
+        with atomic(self.folder / REQUESTED) as draft:
+            draft.write_text(f"{datetime.now(UTC).isoformat()}\n")
 
 
 @dataclass(frozen=True)
@@ -103,13 +133,21 @@ def write_run(results: Path, record: Record, fill: Callable[[Path], None], draft
     draft.mkdir(parents=True)
     try:
         fill(draft)
-        (draft / RECORD).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        record = write_record(record, draft)
         _flush(draft)
         folder.parent.mkdir(parents=True, exist_ok=True)
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return Run(folder, record)
+
+
+def write_record(record: Record, folder: Path) -> Record:
+    """With the hashes of the files that the folder holds."""
+    files = {name: one for name, one in hash_files(folder).items() if name not in (RECORD, LOG, REQUESTED)}
+    record = record.model_copy(update={"files": files})
+    (folder / RECORD).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    return record
 
 
 def remove_run(run: Run) -> None:

@@ -26,6 +26,7 @@ class Trained(BaseModel):
     train_seconds: float
     losses: dict[str, list[float]]
     peak_memory_mb: float
+    files: dict[str, str] = {}
 
 
 class JobResult(BaseModel):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from bench.core.errors import BadInput
 from bench.records import store
 from bench.records.schema import Record
 from bench.records.store import Run
@@ -29,26 +30,26 @@ class RunCache:
         return any(job.dataset.simulated and job.profile == profile for job in jobs)
 
     def finished(self, job: Job) -> Run | None:
-        whole = [run for run in self._of(job, "ok") if run.table().exists()]
-        return whole[-1] if whole else None
+        runs = reversed(self.attempts(job))
+        return next((run for run in runs if run.table().exists() and not run.damaged()), None)
 
-    def failures(self, job: Job) -> list[Run]:
-        return self._of(job, "failed")
+    def attempts(self, job: Job) -> list[Run]:
+        return [run for run in self._runs[job.training_key] if run.record.job == job.evaluation_key]
 
     def weights(self, job: Job) -> Run | None:
-        """A run that trained what this job would, and was scored in another way."""
-        return next(
-            (run for run in self._runs[job.training_key] if has_files(run.folder / store.MODEL)), None
-        )
+        """A run that trained what this job would, and was scored in another way or has lost its tables."""
+        for run in self._runs[job.training_key]:
+            model = run.folder / store.MODEL
+            with suppress(BadInput):
+                run.check_links()
+                if has_files(model) and not any(path.is_relative_to(model) for path in run.damaged()):
+                    return run
+        return None
 
     def action(self, job: Job) -> str:
         if self.finished(job):
             return "skip: finished"
         workspace = Workspace.under(self._results, job.training_key)
-        if self.weights(job) or workspace.trained.exists():
+        if self.weights(job) or workspace.read_trained():
             return "score: already trained"
         return "resume" if has_files(workspace.checkpoints) else "train"
-
-    def _of(self, job: Job, status: str) -> list[Run]:
-        runs = self._runs[job.training_key]
-        return [run for run in runs if (run.record.job, run.record.status) == (job.evaluation_key, status)]

@@ -109,7 +109,7 @@ class Sweep:
             workspace.remove()
             self._finish(job, run, skipped=True)
             return
-        if not workspace.trained.exists() and (donor := cache.weights(job)):
+        if not workspace.read_trained() and (donor := cache.weights(job)):
             workspace.adopt(donor)
 
         def listen(event: Event | None) -> None:
@@ -122,8 +122,9 @@ class Sweep:
         if outcome.cause == DISK_FULL:
             raise self._disk_full()
         run = self._write(job, workspace, outcome)
-        for superseded in cache.failures(job):
-            store.remove_run(superseded)
+        for superseded in cache.attempts(job):
+            if superseded.record.failure or not outcome.failure:
+                store.remove_run(superseded)
         if outcome.failure:
             workspace.log.unlink(missing_ok=True)
         else:
@@ -141,6 +142,8 @@ class Sweep:
         return store.write_run(self._results, job.record(outcome), fill, emptied(workspace.folder / "drafts"))
 
     def _finish(self, job: Job, run: Run, skipped: bool) -> None:
+        if skipped:
+            run.mark_requested()
         self._runs[job.label] = run
         self._observer.finished(job, run, skipped)
 

@@ -1,12 +1,14 @@
 """The folder that holds a job's state from its first step until its record is written."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
 from bench.core.files import atomic
+from bench.core.hashing import hash_files
 from bench.records import store
 from bench.running.jobs import Trained
 
@@ -40,7 +42,7 @@ class Workspace:
 
     @property
     def trained(self) -> Path:
-        """Written last: where it exists, `model` is whole."""
+        """Written once `model` is whole."""
         return self.folder / "trained.json"
 
     @property
@@ -60,9 +62,14 @@ class Workspace:
         return FileLock(self.folder.with_suffix(".lock"))
 
     def read_trained(self) -> Trained | None:
-        return Trained.model_validate_json(self.trained.read_bytes()) if self.trained.exists() else None
+        """None too if the weights are no longer as they were saved."""
+        with suppress(FileNotFoundError, ValueError):
+            trained = Trained.model_validate_json(self.trained.read_bytes())
+            return trained if trained.files == hash_files(self.model) else None
+        return None
 
     def write_trained(self, trained: Trained) -> None:
+        trained = trained.model_copy(update={"files": hash_files(self.model)})
         with atomic(self.trained) as draft:
             draft.write_text(trained.model_dump_json(), encoding="utf-8")
 

@@ -29,15 +29,15 @@ class Journal:
         self._entries = _read(path)
         self._earlier = self._entries[-1].seconds if self._entries else 0.0
         self._start = time.monotonic()
-        self._reported = False
+        self.reported = False
 
     @property
     def seconds(self) -> float:
         return self._earlier + time.monotonic() - self._start
 
     def add(self, step: int, losses: Mapping[str, float]) -> None:
-        if not self._reported:
-            self._reported = True
+        if not self.reported:
+            self.reported = True
             # A report without losses says where training resumes. One with losses is of a step just done.
             self._rewind(step - 1 if losses else step, starting=not losses)
         if losses or not self._entries or self.seconds - self._entries[-1].seconds > QUIET_ENTRY_SECONDS:

@@ -113,7 +113,8 @@ def _trained_adapter(
 
 def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
     workspace.checkpoints.mkdir(exist_ok=True)
-    if not has_files(workspace.checkpoints):
+    resumes = [path.name for path in workspace.checkpoints.iterdir()]
+    if not resumes:
         workspace.journal.unlink(missing_ok=True)
     journal = Journal(workspace.journal)
 
@@ -124,7 +125,16 @@ def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, e
         events.send("training", int(step), int(steps), total)
 
     events.send("training")
-    benchmark.fit(adapter, Training(workspace.checkpoints, report))
+    try:
+        benchmark.fit(adapter, Training(workspace.checkpoints, report))
+    except Exception as error:
+        if not resumes or journal.reported:
+            raise
+        # Only the user can tell a damaged checkpoint from a passing fault, and it may hold days of work.
+        raise BadInput(
+            f"It failed while resuming from {', '.join(resumes[:3])}. If that is damaged, delete "
+            f"{workspace.checkpoints.relative_to(workspace.folder.parents[1])} in the results folder. {cause_of(error)}"
+        ) from error
     machine.synchronise(job.device)
     seconds = journal.seconds
     events.send("saving")
