@@ -66,10 +66,15 @@ class ModelCard(BaseModel):
 
     def setting_names(self) -> set[str]:
         """Every key that the card sets, at any profile and for any suite."""
-        names = set(self.settings)
+        return {key for layer in self._layers() for key in layer} - {"suites"}
+
+    def gives(self, key: str, value: Any) -> bool:
+        return any(key in layer and layer[key] == value for layer in self._layers())
+
+    def _layers(self) -> Iterator[dict[str, Any]]:
+        yield self.settings
         for profile in self.profiles.values():
-            names.update(profile.keys() - {"suites"}, *profile.get("suites", {}).values())
-        return names
+            yield from (profile, *profile.get("suites", {}).values())
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bench.cli.errors import FAILED
-from bench.cli.output import JsonOption, print_json
+from bench.cli.output import FilesOption, JsonOption, print_json
 from bench.core.errors import BadInput
 
 
@@ -22,17 +22,23 @@ def export(
         typer.Option(metavar="WIDTHxHEIGHT", help="Of your images. [default: the largest test image's]"),
     ] = None,
     data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Where the run's data is, if it has moved.")
+        str | None,
+        typer.Option(metavar="PATH", help="Where the run's data is, if it has moved or is not known here."),
     ] = None,
+    files: FilesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a run's model as one graph from pixels to boxes, and check it against the run's predictions."""
     shape = _shape(size) if size else None
     from bench.exporting.agreement import Disagreement
     from bench.exporting.export import export_run
+    from bench.running.planning.settings import parse_assignments
 
+    named = parse_assignments(files or ())
     try:
-        summary = export_run(run.expanduser(), file_format.lower(), out and out.expanduser(), shape, data)
+        summary = export_run(
+            run.expanduser(), file_format.lower(), out and out.expanduser(), shape, data, named
+        )
     except Disagreement as error:
         typer.echo(f"Error: {error} Nothing was written.", err=True)
         raise typer.Exit(FAILED) from None

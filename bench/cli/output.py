@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
+FilesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=FILE", help="A file that the model needs, and its card does not name."
+    ),
+]
 PIPED_WIDTH = 160
 
 

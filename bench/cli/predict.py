@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.cli.output import JsonOption, console, print_json
+from bench.cli.output import FilesOption, JsonOption, console, print_json
 from bench.cli.periods import print_series
 from bench.core.errors import BadInput
 
@@ -33,14 +33,17 @@ def predict(
     ] = False,
     pictures: Annotated[bool, typer.Option(help="Draw the boxes on a copy of each image.")] = True,
     device: Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    files: FilesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Apply a trained run to new images: boxes, pictures and, for a coil's frames, a map of its series."""
     from bench.predicting.inputs import Options
     from bench.predicting.predict import predict as apply_run
+    from bench.running.planning.settings import parse_assignments
 
+    named = parse_assignments(files or ())
     options = Options(threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures)
-    summary = apply_run(run, images, out and out.expanduser(), options, device, _tell)
+    summary = apply_run(run, images, out and out.expanduser(), options, device, named, _tell)
     if as_json:
         print_json(summary)
         return

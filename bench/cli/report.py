@@ -52,10 +52,15 @@ def report(
         float, typer.Option(metavar="N", help="The mill's budget of false alarms per image.")
     ] = FALSE_ALARMS_PER_IMAGE,
     images: Annotated[
-        bool, typer.Option(help="Put crops of the test images in the page, if at hand.")
-    ] = True,
+        bool | None,
+        typer.Option(help="Put crops of the test images in the page. [default: of public data only]"),
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="For --images: where your data is, if it has moved.")
+    ] = None,
 ) -> None:
     """Show the leaderboard: in the terminal, as a page, or as Markdown, LaTeX, CSV or JSON."""
+    results = results.expanduser()
     chosen = {"markdown": markdown, "latex": latex, "csv": csv, "json": as_json, "html": html}
     targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), results)
     for target in filter(None, targets.values()):
@@ -66,11 +71,11 @@ def report(
     from bench.reporting.report import describe, load_report
     from bench.reporting.terminal import print_report
 
-    loaded = load_report(results, suite, profile, false_alarms)
+    loaded = load_report(results, suite, profile, false_alarms, image_names=bool(images))
     if not targets:
         print_report(loaded, console())
     for name, path in targets.items():
-        text = _render(loaded, name, images)
+        text = _render(loaded, name, images, data)
         if path is None:
             typer.echo(text.encode(), nl=False)
         else:
@@ -96,14 +101,15 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
     return targets | {formats[-1]: out}
 
 
-def _render(loaded: "Report", name: str, images: bool) -> str:
+def _render(loaded: "Report", name: str, images: bool | None, data: str | None) -> str:
     from bench.reporting.formats import latex, markdown, spreadsheet
     from bench.reporting.json_rows import report_rows
 
     if name == "html":
+        from bench.records.scored_data import DataFinder
         from bench.reporting.page import render_page
 
-        return render_page(loaded, images)
+        return render_page(loaded, None if images is False else DataFinder(data, private=bool(images)))
     if name == "json":
         return json.dumps(report_rows(loaded), indent=2, allow_nan=False) + "\n"
     return {"markdown": markdown, "latex": latex, "csv": spreadsheet}[name].render(loaded.document)

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def export_run(
     out: Path | None = None,
     shape: tuple[int, int] | None = None,
     data: str | None = None,
+    named: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """`shape` is the height and width of the images that the model will get."""
     if file_format not in FILES:
@@ -31,7 +33,7 @@ def export_run(
         raise BadInput(
             f"{out} already exists, and an export overwrites nothing. Name a new folder with --out."
         )
-    exporter, adapter = task_part(run.record.task, "export"), restore(run)
+    exporter, adapter = task_part(run.record.task, "export"), restore(run, named=named)
     parent = out.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, prefix=".draft-") as scratch:

@@ -8,8 +8,8 @@ from bench.core.errors import BadInput
 from bench.records.schema import Record
 
 DATA_GONE = (
-    "An export is checked on the run's test images, and these are gone or have changed. "
-    "If the data has moved, name its place with --data."
+    "An export is checked on the run's test images, and these were not found or have changed. "
+    "Name the data's place with --data."
 )
 
 

@@ -5,7 +5,10 @@ from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
 
+from pydantic import TypeAdapter
+
 from bench.core.escaping import markdown_text, one_line
+from bench.core.privacy import portable
 from bench.gating.outcome import GateResult
 
 STATUSES = ("passed", "failed", "error")
@@ -27,6 +30,7 @@ def as_text(outcome: GateResult) -> str:
 
 
 def as_markdown(outcome: GateResult) -> str:
+    outcome = _shareable(outcome)
     parts = [f"## {outcome.verdict}", _bullets(outcome.errors)]
     for row in outcome.rows:
         table = ["| result | check | baseline to new |", "| :--- | :--- | :--- |"]
@@ -38,6 +42,7 @@ def as_markdown(outcome: GateResult) -> str:
 
 
 def as_junit(outcome: GateResult) -> str:
+    outcome = _shareable(outcome)
     root = ElementTree.Element("testsuites", name="bench gate")
     for row in outcome.rows:
         tags = {"passed": "system-out", "failed": "failure", "skipped": "skipped"}
@@ -53,6 +58,11 @@ def as_junit(outcome: GateResult) -> str:
 
 def as_json(outcome: GateResult) -> dict[str, Any]:
     return {"status": STATUSES[outcome.exit_code], **asdict(outcome)}
+
+
+def _shareable(outcome: GateResult) -> GateResult:
+    """These files end up in pull requests."""
+    return TypeAdapter(GateResult).validate_python(portable(asdict(outcome)))
 
 
 def _bullets(items: list[str]) -> str:

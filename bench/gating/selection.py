@@ -1,9 +1,11 @@
 """Which runs of a folder speak for a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.leaderboard.rows import Row, recipe_key, requested, seed_sets, whole_row
+from bench.records.sharing import shareable
 from bench.records.store import REFERENCE, Run, read_runs
 
 
@@ -13,6 +15,7 @@ def read_side(folder: Path, other: Path, or_reference: bool) -> tuple[list[Run],
     The other side's runs are never this side's, even where one folder lies inside the other.
     """
     runs, damaged = read_runs(folder)
+    runs = [replace(run, record=shareable(run.record, image_names=False)) for run in runs]
     inner = other.resolve()
     if inner != folder.resolve() and not folder.resolve().is_relative_to(inner):
         runs = [run for run in runs if not run.folder.resolve().is_relative_to(inner)]

@@ -1,6 +1,6 @@
 """A run's trained model, on the runtime that its scores were measured on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bench.records.store import Run
@@ -9,12 +9,14 @@ from bench.running.restore import restore
 from bench.runtimes.names import DEVICE_OF_RUNTIME
 
 
-def load_model(run: Run, device_choice: str, tell: Callable[[str], None]) -> Any:
+def load_model(
+    run: Run, device_choice: str, tell: Callable[[str], None], named: Mapping[str, Any] | None = None
+) -> Any:
     recorded = run.record.runtime
     if device_choice == "auto" and recorded and DEVICE_OF_RUNTIME.get(recorded.name) == "cpu":
         device_choice = "cpu"
     device = find_devices(device_choice)[0]
-    adapter = restore(run, device.name)
+    adapter = restore(run, device.name, named)
     if recorded and getattr(adapter, "networks", None):
         from bench.runtimes.choice import use_runtime
 

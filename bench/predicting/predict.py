@@ -1,7 +1,7 @@
 """`bench predict`, from its arguments to its files."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ def predict(
     out: Path | None,
     options: Options,
     device: str,
+    named: Mapping[str, Any],
     tell: Callable[[str], None],
 ) -> dict[str, Any]:
     """Returns the content of summary.json. `tell` gets notes for the user as they arise."""
@@ -29,7 +30,7 @@ def predict(
         raise BadInput(f"A coil map needs a scale, and {record.dataset.name} has none. Give --mm-per-pixel.")
     write = task_part(record.task, "predict")
     stream = Stream(sources, record.dataset, tell)
-    model = load_model(run, device, tell)
+    model = load_model(run, device, tell, named)
     if record.dataset.simulated:
         tell(f"This {record.model} was trained on simulated data ({record.dataset.name}).")
     findings = write(run, model, stream, out, options, tell)

@@ -17,6 +17,7 @@ def report_rows(report: Report) -> list[dict[str, Any]]:
         found = list(findings(view))
         for entry in (*view.entries, *view.failed):
             row = _identity(entry) | _scores(view, entry) | costs(entry, entry.hardware) | _conditions(entry)
+            row["runs"] = [report.place(run.folder) for run in entry.row.runs]
             row["published"] = _published(view, entry)
             row["claims"] = _claims(entry, found)
             rows.append(row | {"mill": None} | view.json_fields(entry))
@@ -81,7 +82,6 @@ def _conditions(entry: RowView) -> dict[str, Any]:
         "runtime_precision": record.runtime and record.runtime.precision,
         "hardware": entry.hardware and entry.hardware.model_dump(),
         "command": command(entry),
-        "runs": [str(run.folder) for run in entry.row.runs],
     }
 
 

@@ -48,11 +48,11 @@ class Axis(NamedTuple):
         return self.place(0) if self.signed else None
 
 
-def render_page(report: Report, images: bool = True) -> str:
+def render_page(report: Report, finder: DataFinder | None = None) -> str:
     scored = [view for view in report.views if view.entries]
     ranked = [view for view in scored if not view.smoke]
     drawn = scored[:MOST_BOARDS_DRAWN]
-    palette, finder = Palette(scored), DataFinder() if images else None
+    palette = Palette(scored)
     return (
         _environment()
         .get_template("report.html")

@@ -11,6 +11,7 @@ from bench.leaderboard.boards import build_leaderboard
 from bench.leaderboard.filters import having
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted
+from bench.records.sharing import shareable
 from bench.records.store import Damaged, read_runs
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
@@ -27,6 +28,7 @@ TITLE = "Steel surface-defect leaderboard"
 class Report:
     views: Sequence[BoardView]
     unreadable: list[Damaged]
+    results: Path
 
     @property
     def damaged(self) -> list[Damaged]:
@@ -64,7 +66,18 @@ class Report:
             ),
         ]
         filled = [section for section in sections if section.tables or section.statements]
-        return Document(TITLE, self._summary(), filled, [describe(damaged) for damaged in self.damaged])
+        return Document(
+            TITLE,
+            self._summary(),
+            filled,
+            [describe(one).replace(str(one.folder), self.place(one.folder)) for one in self.damaged],
+        )
+
+    def place(self, folder: Path) -> str:
+        """A folder below `results`: from the working directory or, if it is not in there, from `results`."""
+        if folder.is_absolute():
+            folder = folder.relative_to(Path.cwd() if folder.is_relative_to(Path.cwd()) else self.results)
+        return str(folder)
 
     def _summary(self) -> str:
         rows = [row for view in self.views for row in view.board.rows]
@@ -112,6 +125,7 @@ def load_report(
     suite: str | None = None,
     profile: str | None = None,
     budget: float = FALSE_ALARMS_PER_IMAGE,
+    image_names: bool = False,
 ) -> Report:
     """Of every run below `results`, or those of one suite or profile."""
     if not results.is_dir():
@@ -123,8 +137,10 @@ def load_report(
     for key, wanted in (("suite", suite), ("profile", profile)):
         if runs and wanted is not None:
             runs = having(runs, key, [wanted], f"Not among the runs in {results}.")
-    boards, unreadable = build_leaderboard(runs)
-    report = Report(build_views(boards, budget), [*damaged, *unreadable])
+    boards, unreadable = build_leaderboard(
+        replace(run, record=shareable(run.record, image_names)) for run in runs
+    )
+    report = Report(build_views(boards, budget), [*damaged, *unreadable], results)
     if not report.views:
         advised = [f"{results} holds no readable run. Make one with `bench run`."]
         raise BadInput("\n".join([*advised, *map(describe, report.damaged)]))

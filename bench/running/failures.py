@@ -1,21 +1,16 @@
-"""Saying in one line why a job failed, in words that hold no path of this machine."""
+"""Saying in one line why a job failed."""
 
 import errno
 import os
-import re
 import signal
-import sys
-from pathlib import Path
 
 from bench.core.errors import explain
-from bench.core.folders import PACKAGE, data_home
 from bench.running.worker.signals import SIGNALLED
 
 DISK_FULL = "The disk is full."
 LONGEST_CAUSE = 400
 NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 NO_MEMORY = ("out of memory", "allocate memory", "bad_alloc", "failed to allocate")
-ABSOLUTE_PATH = re.compile(r"(?<![\w:/.~>$)\]])(?:/[^\s/\"':]+)+(/[^\s/\"':]+)")
 
 
 def cause_of(error: BaseException) -> str:
@@ -36,19 +31,3 @@ def cause_of_exit(code: int) -> str:
     if number in signal.valid_signals():
         return f"The worker crashed: {signal.strsignal(number)}."
     return f"The worker exited with code {code} before it had a result."
-
-
-def without_paths(text: str) -> str:
-    """Records get shared, and paths tell of their owner. The part that helps a reader stays."""
-    places = {
-        Path.home(): "~",
-        Path.cwd(): ".",
-        data_home(): "$BENCH_DATA",
-        Path(sys.base_prefix): "<python>",
-        Path(sys.prefix): "<python>",
-        PACKAGE: "bench",
-    }
-    for place in sorted(places, key=lambda place: -len(place.parts)):
-        if place.is_absolute() and place != place.parent:
-            text = re.sub(rf"(?<![\w/.]){re.escape(str(place))}(?![\w.-])", places[place], text)
-    return ABSOLUTE_PATH.sub(r"...\1", text)

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bench.core.outputs import check_outside
+from bench.records.scored_data import remember_place
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.executors.devices import find_devices
@@ -31,6 +32,7 @@ def launch(
     check_outside(results, request.data)
     with _executor(_narrowed(device, request), ray, patience) as executor:
         jobs = plan(request, executor.device)
+        remember_place(jobs[0].protocol.data, request.data or jobs[0].suite.dataset)
         console.print(heading(jobs), soft_wrap=True)
         progress = Progress(jobs, executor.slots, console)
         with progress.shown():

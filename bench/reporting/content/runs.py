@@ -2,6 +2,7 @@
 
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import cause
+from bench.records.commands import repeating_command
 from bench.records.schema import Hardware, Record
 from bench.reporting.board_view import BoardView, RowView, machine, runtime
 from bench.reporting.content.cells import MODEL, named
@@ -43,12 +44,9 @@ def costs(entry: RowView, hardware: Hardware | None) -> dict[str, float | None]:
 
 def command(entry: RowView) -> str:
     """One line that repeats every seed of the row."""
-    commands = [(run.record.command, f" --seeds {run.record.seed}") for run in entry.row.runs]
-    around = {text.partition(seed)[::2] for text, seed in commands}
-    if len(around) == 1 and all(seed in text for text, seed in commands):
-        before, after = around.pop()
-        return f"{before} --seeds {','.join(map(str, entry.row.seeds))}{after}"
-    return "; ".join(dict.fromkeys(text for text, _ in commands))
+    if entry.record.imported:
+        return "; ".join(repeating_command(run.record) for run in entry.row.runs)
+    return repeating_command(entry.record, entry.row.seeds)
 
 
 def runs_table(view: BoardView) -> Table:

@@ -24,6 +24,9 @@ def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) ->
         notes.append(f"The best {len(series)} of {len(entries):,} rows.")
     if any(len(entry.row.runs) > 1 for entry in series):
         notes.append("A row of several seeds is shown by its first.")
+    if finder and not finder.may_show(view.record):
+        finder = None
+        notes.append("This is your own data, so the page holds no picture of it unless --images is given.")
     own = view.figures(series, finder)
     notes += [note for note in own if isinstance(note, str)]
     figures = [figure for figure in own if isinstance(figure, Figure)]

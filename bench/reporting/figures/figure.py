@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-NO_PICTURES = "There are no pictures, since the data that was scored is not on this machine, or has changed."
+NO_PICTURES = (
+    "There are no pictures, since the data that was scored was not found (see --data), or has changed."
+)
 
 
 @dataclass(frozen=True)

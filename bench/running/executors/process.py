@@ -12,9 +12,10 @@ from contextlib import contextmanager, suppress
 
 from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
+from bench.core.privacy import without_paths
 from bench.running.executors.devices import Device, reserve
 from bench.running.executors.hang_watch import Watch
-from bench.running.failures import DISK_FULL, cause_of_exit, without_paths
+from bench.running.failures import DISK_FULL, cause_of_exit
 from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Event, Listener, received
 from bench.running.worker.signals import SHOW_STACK

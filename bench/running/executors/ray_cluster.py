@@ -15,8 +15,8 @@ from unittest.mock import patch
 import psutil
 
 from bench.core.errors import BadInput
+from bench.core.privacy import without_paths
 from bench.running.executors import ray_node
-from bench.running.failures import without_paths
 from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Event, Listener
 from bench.running.workspace import Workspace, emptied

@@ -8,9 +8,9 @@ from pathlib import Path
 from bench.cards.models import OWN, model_card
 from bench.core.errors import BadInput, explain
 from bench.core.folders import cache
+from bench.core.privacy import without_paths
 from bench.running.executors.devices import find_devices, hold
 from bench.running.executors.process import run_in_process
-from bench.running.failures import without_paths
 from bench.running.jobs import Job, JobResult, Outdated
 from bench.running.planning.user_sources import user_sources
 from bench.running.worker.events import Event, Listener

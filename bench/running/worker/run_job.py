@@ -18,11 +18,12 @@ from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.core.images import Image
+from bench.core.privacy import portable
 from bench.records import schema
 from bench.records.store import table_file
 from bench.running.adapter_checks import check_methods, checked_losses
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
-from bench.running.failures import cause_of, without_paths
+from bench.running.failures import cause_of
 from bench.running.jobs import Job, JobResult, Trained
 from bench.running.planning.imports import import_class
 from bench.running.timing import Predictor
@@ -141,7 +142,7 @@ def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, e
     adapter.save(emptied(workspace.model))
     about = job.about().model_dump()
     if isinstance(adapter, Described):
-        about |= _portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
+        about |= portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
     return Trained(
         about=schema.ModelSummary(**about),
         hardware=schema.Hardware(**machine.hardware(job.device)),
@@ -179,14 +180,6 @@ def _choose_runtime(
     choice = choose_runtime(adapter, job.runtime, job.device, validate, examples, bool(benchmark.screen))
     runtime = schema.Runtime(requested=job.runtime, **choice._asdict())
     return runtime, outputs.get((f"{choice.name} {choice.precision}", False), [])
-
-
-def _portable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _portable(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_portable(inner) for inner in value]
-    return without_paths(value) if isinstance(value, str) else value
 
 
 def _peak_memory_mb() -> float:

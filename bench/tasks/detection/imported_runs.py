@@ -7,6 +7,7 @@ from bench.core.errors import BadInput
 from bench.core.outputs import check_outside
 from bench.records import store
 from bench.records.schema import TEST, VALIDATION, Evaluation, ModelSummary, Record
+from bench.records.scored_data import remember_place
 from bench.scoring.predictions import write_results
 from bench.tasks.detection.outside_predictions import Submission
 from bench.tasks.detection.protocol import detection_protocol, summarise_data
@@ -20,6 +21,7 @@ def enter(submission: Submission, name: str, seed: int, results: Path, command: 
         raise BadInput("--record needs a name for the row.")
     check_outside(results, submission.source)
     suite, data = submission.suite, submission.data
+    remember_place(data.content, submission.source or suite.dataset)
     record = Record(
         status="ok",
         task="detection",

@@ -1,8 +1,10 @@
 """A run's match tables, as the leaderboard and publishing read them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BadInput
+from bench.core.privacy import numbered
 from bench.records.schema import Record
 from bench.scoring.bootstrap import Scores, resample_detections
 from bench.scoring.table import MatchTable
@@ -14,7 +16,10 @@ def bootstrap(table: Path, metric: str) -> Scores:
     return scores
 
 
-def publish(record: Record, table: Path, target: Path) -> None:
+def publish(record: Record, table: Path, target: Path, anonymous: bool) -> None:
     """Real labels are not ours to hand on, so they lose their places."""
     matches = MatchTable.load(table)
+    if anonymous:
+        names = {key: numbered(getattr(matches.images, key)) for key in ("name", "group", "coil")}
+        matches = replace(matches, images=matches.images._replace(**names))
     (matches if record.dataset.simulated else matches.without_places()).save(target)

@@ -1,7 +1,7 @@
 """The verdicts on a run's test strips, and every score that follows from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BadInput, unknown
+from bench.core.privacy import numbered
 from bench.core.sequences import THRESHOLD, TILES, Strips, Verdict
 from bench.records.schema import Record
 from bench.scoring.bootstrap import Scores, bootstrap_mean
@@ -105,8 +106,9 @@ def bootstrap(table: Path, metric: str) -> Scores:
     return bootstrap_strips(StripTable.load(table))
 
 
-def publish(record: Record, table: Path, target: Path) -> None:
-    StripTable.load(table).save(target)
+def publish(record: Record, table: Path, target: Path, anonymous: bool) -> None:
+    verdicts = StripTable.load(table)
+    (replace(verdicts, groups=numbered(verdicts.groups)) if anonymous else verdicts).save(target)
 
 
 def area_under_roc(labels: NDArray[np.bool_], scores: NDArray[np.floating]) -> float | None:
