@@ -33,7 +33,7 @@ class DataFinder:
     """Boards of one data set share one reading of it."""
 
     def __init__(self, place: str | None = None, private: bool = True) -> None:
-        """`place` is where the user says that the data is. With `private`, the user's own data is found too."""
+        """`place` is where the user says that it is. With `private`, the user's own data is found too."""
         self._place, self._private = place, private
         self._found: dict[str, Any] = {}
 

@@ -139,7 +139,7 @@ def test_one_command_repeats_every_seed(tmp_path):
     for seed in (0, 1, 10):
         detector_run(tmp_path, "fpn", 0.5, seed=seed, train_seconds=30 * seed)
     (line,) = lines(tables(tmp_path, "runs")[0])
-    assert line["command"].text == "bench run --suite neu_det --models fpn --seeds 0,1,10 --device cpu"
+    assert line["command"].text == "bench run --suite neu_det --models fpn --profile quick --seeds 0,1,10 --device cpu"
     assert line["train_seconds"].value == 110
 
 

@@ -132,9 +132,10 @@ def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, e
         if not resumes or journal.reported:
             raise
         # Only the user can tell a damaged checkpoint from a passing fault, and it may hold days of work.
+        folder = workspace.checkpoints.relative_to(workspace.folder.parents[1])
         raise BadInput(
-            f"It failed while resuming from {', '.join(resumes[:3])}. If that is damaged, delete "
-            f"{workspace.checkpoints.relative_to(workspace.folder.parents[1])} in the results folder. {cause_of(error)}"
+            f"It failed while resuming from {', '.join(resumes[:3])}. "
+            f"If that is damaged, delete {folder} in the results folder. {cause_of(error)}"
         ) from error
     machine.synchronise(job.device)
     seconds = journal.seconds
