@@ -26,7 +26,7 @@ def score(
     ] = None,
     ids: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The COCO file or data.yaml that their numbers refer to."),
+        typer.Option(metavar="PATH", help="The COCO file, data.yaml or export that gives their numbers."),
     ] = None,
     record: Annotated[
         str | None, typer.Option(metavar="NAME", help="Enter them as a row of this name.")

@@ -134,7 +134,7 @@ def test_swapped_missing_and_unnamed_files_are_refused(truth, results, tmp_path)
     assert "not a COCO truth file" in refusal("score", results, "--data", results)
     assert "gone.json" in refusal("score", tmp_path / "gone.json", "--data", truth)
     assert "--suite NAME, or --data PATH" in refusal("score", results)
-    assert "classifies strips" in refusal("score", results, "--suite", "periodic")
+    assert "not about boxes" in refusal("score", results, "--suite", "periodic")
 
 
 def test_the_table_shows_each_class_with_its_interval(clean, truth, results):

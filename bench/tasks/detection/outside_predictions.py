@@ -57,7 +57,7 @@ def score_file(
         raise unknown("profile", profile, PROFILES)
     card = suite_card(suite or "custom")
     if card.task != "detection":
-        raise BadInput(f"The suite {card.name} classifies strips. Only boxes can be scored from a file.")
+        raise BadInput(f"The suite {card.name} is not about boxes, and only boxes can be scored from a file.")
     file = read_prediction_folder(path) if path.is_dir() else read_predictions(path)
     loaded, legend, source = _load(card, data, profile, keep)
     has_files = not loaded.simulated and not (legend and source)
