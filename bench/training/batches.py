@@ -10,17 +10,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.detection import Sample
+from bench.core.detection import Labels, Sample
 from bench.core.images import Image
 from bench.training.epochs import drawn_at
 from bench.training.frames import FrameStore
-from bench.training.settings import BatchSettings
+from bench.training.settings import STRIDE, BatchSettings
+from bench.training.views import PLAIN, labelled_in, sides_of
 
-STRIDE = 32
 PADDING = 114
 AUTO_CROP_RANGE = (192, 512)
 # A defect cut by the crop keeps its label while this much of it, or of the crop, is covered.
 LEAST_VISIBLE = 0.3
+# Of the crops placed on a defect, this share shows it in any view, to teach where it is not to be reported.
+ANY_VIEW_SHARE = 0.15
 
 
 class Batch(NamedTuple):
@@ -56,7 +58,7 @@ def canvas_size(samples: Sequence[Sample], settings: BatchSettings) -> tuple[int
 class Batches:
     def __init__(self, frames: FrameStore, settings: BatchSettings, seed: int, size: tuple[int, int]) -> None:
         self.frames, self.settings, self.seed, self.size = frames, settings, seed, size
-        self.samples = frames.samples
+        self.samples, self.views = frames.samples, (PLAIN, *settings.squeezed_views)
         # Most of a mill's frames are clean. Those with defects are repeated until they fill half an epoch.
         marked = [index for index, sample in enumerate(self.samples) if len(sample.boxes)]
         repeats = (len(self.samples) - len(marked) - 1) // max(1, len(marked))
@@ -71,7 +73,7 @@ class Batches:
         targets = []
         indices = self.epoch[drawn_at(step, settings.batch_size, len(self.epoch), self.seed)].tolist()
         for canvas, index in zip(images, indices, strict=True):
-            paint = self._mosaic if random.random() < mosaic else self._view
+            paint = self._mosaic if random.random() < mosaic else self._crop
             targets.append(paint(canvas, index, random))
         padded = np.zeros((len(targets), max(1, *map(len, targets)), 5), np.float32)
         padded[..., 4] = -1
@@ -92,29 +94,35 @@ class Batches:
         indices = random.permutation([index, *random.choice(self.epoch, 3)])
         return np.concatenate(
             [
-                self._view(cell, int(source), random) + np.array([left, top, left, top, 0])
+                self._crop(cell, int(source), random) + np.array([left, top, left, top, 0])
                 for (left, top, cell), source in zip(cells, indices, strict=True)
             ]
         )
 
-    def _view(self, canvas: Image, index: int, random: np.random.Generator) -> NDArray[np.floating]:
+    def _crop(self, canvas: Image, index: int, random: np.random.Generator) -> NDArray[np.floating]:
         """Fills `canvas` with part of an image, and returns rows of box and label."""
         settings, sample = self.settings, self.samples[index]
-        image, boxes = self.frames[index], sample.boxes
         size = np.array(canvas.shape[1::-1])
         scale = settings.scale * (1 + settings.scale_jitter * random.uniform(-1, 1))
         transposed = settings.transpose and random.random() < 0.5
         window = size[::-1] if transposed else size
-        corner = self._corner(sample, scale, window, random)
+        labelled = labelled_in(sides_of(sample.boxes) * settings.scale, self.views[1:], settings.longest_box)
+        view, subject = self._subject(labelled, sample.labels, random)
+        zoom = scale * np.array(self.views[view])
+        corner = _corner(sample, subject, zoom, window, random)
+        boxes, labels = sample.boxes[labelled[view]], sample.labels[labelled[view]]
 
         # `linear` and `shift` take image coordinates to the canvas's.
         mirror = np.where(settings.flips & (random.random(2) < 0.5), -1, 1)
-        linear = np.diag(scale * mirror)
+        linear = np.diag(zoom * mirror)
         shift = np.where(mirror < 0, window + corner, -corner)
         if transposed:
             linear, shift = linear[::-1], shift[::-1]
+        image, origin = self.frames[index], np.zeros(2)
+        if view:
+            image, origin = _averaged(image, corner / zoom, (corner + window) / zoom, zoom)
         # OpenCV counts from the centres of pixels, and boxes from their corners.
-        matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
+        matrix = np.column_stack([linear, shift + linear @ origin + linear.sum(axis=1) / 2 - 0.5])
         pixels = cv2.warpAffine(image, matrix, tuple(size.tolist()), borderValue=(PADDING,) * 3)
         if settings.light_jitter:
             gain, offset = settings.light_jitter * random.uniform(-1, 1, 2)
@@ -127,15 +135,49 @@ class Batches:
         sides = clipped[:, 1] - clipped[:, 0]
         whole = np.minimum(corners[:, 1] - corners[:, 0], size)
         kept = (sides > 0).all(axis=1) & (sides.prod(axis=1) >= LEAST_VISIBLE * whole.prod(axis=1))
-        return np.column_stack([clipped.reshape(-1, 4), sample.labels])[kept]
+        return np.column_stack([clipped.reshape(-1, 4), labels])[kept]
 
-    def _corner(
-        self, sample: Sample, scale: float, window: NDArray[np.int64], random: np.random.Generator
-    ) -> NDArray[np.floating]:
-        """The window's top left corner in the scaled image: whole, so that native crops are not blurred."""
-        slack = np.array([sample.width, sample.height]) * scale - window
-        low, high = np.minimum(slack, 0), np.maximum(slack, 0)
-        if len(sample.boxes) and random.random() < self.settings.defect_share:
-            box = sample.boxes[random.integers(len(sample.boxes))] * scale
-            low, high = np.sort([box[:2], box[2:] - window], axis=0).clip(low, high)
-        return (low + random.random(2) * (high - low)).round()
+    def _subject(
+        self, labelled: NDArray[np.bool_], labels: Labels, random: np.random.Generator
+    ) -> tuple[int, int | None]:
+        """A crop's view, and the defect that it is placed on, if any."""
+        views, defects = labelled.shape
+        on_defect = defects and random.random() < self.settings.defect_share
+        if views == 1:
+            return 0, int(random.integers(defects)) if on_defect else None
+        if not on_defect:
+            # The plain image has most of the pixels, and so most of the chances for a false positive.
+            return int(random.integers(views)) if random.random() < 0.5 else 0, None
+        # A view counts by its classes, or the one weld of a frame would be lost among its many pits.
+        classes = np.array([len(np.unique(labels[row])) for row in labelled])
+        view = int(random.choice(views, p=classes / classes.sum()))
+        defect = int(random.choice(np.flatnonzero(labelled[view])))
+        return int(random.integers(views)) if random.random() < ANY_VIEW_SHARE else view, defect
+
+
+def _corner(
+    sample: Sample,
+    defect: int | None,
+    zoom: NDArray[np.floating],
+    window: NDArray[np.int64],
+    random: np.random.Generator,
+) -> NDArray[np.floating]:
+    """The window's top left corner in the resized image: whole, so that native crops are not blurred."""
+    slack = np.array([sample.width, sample.height]) * zoom - window
+    low, high = np.minimum(slack, 0), np.maximum(slack, 0)
+    if defect is not None:
+        box = sample.boxes[defect].reshape(2, 2) * zoom.astype(sample.boxes.dtype)
+        low, high = np.sort([box[0], box[1] - window], axis=0).clip(low, high)
+    return (low + random.random(2) * (high - low)).round()
+
+
+def _averaged(
+    image: Image, low: NDArray[np.floating], high: NDArray[np.floating], zoom: NDArray[np.floating]
+) -> tuple[Image, NDArray[np.floating]]:
+    """A region of `image` under a box filter as long as one pixel of the view, and where its corner lies."""
+    kernel = np.maximum(1, np.round(1 / zoom)).astype(int)
+    left, top = origin = np.maximum(0, low - kernel).astype(int)
+    right, bottom = np.ceil(high + kernel).astype(int)
+    region = cv2.blur(image[top:bottom, left:right], tuple(kernel.tolist()))
+    # A filter of even length is centred half a pixel before the pixel that it writes.
+    return region, origin - (1 - kernel % 2) / 2  # type: ignore[return-value]

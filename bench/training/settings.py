@@ -1,8 +1,10 @@
 """What a card may say about training. Free of torch, so that cards are checked before any job starts."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -12,6 +14,25 @@ from pydantic import (
     PositiveInt,
 )
 
+STRIDE = 32
+AUTO_CROP = 192
+
+
+def _whole_ratio(factor: float) -> float:
+    ratio = max(factor, 1 / factor)
+    if not math.isclose(ratio, round(ratio), rel_tol=0.01):
+        raise ValueError("a view's factor is a whole number or one over a whole number, such as 2 or 0.25")
+    return float(round(ratio)) if factor >= 1 else 1 / round(ratio)
+
+
+def _squeezes(view: tuple[float, float]) -> tuple[float, float]:
+    if min(view) >= 1:
+        raise ValueError("a squeezed view needs a factor below 1")
+    return view
+
+
+Factor = Annotated[float, Field(ge=1 / 1024, le=4), AfterValidator(_whole_ratio)]
+SqueezedView = Annotated[tuple[Factor, Factor], AfterValidator(_squeezes)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -39,12 +60,19 @@ class LoopSettings(BaseModel):
 
 
 class BatchSettings(LoopSettings):
-    """How a detector's training images are cut and varied."""
+    """How a detector's training images are cut and varied.
+
+    Where nobody gives `scale`, `crop`, `squeezed_views` or `longest_box`, `data_defaults` derives it.
+    """
 
     scale: Annotated[float, Field(ge=0.05, le=8)] = 1.0
     """The model sees images enlarged by this factor, in training and prediction alike."""
     crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"
     """The side of a training crop, after scaling. 0 trains on uncut images."""
+    squeezed_views: Annotated[tuple[SqueezedView, ...], Field(max_length=16)] = ()
+    """Factors for width and height. The model also sees each image resized by these, for its long defects."""
+    longest_box: Annotated[int, Field(ge=16, le=8192)] = 160
+    """With squeezed views, a defect is learnt in those where it is at most about this long."""
     defect_share: Share = 0.75
     """Of an image with defects, this share of crops is placed on one; the rest fall anywhere."""
     flips: bool = True

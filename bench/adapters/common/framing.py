@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.squeezing import Scored, detect_in_views
 from bench.adapters.common.suppression import Found
 from bench.adapters.common.tiling import merge, tile_boxes
 from bench.core.detection import Detections
@@ -40,11 +41,12 @@ def framed(image: Image, settings: DetectorSettings) -> Tensor:
 
 
 def predict_frame(image: Image, detect: Detect, most: int, settings: DetectorSettings) -> Detections:
-    frame = framed(image, settings)
-    if settings.tile and max(frame.shape[:2]) > settings.tile:
-        found = _predict_tiles(frame, detect, most, settings)
-    else:
-        found = detect(frame[None], most)[:3]
+    def detect_in(frame: Tensor) -> Scored:
+        if settings.tile and max(frame.shape[:2]) > settings.tile:
+            return _predict_tiles(frame, detect, most, settings)
+        return detect(frame[None], most)[:3]
+
+    found = detect_in_views(framed(image, settings), detect_in, settings)
     boxes, scores, labels = (part[:most].numpy() for part in found)
     size = np.array(image.shape[1::-1] * 2, np.float32)
     scaled = np.array(scaled_size(image, settings.scale)[::-1] * 2, np.float32)
@@ -53,9 +55,7 @@ def predict_frame(image: Image, detect: Detect, most: int, settings: DetectorSet
     return Detections(boxes[~empty], scores[~empty], labels[~empty])
 
 
-def _predict_tiles(
-    frame: Tensor, detect: Detect, most: int, settings: DetectorSettings
-) -> tuple[Tensor, ...]:
+def _predict_tiles(frame: Tensor, detect: Detect, most: int, settings: DetectorSettings) -> Scored:
     tiles = tile_boxes(frame.shape[0], frame.shape[1], settings.tile, settings.tile_overlap)
     batch_size = max(1, TILE_BATCH_PIXELS // settings.tile**2)
     # Seams show a defect more than once, so more boxes go into the merge than may come out.
