@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.project import Project
+
 # Read before any test redirects it.
 REAL_DATA = os.environ.get("BENCH_DATA")
 
@@ -37,3 +39,10 @@ def reference():
     if not (folder / "expected.json").is_file():
         pytest.skip("needs the stock frameworks' predictions in a folder `reference` beside $BENCH_DATA")
     return folder
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    made = Project(tmp_path, monkeypatch)
+    yield made
+    made.close()

@@ -84,12 +84,15 @@ class Estimate:
         return SeedNoise(float(spread), len(self.seeds), len(self.seeds) - 1, float(luck))
 
     @property
+    def groups(self) -> int:
+        return self.seeds[0].groups
+
+    @property
     def too_few_groups(self) -> str:
         """Why there is no interval, or nothing."""
-        groups = self.seeds[0].groups
-        if groups >= FEWEST_GROUPS:
+        if self.groups >= FEWEST_GROUPS:
             return ""
-        return f"Too few groups to resample: this score rests on {groups}, and needs {FEWEST_GROUPS}."
+        return f"Too few groups to bootstrap: this score rests on {self.groups}, and needs {FEWEST_GROUPS}."
 
     @property
     def least_error(self) -> float:

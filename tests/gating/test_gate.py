@@ -251,3 +251,23 @@ def test_a_folder_is_no_baseline_for_itself_but_may_be_held_to_a_floor(gate):
 def test_a_limit_that_could_not_fail_is_not_counted_as_passed(gate):
     gate.both()
     assert (gate("--max-drop", 100), gate.statuses["mAP50, hard limit"]) == (0, "skipped")
+
+
+def test_the_gates_files_replace_only_its_own_and_suit_jenkins(gate, tmp_path):
+    gate.both()
+    files = "--markdown", tmp_path / "gate.md", "--junit", tmp_path / "gate.xml"
+    assert (gate(*files), gate(*files)) == (0, 0)
+    assert "skipped" not in ElementTree.parse(files[3]).getroot().attrib
+    assert tmp_path.name not in files[1].read_text().replace("\\", "")
+    (tmp_path / "labels.xml").write_text("<annotations/>")
+    for option in files[::2]:
+        assert gate(option, tmp_path / "labels.xml") == 2
+    assert (tmp_path / "labels.xml").read_text() == "<annotations/>"
+
+
+def test_the_gate_judges_the_run_that_was_asked_for_last(project):
+    verdicts = []
+    for rate in (0, 0.2, 0, 0.2):
+        project.run("--set", f"rate={rate}")
+        verdicts.append(bench("gate", "--baseline", "results", "--floor", 50).exit_code)
+    assert (verdicts, len(project.fits())) == ([1, 0, 1, 0], 2)

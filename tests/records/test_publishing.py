@@ -1,16 +1,20 @@
+import re
+
 import numpy as np
 import pytest
 import typer
 
 from bench.core.detection import Detections, Sample
 from bench.core.folders import PACKAGE
+from bench.leaderboard.rows import build_rows
 from bench.records.publishing import publish
+from bench.records.schema import DataSummary
 from bench.records.store import RECORD, read_runs
 from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
 from bench.scoring.matching import match
 from bench.scoring.metrics import summarise
 from bench.scoring.table import MatchTable
-from tests.support.made_up_runs import detector_run
+from tests.support.made_up_runs import coils, detector_run
 
 
 def test_a_published_table_loses_the_labels_places_and_nothing_else(tmp_path):
@@ -51,3 +55,33 @@ def test_nothing_is_published_from_a_folder_that_is_empty_or_damaged(tmp_path):
     with pytest.raises(typer.BadParameter, match="ssd"):
         publish(own, public)
     assert not public.exists()
+
+
+def test_the_users_names_and_paths_stay_home_and_intervals_do_not_move(tmp_path):
+    data = DataSummary(name="line2", source=str(tmp_path / "line2"))
+    run = detector_run(
+        tmp_path / "own", "fpn", 0.6, coils(), dataset=data, command=f"bench run --data {data.source}"
+    )
+    for folder, images in (("public", False), ("named", True)):
+        publish(tmp_path / "own", tmp_path / folder, images)
+        publish(tmp_path / "own", tmp_path / folder, images)
+        (copy,), _ = read_runs(tmp_path / folder)
+        table = MatchTable.load(copy.table())
+        assert [
+            any(map(re.compile("png|coil").search, column))
+            for column in (table.images.name, table.images.group, table.images.coil)
+        ] == [images] * 3
+        assert tmp_path.name not in (copy.folder / RECORD).read_text()
+        assert not copy.damaged()
+        assert build_rows([copy])[0][0].interval() == build_rows([run])[0][0].interval()
+
+
+def test_publishing_follows_no_link_and_replaces_no_run(tmp_path):
+    run, secret = (detector_run(tmp_path / folder, "fpn", 0.6) for folder in ("own", "secret"))
+    with pytest.raises(typer.BadParameter, match="no published copy"):
+        publish(tmp_path / "own", tmp_path / "own")
+    run.table().unlink()
+    run.table().symlink_to(secret.table())
+    with pytest.raises(typer.BadParameter, match="leads out"):
+        publish(tmp_path / "own", tmp_path / "public")
+    assert not (tmp_path / "public").exists()

@@ -11,7 +11,7 @@ from bench.cards.suites import suite_card
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strips.loading import load_strip_data
 from bench.records.publishing import publish
-from bench.records.scored_data import DataFinder
+from bench.records.scored_data import DataFinder, remember_place
 from bench.reporting import page
 from bench.reporting.figures.boards import diagnostics
 from bench.reporting.figures.figure import NO_PICTURES
@@ -50,6 +50,7 @@ def results(tmp_path):
     write_wide_frames(tmp_path / "frames")
     suite, source = suite_card("custom"), str(tmp_path / "frames")
     data = load_detection_data(suite, source, "quick")
+    remember_place(data.content, source)
     shared = {"dataset": summarise_data(data, source), "protocol": detection_protocol(data, suite)}
     for model, skill in (("good", 0.6), ("poor", 0.3)):
         detector_run(tmp_path / "results", model, skill, data.test, data.val, suite="custom", **shared)
@@ -79,10 +80,19 @@ def test_data_that_is_gone_or_changed_gives_no_pictures_and_says_so(results, fat
     assert not {figure.layout for figure in figures.values()} & {"gallery", "crops"}
 
 
-def test_no_images_keeps_the_users_steel_out_of_the_page(results, report):
-    for options, embedded in (([], True), (["--no-images"], False)):
+def test_the_users_steel_and_its_names_are_in_the_page_only_on_request(results, report):
+    for options, shown in (([], False), (["--images"], True), (["--no-images"], False)):
         report(results, "--html", *options)
-        assert ("data:image" in (results / "report.html").read_text("utf-8")) == embedded
+        html = (results / "report.html").read_text("utf-8")
+        assert ("data:image" in html, ".png" in html) == (shown, shown)
+        assert str(results.parent) not in html
+
+
+def test_a_path_in_a_record_is_followed_only_once_the_user_names_it(results, report, tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "another machine"))
+    for options, shown in (([], False), (["--data", tmp_path / "frames"], True)):
+        report(results, "--html", "--images", *options)
+        assert ("data:image" in (results / "report.html").read_text("utf-8")) == shown
 
 
 def test_strips_show_real_mistakes_and_the_models_own_attention(tmp_path):
@@ -115,7 +125,7 @@ def test_a_heads_losses_are_added_and_long_histories_averaged():
 
 
 def test_a_published_run_and_its_original_miss_the_same_defects(results):
-    publish(results, results / "reference")
+    publish(results, results / "reference", images=True)
     gallery = drawn(results)[1]["The same defects, as each model saw them"]
     ((_, *seen),) = gallery.items
     captions = {name: crop.caption for name, crop in zip(gallery.headings[1:], seen, strict=True)}

@@ -4,6 +4,7 @@ import pytest
 
 from bench.datasets.strips.loading import load_strip_data
 from bench.records.schema import DataSummary, Hardware, ModelSummary, Protocol, Runtime
+from tests.support.boxes import sample
 from tests.support.made_up_runs import classifier_run, coils, detector_run, failed_run, scattered
 from tests.support.report_tables import by_model, lines, notes, tables
 
@@ -139,7 +140,10 @@ def test_one_command_repeats_every_seed(tmp_path):
     for seed in (0, 1, 10):
         detector_run(tmp_path, "fpn", 0.5, seed=seed, train_seconds=30 * seed)
     (line,) = lines(tables(tmp_path, "runs")[0])
-    assert line["command"].text == "bench run --suite neu_det --models fpn --profile quick --seeds 0,1,10 --device cpu"
+    assert (
+        line["command"].text
+        == "bench run --suite neu_det --models fpn --profile quick --seeds 0,1,10 --device cpu"
+    )
     assert line["train_seconds"].value == 110
 
 
@@ -160,3 +164,12 @@ def test_the_periodic_suite_has_table_1_three_tests_and_the_counting_baseline(tm
     counting = by_model(tests)["Counting marks"]
     assert counting["accuracy_on_paper"].value == 1
     assert counting["accuracy_on_aperiodic"].value == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_class_with_too_few_groups_is_named_and_has_no_best(tmp_path):
+    samples = [sample(f"{n}.png", [(10, 10, 50, 50)], [int(n < 3)]) for n in range(40)]
+    for model, skill in (("fpn", 1), ("ssd", 0.1)):
+        detector_run(tmp_path, model, skill, samples, classes=("dent", "fray"))
+    (table,) = tables(tmp_path, "leaderboard")
+    assert "confidence interval, which needs 6: fray (3)." in table.notes[0].text
+    assert [lines(table)[0][key].best for key in ("ap50_dent", "ap50_fray")] == [True, False]

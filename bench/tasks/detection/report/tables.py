@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bench.core.text import name_key
 from bench.leaderboard.boards import Ranking
+from bench.leaderboard.statistics import FEWEST_GROUPS, Estimate
 from bench.leaderboard.wording import counted, spoken
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
@@ -84,7 +85,12 @@ def _class_sentences(view: BoardView, extra: list[str]) -> Iterator[str]:
     ]:
         yield f"{', '.join(short)}."
     yield from (f"mAP{iou} counts a box as found from IoU {float(iou) / 100:g}." for iou in extra)
-    if absent := [spoken(name) for name in headings if name not in view.entries[0].row.parts]:
+    row = view.entries[0].row
+    groups = {name: row.estimate(name).groups for name in row.parts if row.estimate(name).too_few_groups}
+    if groups:
+        few = ", ".join(f"{spoken(name)} ({count})" for name, count in groups.items())
+        yield f"Too few test groups for a confidence interval, which needs {FEWEST_GROUPS}: {few}."
+    if absent := [spoken(name) for name in headings if name not in row.parts]:
         yield f"Absent from the test split, so without an AP and left out of the mean: {', '.join(absent)}."
 
 
@@ -93,8 +99,13 @@ def _class_line(view: BoardView, entry: RowView, ranking: Ranking, extra: list[s
         cells.common_cells(view, entry, ranking)
         | {"map50": cells.estimated(entry.row.interval() if view.focus else entry.score)}
         | {key: Cell(entry.metric(key)) for key in ("map", *(f"map{iou}" for iou in extra))}
-        | {f"ap50_{name}": Cell(entry.row.estimate(name).value) for name in entry.row.parts}
+        | {f"ap50_{name}": _class_cell(entry.row.estimate(name)) for name in entry.row.parts}
     )
+
+
+def _class_cell(estimate: Estimate) -> Cell:
+    """A class that a few groups decide has no best row."""
+    return Cell(estimate.value, contends=not estimate.too_few_groups)
 
 
 def _published_lines(view: BoardView) -> list[Line]:

@@ -67,9 +67,14 @@ class DetectionView(BoardView):
         if diagnoses:
             figures += error_figures(self, series, diagnoses)
         if diagnoses and finder:
-            if not (read := image_reader(finder, self.record, tables[self.entries[0]].images.name.tolist())):
-                return [*figures, NO_PICTURES]
-            for entry, one in diagnoses.items():
-                diagnoses[entry] = Diagnosis(placed(finder, self.record, one.table), one.threshold)
-            figures += crop_figures(diagnoses, read)
+            readers = {
+                e: image_reader(finder, self.record, tables[e].images.name.tolist()) for e in diagnoses
+            }
+            drawn = {
+                entry: Diagnosis(placed(finder, self.record, one.table), one.threshold)
+                for entry, one in diagnoses.items()
+                if readers[entry]
+            }
+            read = next(filter(None, readers.values()), None)
+            figures += crop_figures(drawn, read) if read else [NO_PICTURES]
         return figures

@@ -1,0 +1,49 @@
+"""`version_1` holds small runs and their report, as commit 3e72cb9 wrote them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bench.records.store import RECORD
+from tests.support.coco_files import bench, bench_json
+
+STORED = Path(__file__).with_name("version_1")
+
+
+@pytest.fixture
+def old(project):
+    return shutil.copytree(STORED / "results", project.results)
+
+
+def test_every_field_is_kept(project, old):
+    runs = project.runs()
+    assert len(runs) == 5
+    for run in runs:
+        written = json.loads((run.folder / RECORD).read_text())
+        assert written.pop("schema_version") == 1
+        assert written.items() <= run.record.model_dump(mode="json").items()
+
+
+def test_the_report_gives_the_same_rows(old):
+    then, now = json.loads((STORED / "report.json").read_text()), bench_json("report")
+    assert len(then) == len(now) == 4
+    for before, after in zip(then, now, strict=True):
+        for key in ("low", "high"):
+            assert after.pop(key) == pytest.approx(before.pop(key), abs=1e-6)
+        assert after.pop("command").split()[:2] == before.pop("command").split()[:2]
+        assert before.items() <= after.items()
+
+
+def test_the_weights_still_predict(project, old):
+    run = project.runs()[0]
+    assert bench("predict", run.folder, "squares/images/test", "--out", "now").exit_code == 0
+    then, now = (json.loads((one / "predictions.json").read_text()) for one in (run.folder, Path("now")))
+    assert then and [box["bbox"] for box in now] == [box["bbox"] for box in then]
+
+
+def test_they_are_still_a_baseline(project, old):
+    project.run("--out", "new")
+    gated = bench_json("gate", "--baseline", old, "--results", "new", "--models", "toy")
+    assert [check["status"] for check in gated["rows"][0]["checks"]][:2] == ["passed", "passed"]

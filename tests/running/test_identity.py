@@ -1,0 +1,77 @@
+"""What makes a job train again, what only scores it again, and what costs nothing."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from bench.core.folders import PACKAGE
+from tests.support.project import result_of
+
+
+def test_a_comment_in_every_file_of_ours_trains_nothing(project, tmp_path):
+    project.run()
+    edited = tmp_path / "edited"
+    for name in ("bench", "adapters", "datasets"):
+        shutil.copytree(PACKAGE.parent / name, edited / name, ignore=shutil.ignore_patterns("*.pyc"))
+    for path in edited.rglob("*"):
+        if path.suffix in (".py", ".toml", ".yaml"):
+            path.write_text(path.read_text() + "# A comment.\n")
+
+    command = [sys.executable, "-m", "bench", *project.arguments("--seeds", "0,1")]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(edited)}, check=True)
+
+    first, second = project.records()
+    assert (len(project.fits()), first.recipe) == (2, second.recipe)
+    assert first.source_hash != second.source_hash
+    assert "numpy" in second.versions
+
+
+@pytest.mark.parametrize(
+    ("file", "addition"),
+    [("spots.toml", "extra_ious = [0.33]\n"), ("squares/labels/test/test0.txt", "0 .9 .9 .1 .1\n")],
+)
+def test_another_scoring_rule_or_test_label_only_scores(project, file, addition):
+    project.run()
+    with (project.folder / file).open("a") as changed:
+        changed.write(addition)
+    project.run()
+
+    first, second = project.records()
+    assert (project.fits(), first.training_key) == ([0], second.training_key)
+    assert first.protocol != second.protocol and first.metrics != second.metrics
+    assert list(second.evaluations) == ["val", "test"]
+
+
+@pytest.mark.parametrize(
+    ("files", "fits"), [(["matches.npz"], 1), (["matches_val.npz"], 1), (["model/threshold.json"], 2)]
+)
+def test_damaged_work_is_done_again(project, files, fits):
+    project.run()
+    (whole,) = project.runs()
+    before = result_of(whole)
+    for file in files:
+        (whole.folder / file).write_bytes((whole.folder / file).read_bytes()[:4])
+    project.run()
+
+    (mended,) = project.runs()
+    assert (len(project.fits()), result_of(mended), mended.damaged()) == (fits, before, [])
+
+
+def test_an_adapters_own_damaged_checkpoint_is_named(project):
+    project.add_model("toy", fault="raise")
+    project.run()
+    project.lift("raise")
+    (checkpoint,) = project.results.glob(".unfinished/*/checkpoints/state.json")
+    checkpoint.write_text("[4, 1")
+
+    cause = project.run().stderr
+
+    assert "state.json" in cause and str(checkpoint.parent.relative_to(project.results)) in cause
+
+
+def test_results_never_go_into_the_data_set(project):
+    assert "inside the data set" in project.run("--out", "squares/results").stderr
+    assert not (project.folder / "squares/results").exists()
