@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, field_validator
 
 from bench.cards.toml import read_card
 from bench.core.folders import shipped
 from bench.core.text import name_key
 
 CARD_FILE = "dataset.toml"
-Format = Literal["voc", "coco", "yolo", "labelme", "csv", "cvat", "label_studio", "deeppcb"]
+Format = Literal["voc", "coco", "yolo", "labelme", "csv", "cvat", "label_studio", "deeppcb", "mask"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -60,13 +60,22 @@ class DatasetCard(BaseModel):
     unlabelled: Literal["clean", "skip"] | None = None
     first_pixel: Literal[0, 1] | None = None
     """Where the coordinates in VOC and CSV labels start."""
+    run_order: Literal["columns", "rows"] | None = None
+    """The way in which a table's run lengths go through the image."""
+
+    _written: tuple[Path, dict[str, Any]] | None = PrivateAttr(None)
+
+    @property
+    def written(self) -> tuple[Path, dict[str, Any]] | None:
+        """The user's own card, and the keys that it sets."""
+        return self._written
 
     @field_validator("path", "split")
     @classmethod
     def _beside_card(cls, path: Path, info: ValidationInfo) -> Path:
         return (info.context or {}).get("folder", Path()) / path.expanduser()
 
-    @field_validator("format", "unlabelled", mode="before")
+    @field_validator("format", "unlabelled", "run_order", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
@@ -75,6 +84,18 @@ class DatasetCard(BaseModel):
     @classmethod
     def _square_pixels(cls, value: Any) -> Any:
         return value if isinstance(value, list | tuple) else (value, value)
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _no_stray_keys(cls, classes: Any) -> Any:
+        """In TOML, every key below [classes] belongs to it. A class may well be named `split` or `note`."""
+        for key, value in classes.items() if isinstance(classes, dict) else ():
+            spellings = isinstance(value, list) and all(isinstance(entry, str) for entry in value)
+            if key.lower() == "ignore" or (key in cls.model_fields and not spellings):
+                raise ValueError(
+                    f"`{key}` stands below [classes], where it is read as a class. Move it above"
+                )
+        return classes
 
     @field_validator("classes")
     @classmethod
@@ -115,11 +136,16 @@ class DatasetCard(BaseModel):
         }
         for name, aliases in self.classes.items():
             classes[name] = classes.get(name, []) + aliases
-        return base.model_copy(update=own | {"classes": classes})
+        card = base.model_copy(update=own | {"classes": classes})
+        card._written = self._written or base._written
+        return card
 
 
 def dataset_card(path: Path, name: str | None = None) -> DatasetCard:
-    return read_card(path, DatasetCard, name=name or path.stem)
+    card = read_card(path, DatasetCard, name=name or path.stem)
+    if not path.is_relative_to(shipped("datasets")):
+        card._written = path, card.model_dump(exclude_unset=True)
+    return card
 
 
 def dataset_card_files() -> dict[str, Path]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bench.datasets.checks.data_check import Check
 
 MOST_OF_A_KIND = 5
+MOST_FILES_NAMED = 3
 
 app = typer.Typer(help="Check a data set, or download a named one.", no_args_is_help=True)
 
@@ -89,6 +90,9 @@ def _print_counts(found: "Check") -> None:
         f"{summary['name']}: {summary['images']:,} images ({summary['clean_images']:,} clean; {pixels}), "
         f"{summary['boxes']:,} boxes, {summary['format']} labels"
     )
+    for purpose, files in summary["used"].items():
+        more = f" and {len(files) - MOST_FILES_NAMED:,} more" if len(files) > MOST_FILES_NAMED else ""
+        typer.echo(f"Used as {purpose}: {', '.join(files[:MOST_FILES_NAMED])}{more}")
     typer.echo(f"Split: {split.origin}; {summary['groups']:,} groups" if split else "Split: not made yet")
     if found.overlaps is None:
         typer.echo("Overlapping crops: not searched for (add --overlaps)\n")

@@ -124,7 +124,7 @@ def _workbook_sheets(path: Path) -> dict[str, list[list[str]]]:
     texts = {}
     for sheet in sheets:
         rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
         texts[sheet.name] = rows

@@ -1,11 +1,12 @@
 """What `bench data check` finds out. It keeps no split, so a card added afterwards still counts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
+from bench.core.text import printable
 from bench.datasets.checks.split_checks import check_split
 from bench.datasets.locating import SIMULATOR, locate
 from bench.datasets.reading.labelled_images import Reading, read_dataset
@@ -28,6 +29,15 @@ class Check:
         counts = Counter(name for item in items for name, _ in item.boxes)
         return {name: counts[name] for name in self.reading.classes}
 
+    def used_files(self) -> dict[str, list[str]]:
+        """By what each was used for: labels, class names, split or card."""
+        files = defaultdict(list)
+        for file, purpose in sorted(self.reading.used.items()):
+            files[purpose].append(printable(file))
+        if written := self.reading.card.written:
+            files.setdefault("card", [printable(str(written[0]))])
+        return dict(sorted(files.items()))
+
     def as_json(self) -> dict[str, Any]:
         reading, split, items = self.reading, self.split, self.reading.items
         return {
@@ -43,6 +53,7 @@ class Check:
             "splits": split and {part: split.parts.count(part) for part in SPLITS},
             "split_origin": split and split.origin,
             "groups": split and len(set(split.groups)),
+            "used": self.used_files(),
             "problems": [problem._asdict() for kind in reading.problems.by_kind() for problem in kind],
             "overlaps": self._pairs(faint=False),
             "faint_overlaps": self._pairs(faint=True),

@@ -65,7 +65,8 @@ def _fault(annotation: Annotation, facts: Facts) -> tuple[str, str] | None:
     if len(annotation.boxes) > MOST_BOXES:
         return "too_many_boxes", f"{len(annotation.boxes):,} boxes in one image; the limit is {MOST_BOXES:,}."
     sizes = [(facts.width, facts.height)] + [(facts.height, facts.width)] * (facts.orientation in SIDEWAYS)
-    if annotation.size and annotation.boxes and annotation.size not in sizes and not annotation.fractions:
+    placed = annotation.boxes or annotation.format == "mask"
+    if annotation.size and placed and annotation.size not in sizes and not annotation.fractions:
         width, height = annotation.size
         return "size_mismatch", (
             f"it states a size of {width:g}x{height:g}, but the image is {facts.width}x{facts.height}, so "

@@ -1,11 +1,10 @@
 """Reading a folder into labelled images, whatever its format and layout, with every problem found."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from bench.cards.datasets import DatasetCard, dataset_card
 from bench.core.errors import BadInput
@@ -13,16 +12,24 @@ from bench.core.folders import shipped
 from bench.core.hashing import hash_value
 from bench.core.images import Image, read_image
 from bench.core.text import printable
-from bench.datasets.locating import Location, is_frozen, list_location, recognised_card, report_misplaced
+from bench.datasets.locating import Location, is_frozen, list_location, recognised_card
 from bench.datasets.problems import Problems
+from bench.datasets.reading.accounting import report_unused_files, report_unused_keys
+from bench.datasets.reading.bit_depth import frames_on_another_scale, shared_window
 from bench.datasets.reading.boxes import Labelled, settle_boxes
 from bench.datasets.reading.class_names import in_order, resolve_classes
+from bench.datasets.reading.clean_images import Evidence
 from bench.datasets.reading.formats.annotation import Annotation
 from bench.datasets.reading.formats.discovery import read_labels
+from bench.datasets.reading.formats.mask_images import find_masks
+from bench.datasets.reading.formats.run_table import runs_to_boxes
+from bench.datasets.reading.formats.yolo import data_yamls
 from bench.datasets.reading.image_facts import Facts, image_facts
 from bench.datasets.reading.listing import Finder, Listing, base_name, original_stem, stem
-from bench.datasets.reading.pairing import clean_images, pair, unlabelled_images
+from bench.datasets.reading.pairing import pair
+from bench.datasets.reading.tool_output import without_tool_output
 from bench.datasets.splits.declared_splits import given_splits, listed_splits, tabled_splits
+from bench.datasets.splits.part_names import is_split_table, split_named
 
 RARE_COLOUR = 0.05
 
@@ -47,6 +54,8 @@ class Reading:
     problems: Problems
     copy_of: DatasetCard | None = None
     """The named set that has the same images and labels."""
+    used: dict[str, str] = field(default_factory=dict)
+    """What each file other than the images is used for."""
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -66,7 +75,7 @@ class Reading:
         ranges = [item.facts.intensities for item in self.items if item.facts.intensities]
         if not ranges:
             return None
-        return self.card.window or (float(np.min(ranges)), float(np.max(ranges)))
+        return self.card.window or shared_window(ranges)
 
     @cached_property
     def content(self) -> str:
@@ -90,43 +99,94 @@ def read_dataset(location: Location) -> Reading:
     if not location.card.has_boxes:
         raise BadInput(f"{location.card.name} has no boxes to check, or to train and score detectors on.")
     problems = Problems()
-    listing = list_location(location)
+    listing = without_tool_output(list_location(location), problems)
+    masks = find_masks(listing)
+    listing = replace(listing, images=[image for image in listing.images if image not in masks.facts])
     card = recognised_card(location.card, listing)
-    report_misplaced(card, listing, problems)
     finder = Finder(listing.images)
-    annotations = read_labels(listing, finder, card, problems)
+    annotations, marked_elsewhere = read_labels(listing, masks, finder, card, problems)
     labels = pair(annotations, listing, finder, problems)
-    if not labels:
-        cause = (problems.errors or [p for p in problems if p.kind == "orphan_label"])[0].message
-        raise BadInput(
-            f"No label in {listing.root} is for one of its {len(listing.images):,} images. {cause}"
-        )
+    _require_labels(listing, labels, problems)
     label_format = annotations[0].format
     if label_format == "deeppcb":
         for image, (annotation, *_) in labels.items():
             finder.also_known_as(stem(annotation.source), image)
     listed = listed_splits(listing, finder, {annotation.source for annotation in annotations}, problems)
     tabled, groups = tabled_splits(listing, finder, None if is_frozen(card) else card.split, problems)
-    unlabelled = unlabelled_images(listing, labels, listed | tabled, card, problems)
+    _use_card_and_splits(listing, card)
+
+    evidence = Evidence(listing, card, labels, marked_elsewhere, problems)
+    unlabelled = evidence.unlabelled_images(listed | tabled)
     facts = image_facts(listing.root, [*labels, *unlabelled], problems)
-    labels |= {image: [] for image in clean_images(listing, labels, unlabelled, facts, problems)}
-    facts = {image: facts[image] for image in labels if image in facts}
-    splits = given_splits(listing, finder, labels, listed, problems, tabled)
-    classes = _classes(listing, [a for image in facts for a in labels[image]], card, problems)
-    taken = Counter(map(base_name, facts))
+    for image in () if card.window else frames_on_another_scale(facts, listing.show, problems):
+        del facts[image]
+    readable = [(annotation, facts[image]) for image in facts for annotation in labels.get(image, ())]
+    runs_to_boxes(listing, readable, card, problems)
+    classes = _classes(listing, [annotation for annotation, _ in readable], card, problems)
+    boxes = {i: _boxes(listing, i, labels.get(i, []), facts[i], classes, problems) for i in facts}
+    known = {
+        image: labels.get(image, []) for image in evidence.known_images(boxes, facts, classes, unlabelled)
+    }
+    _require_labels(listing, known, problems)
+
+    splits = given_splits(listing, finder, known, listed, problems, tabled)
+    if label_format == "mask" and not tabled:
+        splits = _unless_for_anomalies(listing, splits, boxes, problems)
+    taken = Counter(map(base_name, known))
     items = [
         Item(
             file=image,
             name=printable(base_name(image) if taken[base_name(image)] == 1 else image),
             facts=facts[image],
-            boxes=_boxes(listing, image, labels[image], facts[image], classes, problems),
+            boxes=boxes[image],
             split=splits.get(image),
-            group=groups.get(image) or next((annotation.group for annotation in labels[image]), ""),
+            group=groups.get(image) or next((annotation.group for annotation in own), ""),
         )
-        for image in facts
+        for image, own in known.items()
     ]
     items.sort(key=lambda item: (original_stem(item.file), item.facts.pixels, item.boxes, item.file))
-    return _recognise(Reading(listing.root, card, label_format, items, problems))
+    reading = Reading(listing.root, card, label_format, items, problems, used=listing.used)
+    spellings = {name for entry in annotations for name in (*entry.tags, *(box.name for box in entry.boxes))}
+    report_unused_files(listing, problems)
+    report_unused_keys(card, label_format, spellings, bool(reading.window), bool(reading.in_colour), problems)
+    return _recognise(reading)
+
+
+def _require_labels(listing: Listing, labels: dict[str, list[Annotation]], problems: Problems) -> None:
+    if not any(labels.values()):
+        telling = [p for p in problems if p.kind in ("orphan_label", "unknown_image")]
+        cause = next((problem.message for problem in (*problems.errors, *telling, *problems)), "")
+        raise BadInput(
+            f"No label in {listing.root} is of use for one of its {len(listing.images):,} images. {cause}"
+        )
+
+
+def _use_card_and_splits(listing: Listing, card: DatasetCard) -> None:
+    named = [(card.written and card.written[0], "card"), (card.split, "split")]
+    for path, purpose in named:
+        if path and (inside := path.parent.resolve()).is_relative_to(root := listing.root.resolve()):
+            listing.use((inside / path.name).relative_to(root).as_posix(), purpose)
+    for file in listing.ending(".txt"):
+        if split_named(stem(file)):
+            listing.use(file)
+    if not card.split or is_frozen(card):
+        for file in list(filter(is_split_table, listing.ending(".csv", ".tsv")))[:1]:
+            listing.use(file)
+    with suppress(BadInput):
+        for file in data_yamls(listing):
+            listing.use(file)
+
+
+def _unless_for_anomalies(
+    listing: Listing, splits: dict[str, str], boxes: dict[str, list[Labelled]], problems: Problems
+) -> dict[str, str]:
+    """MVTec's layout trains on clean images alone, from which no detector can learn."""
+    training = [image for image, part in splits.items() if part == "train"]
+    if not training or any(boxes[image] for image in training):
+        return splits
+    message = "its training part is all clean, as for anomaly detection, so a split for detectors is made."
+    problems.warn("split_overruled", f"{listing.root}: {message}")
+    return {}
 
 
 def _recognise(reading: Reading) -> Reading:

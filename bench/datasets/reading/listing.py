@@ -10,6 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
@@ -22,11 +23,19 @@ MOST_FILES = 2_000_000
 LABEL_SUFFIXES = frozenset(
     {".xml", ".json", ".txt", ".yaml", ".yml", ".names", ".labels", ".toml", *TABLE_SUFFIXES}
 )
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
+UNREAD_SUFFIXES = frozenset(
+    {".jsonl", ".ndjson", ".geojson", ".npy", ".npz", ".mat", ".pkl", ".parquet", ".tfrecord", ".record"}
+    | {".xlsb", ".numbers", ".gif", ".heic", ".avif", ".jp2", *ARCHIVE_SUFFIXES}
+)
+"""Labels and images in formats that are not read."""
 KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
 CLUTTER = (".", "__MACOSX", "~$", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
 MOST_NAMESAKES_COMPARED = 8
 ROBOFLOW_NAME = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]+", re.IGNORECASE)
 LABEL_STUDIO_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(.+)")
+# Eight digits may as well be a date, so they are taken for an upload's prefix only when nothing else fits.
+UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,10 @@ class Listing:
     images: list[str]
     others: list[str]
     """Files that may hold labels, class names, splits or a card."""
+    label_like: list[str] = field(default_factory=list)
+    """Every file that must be accounted for, even where one label file was chosen."""
+    set_aside: set[str] = field(default_factory=set)
+    """Unused files that were read, and so hide no label: predictions, or labels in another format."""
     used: dict[str, str] = field(default_factory=dict)
     """What each file that was read is used for."""
 
@@ -47,9 +60,17 @@ class Listing:
     def show(self, file: str, place: str = "") -> str:
         return f"{self.root / file}, {place}" if place else str(self.root / file)
 
+    def files_named(self, messages: Iterable[str]) -> set[str]:
+        """The files that problems begin with, as `show` wrote them."""
+        start, known, files = self.show("x")[:-1], set(self.label_like), set()
+        for rest in (message.removeprefix(start) for message in messages if message.startswith(start)):
+            names = [rest[: end.start()] for end in re.finditer("[,:] ", rest)] or [rest]
+            files.add(next(filter(known.__contains__, names), names[0]))
+        return files
+
 
 def list_files(root: Path) -> Listing:
-    images, others = [], []
+    images, others, unread = [], [], []
     pending: list[tuple[str, tuple[str, ...]]] = [("", ())]
     count = 0
     while pending:
@@ -72,7 +93,9 @@ def list_files(root: Path) -> Listing:
                 images.append(folder + entry.name)
             elif suffix(entry.name) in LABEL_SUFFIXES and entry.is_file():
                 others.append(folder + entry.name)
-    return Listing(root, sorted(images), sorted(others))
+            elif suffix(entry.name) in UNREAD_SUFFIXES | LABEL_SUFFIXES:
+                unread.append(folder + entry.name)
+    return Listing(root, sorted(images), sorted(others), sorted(others + unread))
 
 
 def base_name(file: str) -> str:
@@ -159,7 +182,36 @@ class Finder:
     def _renamed(self, reference: str) -> list[str]:
         """One side has a tool's hash in its name. Two different hashes are two different images."""
         as_written, original = fold(stem(reference)), fold(original_stem(reference))
-        return self._by_original.get(as_written) or self._by_stem.get(original, [])
+        if files := self._by_original.get(as_written) or self._by_stem.get(original):
+            return files
+        if not UPLOAD_PREFIX.match(as_written):
+            return self._uploads.get(_as_uploaded(as_written), [])
+        name = as_written
+        while prefix := UPLOAD_PREFIX.match(name):
+            name = name[prefix.end() :]
+            if files := self._by_stem.get(name) or self._by_uploaded_name.get(name):
+                return files
+        return []
+
+    @cached_property
+    def _by_uploaded_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name, files in self._by_stem.items():
+            index[_as_uploaded(name)] += files
+        return index
+
+    @cached_property
+    def _uploads(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name, files in self._by_stem.items():
+            if prefix := UPLOAD_PREFIX.match(name):
+                index[name[prefix.end() :]] += files
+        return index
+
+
+def _as_uploaded(name: str) -> str:
+    """Label Studio stores 'coil 7 (1)' as 'coil_7_1'."""
+    return re.sub(r"[^-\w.]", "", name.strip().replace(" ", "_"))
 
 
 def _likeness(file: str, reference: str, near: str) -> tuple[int, int, bool, bool, bool, int]:

@@ -1,4 +1,4 @@
-"""A CSV with a box on each row. A row with an image and no box marks a clean image."""
+"""A table with a box on each row. A row with an image and no box marks a clean image."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,13 +14,14 @@ from bench.datasets.reading.formats.annotation import (
     Corners,
     bad_label,
     class_name,
+    means_clean,
     stated_size,
 )
-from bench.datasets.reading.listing import Listing, stem
+from bench.datasets.reading.formats.run_table import IMAGE_AND_CLASS, RUNS, read_run_table
+from bench.datasets.reading.listing import Listing, base_name, stem
 
 IMAGE = ("filename", "file", "image_name", "image_path", "image_file", "path", "img", "image_id", "frame")
 CLASS = ("class_name", "label", "label_name", "category", "category_name", "defect", "defect_type", "name")
-NO_DEFECT = ("clean", "none", "background", "ok", "good", "normal", "negative", "no_defect", "defect_free")
 # No box in pixels ends this near the corner of every image.
 LARGEST_FRACTION = 1.5
 NOT_USED = "The file is not used."
@@ -46,6 +47,17 @@ OPTIONAL = COORDINATES | {
 }
 
 
+class HoldsPredictions(BadInput):
+    """The table is laid out as labels are, and holds none."""
+
+
+def report_unused_columns(table: Table, problems: Problems, also: Iterable[str] = ()) -> None:
+    """`also` are columns that were asked for, and then not needed."""
+    needless = [f"the column '{table.headings[name]}'" for name in also if any(table.text(name))]
+    for part in (*table.unused, *needless):
+        problems.warn("unused_column", f"{table.path}: {part} is not used.")
+
+
 def read_box_tables(
     listing: Listing, files: Iterable[str], first_pixel: int, problems: Problems
 ) -> list[Annotation]:
@@ -54,7 +66,10 @@ def read_box_tables(
     for file in files:
         with problems.collecting("bad_label"):
             try:
-                annotations += _read(listing, file, first_pixel, problems)
+                annotations += _read_either(listing, file, first_pixel, problems)
+            except HoldsPredictions as error:
+                listing.set_aside.add(file)
+                problems.warn("unused_labels", f"{error} {NOT_USED}")
             except MissingColumns as error:
                 unread[file] = str(error)
     labelled = {stem(annotation.references[0]) for annotation in annotations}
@@ -80,15 +95,36 @@ def _has_scores(table: Table) -> bool:
     return len(set(table.text("score")) - {""}) > 1
 
 
-def _read(listing: Listing, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
-    table = read_table(listing.root / file, REQUIRED, OPTIONAL)
+def _read_either(listing: Listing, file: str, first_pixel: int, problems: Problems) -> list[Annotation]:
+    """As boxes or, failing that, as run lengths."""
+    try:
+        table = read_table(listing.root / file, REQUIRED, OPTIONAL)
+        box_columns(table)
+    except MissingColumns as no_boxes:
+        optional = {**REQUIRED, "image_and_class": IMAGE_AND_CLASS} | {
+            n: OPTIONAL[n] for n in ("split", "group", "score")
+        }
+        try:
+            table = read_table(listing.root / file, {"runs": RUNS}, optional)
+        except MissingColumns:
+            raise no_boxes from None
+        if "image" not in table and "image_and_class" not in table:
+            raise MissingColumns(f"{table.path}: run lengths need a column 'ImageId' or 'image'.") from None
+    if _has_scores(table) or "submission" in base_name(file).lower():
+        raise HoldsPredictions(f"{table.path}: it has scores or is a submission, so it holds predictions.")
+    if "runs" not in table:
+        return list(_read_boxes(table, file, first_pixel, problems))
+    report_unused_columns(table, problems)
+    return read_run_table(table, file, problems)
+
+
+def _read_boxes(table: Table, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
     columns = box_columns(table)
-    if _has_scores(table):
-        raise MissingColumns(f"{table.path}: it has scores, so it holds predictions, not true boxes.")
     sizes = [
         f"image_{side}" if f"image_{side}" in table or side in columns else side
         for side in ("width", "height")
     ]
+    report_unused_columns(table, problems, sorted(COORDINATES.keys() - {*columns, *sizes}))
     widths, heights = map(table.text, sizes)
     names, splits, groups = table.text("class"), table.text("split"), table.text("group")
     annotations: dict[tuple[str, str], Annotation] = {}
@@ -110,16 +146,23 @@ def _read(listing: Listing, file: str, first_pixel: int, problems: Problems) -> 
                 except ValueError as error:
                     raise bad_label(table.where(row), error) from None
                 annotations[key].boxes.append(Box(name, _corners(table, columns, row), place))
-            elif names[row] and names[row].lower() not in NO_DEFECT:
+            elif names[row] and not means_clean(names[row]):
                 raise BadInput(
                     f"{table.where(row)}: '{names[row]}' has no box. Leave it blank for a clean image."
                 )
-    corners = [value for entry in annotations.values() for box in entry.boxes for value in box.corners]
-    fractions = bool(corners) and max(corners) < LARGEST_FRACTION
+    fractions = _are_fractions(table, [box.corners for entry in annotations.values() for box in entry.boxes])
     for annotation in annotations.values():
         annotation.fractions = fractions
         annotation.first_pixel = first_pixel if "xmax" in columns and not fractions else 0
         yield annotation
+
+
+def _are_fractions(table: Table, boxes: list[Corners]) -> bool:
+    if boxes and max(map(max, boxes)) < LARGEST_FRACTION and min(map(min, boxes)) < 1:
+        return True
+    if boxes and all(0 < x2 - x1 < 1 and 0 < y2 - y1 < 1 for x1, y1, x2, y2 in boxes):
+        raise BadInput(f"{table.path}: every box is smaller than a pixel. Remove any thousands marks.")
+    return False
 
 
 def box_columns(table: Table) -> tuple[str, str, str, str]:

@@ -13,12 +13,14 @@ from bench.datasets.reading.formats.annotation import (
     Box,
     Corners,
     bad_label,
-    bounds,
     class_name,
+    line_bounds,
     number,
     stated_size,
     turned_bounds,
 )
+from bench.datasets.reading.formats.label_studio import NOT_ANNOTATED, is_by_label_studio
+from bench.datasets.reading.masks.run_lengths import coco_boxes
 
 Id = int | str
 
@@ -46,7 +48,11 @@ def coco_id(value: object) -> Id:
     raise ValueError(f"{str(value)[:40]!r} is not an id")
 
 
-def read_coco(document: dict[str, Any], path: Path, file: str, problems: Problems) -> Coco:
+def read_coco(
+    document: dict[str, Any], path: Path, file: str, problems: Problems, split_masks: bool = False
+) -> Coco:
+    """With `split_masks`, each connected region of a run-length mask is a box, whatever its `bbox` says."""
+    unseen = NOT_ANNOTATED if is_by_label_studio(document) else ""
     coco = Coco({}, {})
     for place, category in _entries(document, "categories", path):
         try:
@@ -58,18 +64,20 @@ def read_coco(document: dict[str, Any], path: Path, file: str, problems: Problem
     for place, image in _entries(document, "images", path):
         try:
             size = stated_size(image.get("width"), image.get("height"))
-            annotation = Annotation("coco", file, [str(image["file_name"])], size=size, place=place)
+            annotation = Annotation(
+                "coco", file, [str(image["file_name"])], size=size, place=place, unseen=unseen
+            )
             if coco.images.setdefault(coco_id(image["id"]), annotation).references != annotation.references:
                 raise ValueError("another image has the same id")
         except MALFORMED as error:
             raise bad_label(f"{path}, {place}", error) from None
     for place, entry in _entries(document, "annotations", path):
         try:
-            _add_box(coco, entry, place)
+            _add_boxes(coco, entry, place, split_masks)
         except MALFORMED as error:
             problems.error("bad_label", str(bad_label(f"{path}, {place}", error)))
         else:
-            if entry.get("iscrowd") in (1, "1"):
+            if entry.get("iscrowd") in (1, "1") and not (split_masks and _has_mask(entry)):
                 problems.warn(
                     "crowd_box", f"{path}, {place}: `iscrowd` is set. It counts as an ordinary box."
                 )
@@ -83,19 +91,30 @@ def _entries(document: dict[str, Any], key: str, path: Path) -> Iterator[tuple[s
     return ((f"{key}[{index}]", entry) for index, entry in enumerate(entries))
 
 
-def _add_box(coco: Coco, entry: dict[str, Any], place: str) -> None:
+def _has_mask(entry: dict[str, Any]) -> bool:
+    return isinstance(entry.get("segmentation"), dict) and bool(entry["segmentation"].get("counts"))
+
+
+def _add_boxes(coco: Coco, entry: dict[str, Any], place: str, split_masks: bool) -> None:
     image, category = coco_id(entry["image_id"]), coco_id(entry["category_id"])
     if image not in coco.images:
         raise ValueError(f"no image has the id {image}")
     if category not in coco.categories:
         raise ValueError(f"no category has the id {category}")
-    coco.images[image].boxes.append(Box(coco.categories[category], _corners(entry), place))
+    annotation, boxes = coco.images[image], []
+    if _has_mask(entry) and (split_masks or not entry.get("bbox")):
+        boxes, size = coco_boxes(entry["segmentation"])
+        if annotation.size not in (None, size):
+            raise ValueError(f"its mask is {size[0]}x{size[1]}, unlike its image. `size` is [height, width]")
+        annotation.size = size
+        boxes = boxes or ([] if entry.get("bbox") else [(0, 0, 0, 0)])
+    annotation.boxes += [Box(coco.categories[category], box, place) for box in boxes or [_corners(entry)]]
 
 
 def _corners(entry: dict[str, Any]) -> Corners:
     if not entry.get("bbox") and isinstance(polygons := entry.get("segmentation"), list) and polygons:
         values = [number(value, "a point") for polygon in polygons for value in polygon]
-        return bounds(values[:-1:2], values[1::2])
+        return line_bounds(values[:-1:2], values[1::2])
     if not isinstance(entry["bbox"], list) or len(entry["bbox"]) != 4:
         raise ValueError("bbox must be [x, y, width, height]")
     x, y, width, height = (number(value, "a value of bbox") for value in entry["bbox"])

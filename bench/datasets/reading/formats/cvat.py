@@ -9,13 +9,16 @@ from bench.datasets.reading.formats.annotation import (
     Box,
     Corners,
     bad_label,
-    bounds,
     class_name,
+    ellipse_bounds,
+    join_parts,
+    line_bounds,
     number,
     stated_size,
     turned_bounds,
 )
 from bench.datasets.reading.listing import Listing
+from bench.datasets.reading.masks.run_lengths import cvat_boxes
 
 
 def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) -> Iterator[Annotation]:
@@ -25,30 +28,38 @@ def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) ->
         name, subset = image.get("name", ""), image.get("subset", "")
         size = stated_size(image.get("width"), image.get("height"))
         annotation = Annotation("cvat", file, [name], size=size, split=subset)
+        parts = []
         for index, shape in enumerate(image, 1):
-            if shape.tag == "tag":
-                continue
-            place = f"shape {index} of {name}"
+            place, group = f"shape {index} of {name}", shape.get("group_id", "0")
             try:
-                annotation.boxes.append(Box(class_name(shape.get("label")), _corners(shape), place))
+                label = class_name(shape.get("label"))
+                if shape.tag == "tag":
+                    annotation.tags.append(label)
+                else:
+                    parts += [
+                        (None if group == "0" else group, Box(label, box, place)) for box in _boxes(shape)
+                    ]
             except ValueError as error:
                 problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+        annotation.boxes = join_parts(parts)
         yield annotation
 
 
-def _corners(shape: Element) -> Corners:
+def _boxes(shape: Element) -> list[Corners]:
     def numbers(*keys: str) -> list[float]:
         return [number(shape.get(key), key) for key in keys]
 
     if shape.tag in ("polygon", "polyline", "points"):
         values = [number(value, "a point") for value in shape.get("points", "").replace(";", ",").split(",")]
-        return bounds(values[:-1:2], values[1::2])
+        return [line_bounds(values[:-1:2], values[1::2])]
     if shape.tag == "mask":
-        x, y, width, height = numbers("left", "top", "width", "height")
-        return x, y, x + width, y + height
+        left, top, width, height = map(int, numbers("left", "top", "width", "height"))
+        runs = shape.get("rle", f"0, {width * height}")
+        return cvat_boxes(runs, left, top, width, height) or [(0, 0, 0, 0)]
     if shape.tag == "ellipse":
-        x, y, across, down = numbers("cx", "cy", "rx", "ry")
-        x1, y1, x2, y2 = x - across, y - down, x + across, y + down
-    else:
-        x1, y1, x2, y2 = numbers("xtl", "ytl", "xbr", "ybr")
-    return turned_bounds((x1, y1, x2, y2), shape.get("rotation"))
+        x, y, x_radius, y_radius = numbers("cx", "cy", "rx", "ry")
+        return [ellipse_bounds(x, y, x_radius, y_radius, shape.get("rotation"))]
+    if shape.tag != "box":
+        raise ValueError(f"a {shape.tag} cannot be read. Redraw it as a box, polygon or mask")
+    x1, y1, x2, y2 = numbers("xtl", "ytl", "xbr", "ybr")
+    return [turned_bounds((x1, y1, x2, y2), shape.get("rotation"))]

@@ -1,15 +1,18 @@
 """Finding out which format a folder's labels are in, by their content."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from bench.cards.datasets import DatasetCard, Format
 from bench.core.errors import BadInput
+from bench.core.tables import TABLE_SUFFIXES
 from bench.core.text import read_bytes
 from bench.datasets.problems import Problems
-from bench.datasets.reading.formats.annotation import Annotation
+from bench.datasets.reading.accounting import may_hold_labels, unused_files
+from bench.datasets.reading.formats.annotation import Annotation, means_clean
 from bench.datasets.reading.formats.box_table import NOT_USED, read_box_tables
 from bench.datasets.reading.formats.coco import is_coco, read_coco
 from bench.datasets.reading.formats.cvat import read_cvat
@@ -17,15 +20,25 @@ from bench.datasets.reading.formats.deeppcb import read_deeppcb
 from bench.datasets.reading.formats.documents import parse_json, parse_xml
 from bench.datasets.reading.formats.label_studio import is_label_studio, read_label_studio
 from bench.datasets.reading.formats.labelme import is_labelme, read_labelme
+from bench.datasets.reading.formats.mask_images import Masks, read_masks
 from bench.datasets.reading.formats.voc import likely_first_pixel, read_voc
-from bench.datasets.reading.formats.yolo import read_yolo
-from bench.datasets.reading.listing import Finder, Listing
+from bench.datasets.reading.formats.yolo import name_lists, read_yolo
+from bench.datasets.reading.listing import Finder, Listing, base_name, stem
 from bench.datasets.splits.part_names import is_split_table
 
 Reader = Callable[[Problems], Iterable[Annotation]]
+LABEL_STUDIO_BRUSH = re.compile(r"task-\d+-annotation-\d+-by-")
 
 
-def read_labels(listing: Listing, finder: Finder, card: DatasetCard, problems: Problems) -> list[Annotation]:
+class Labels(NamedTuple):
+    annotations: list[Annotation]
+    marked_elsewhere: dict[str, str]
+    """Images that have a defect in a format that is not used, and the file that says so."""
+
+
+def read_labels(
+    listing: Listing, masks: Masks, finder: Finder, card: DatasetCard, problems: Problems
+) -> Labels:
     """The labels in the card's format, else in the one that covers the most images."""
     numbered = any(alias.isdecimal() for aliases in card.classes.values() for alias in aliases)
     readers: dict[tuple[Format, ...], Reader] = {
@@ -34,46 +47,78 @@ def read_labels(listing: Listing, finder: Finder, card: DatasetCard, problems: P
         ("yolo",): partial(read_yolo, listing, finder, numbered),
         ("csv",): partial(_read_tables, listing, card),
         ("deeppcb",): partial(read_deeppcb, listing),
+        ("mask",): partial(read_masks, listing, masks, card),
     }
     found: dict[Format, list[Annotation]] = defaultdict(list)
-    faults = {formats: Problems() for formats in readers if card.format in (None, *formats)}
+    faults = {formats: Problems() for formats in readers}
     for formats, own in faults.items():
         with own.collecting("bad_label"):
             for annotation in readers[formats](own):
-                if card.format in (None, annotation.format):
-                    found[annotation.format].append(annotation)
-    if not found:
-        raise _no_labels(listing, card, [problem.message for own in faults.values() for problem in own])
-    chosen = _fullest(listing, found, finder, problems)
+                found[annotation.format].append(annotation)
+    one_file = card.path is not None and card.path.is_file()
+    usable = [name for name in get_args(Format) if name in found and card.format in (None, name)]
+    if not (usable := [name for name in usable if name != "mask" or not one_file]):
+        causes = [p for formats, own in faults.items() if card.format in (None, *formats) for p in own]
+        raise _no_labels(listing, card, [p.message for p in sorted(causes, key=lambda p: p.severity)])
+    covered = {name: _covered(own, finder) for name, own in found.items() if len(found) > 1}
+    chosen = usable[0] if len(usable) == 1 else _fullest(usable, covered)
+    _report_other_formats(listing, chosen, found, covered, faults, problems)
+    for annotation in found[chosen]:
+        for file in (annotation.source, *annotation.more_sources):
+            listing.use(file, "labels")
+    for file in name_lists(listing) if chosen == "yolo" else ():
+        listing.use(file, "class names")
+    if chosen == "voc":
+        _settle_first_pixel(found[chosen], card)
+    others = (entry for name, own in covered.items() if name != chosen for entry in own.items())
+    return Labels(found[chosen], {image: other.source for image, other in others if other.marks_a_defect})
+
+
+def _covered(annotations: list[Annotation], finder: Finder) -> dict[str, Annotation]:
+    found = ((next(filter(None, entry.images(finder)), None), entry) for entry in annotations)
+    return {images[0]: annotation for images, annotation in found if images}
+
+
+def _fullest(usable: list[Format], covered: dict[Format, dict[str, Annotation]]) -> Format:
+    """Boxes that somebody drew outrank those of masks, so an empty mask does not count."""
+    return max(usable, key=lambda name: sum(name != "mask" or bool(a.boxes) for a in covered[name].values()))
+
+
+def _report_other_formats(
+    listing: Listing,
+    chosen: Format,
+    found: dict[Format, list[Annotation]],
+    covered: dict[Format, dict[str, Annotation]],
+    faults: dict[tuple[Format, ...], Problems],
+    problems: Problems,
+) -> None:
+    for other in sorted(found.keys() - {chosen}):
+        listing.set_aside.update(annotation.source for annotation in found[other])
+        problems.warn(
+            "unused_labels",
+            f"{listing.show(found[other][0].source)}: {other} labels for {len(covered[other])} images are "
+            f"unused, as {chosen} labels cover {len(covered[chosen])}. "
+            f'To choose, set format = "{other}" in the card.',
+        )
     for formats, own in faults.items():
         if chosen in formats:
             problems.extend(own)
-        elif own.errors:
+            continue
+        if own.errors:
             problems.warn("unused_labels", f"{own.errors[0].message} The {chosen} labels are used.")
-    if chosen == "voc":
-        _settle_first_pixel(found[chosen], card)
-    return found[chosen]
+        problems.extend(problem for problem in own if problem.message.endswith(NOT_USED))
 
 
-def _fullest(
-    listing: Listing, found: dict[Format, list[Annotation]], finder: Finder, problems: Problems
-) -> Format:
-    if len(found) == 1:
-        return next(iter(found))
-    counts = {name: _count_images(found[name], finder) for name in get_args(Format) if name in found}
-    chosen: Format = max(counts, key=counts.__getitem__)
-    for other in sorted(counts.keys() - {chosen}):
-        problems.warn(
-            "unused_labels",
-            f"{listing.show(found[other][0].source)}: {other} labels for {counts[other]} images are unused, "
-            f'as {chosen} labels cover {counts[chosen]}. To choose, set format = "{other}" in the card.',
-        )
-    return chosen
-
-
-def _count_images(annotations: list[Annotation], finder: Finder) -> int:
-    found = (next(filter(None, annotation.images(finder)), None) for annotation in annotations)
-    return len({images[0] for images in found if images})
+def _unless_empty(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """A file for many images that marks nothing at all is a task that was exported before it was begun."""
+    annotations = list(annotations)
+    if not any(entry.boxes or entry.runs or entry.tags for entry in annotations):
+        for entry in annotations:
+            if not any(map(means_clean, re.split(r"[\W_]", stem(entry.source)))):
+                entry.unseen = (
+                    entry.unseen or f"{entry.source} has no box at all, so nobody may have begun it"
+                )
+    return annotations
 
 
 def _settle_first_pixel(annotations: list[Annotation], card: DatasetCard) -> None:
@@ -91,7 +136,7 @@ def _read_xml_files(listing: Listing, problems: Problems) -> Iterator[Annotation
             if root.tag == "annotation":
                 yield read_voc(root, content, listing, file, problems)
             elif root.tag == "annotations":
-                yield from read_cvat(root, listing, file, problems)
+                yield from _unless_empty(read_cvat(root, listing, file, problems))
 
 
 def _read_json_files(listing: Listing, problems: Problems) -> Iterator[Annotation]:
@@ -99,7 +144,9 @@ def _read_json_files(listing: Listing, problems: Problems) -> Iterator[Annotatio
         with problems.collecting("bad_label"):
             document = parse_json(path := listing.root / file)
             if is_coco(document):
-                yield from read_coco(document, path, file, problems).images.values()
+                yield from _unless_empty(
+                    read_coco(document, path, file, problems, split_masks=True).images.values()
+                )
             elif is_labelme(document):
                 yield read_labelme(document, listing, file, problems)
             elif is_label_studio(document):
@@ -110,8 +157,8 @@ def _read_tables(listing: Listing, card: DatasetCard, problems: Problems) -> lis
     split = card.split and card.split.resolve()
     files = [
         file
-        for file in listing.ending(".csv", ".tsv")
-        if not is_split_table(file) and (listing.root / file).resolve() != split
+        for file in listing.ending(*TABLE_SUFFIXES)
+        if not is_split_table(base_name(file)) and (listing.root / file).resolve() != split
     ]
     return read_box_tables(listing, files, card.first_pixel or 0, problems)
 
@@ -119,5 +166,15 @@ def _read_tables(listing: Listing, card: DatasetCard, problems: Problems) -> lis
 def _no_labels(listing: Listing, card: DatasetCard, causes: list[str]) -> BadInput:
     if causes:
         return BadInput(causes[0].removesuffix(f" {NOT_USED}"))
-    wanted = card.format or "Pascal VOC, COCO, YOLO, LabelMe, CVAT, Label Studio or CSV"
-    return BadInput(f"{listing.root} has {len(listing.images):,} images, but no {wanted} labels for them.")
+    wanted = card.format or "Pascal VOC, COCO, YOLO, LabelMe, CVAT, Label Studio, CSV or mask"
+    if any(LABEL_STUDIO_BRUSH.match(base_name(file)) for file in (*listing.images, *listing.label_like)):
+        advice = "Label Studio's PNG and NumPy brushes do not name their images. Export its JSON instead."
+    elif unread := [file for file in unused_files(listing) if may_hold_labels(file)]:
+        advice = f"{unread[0]} is laid out otherwise. Export COCO, or Label Studio's full JSON."
+    else:
+        advice = (
+            "Masks are named as their images, in a folder such as `masks` or with a suffix such as `_mask`."
+        )
+    return BadInput(
+        f"{listing.root} has {len(listing.images):,} images, but no {wanted} labels for them. {advice}"
+    )

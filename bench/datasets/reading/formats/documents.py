@@ -1,6 +1,7 @@
 """Parsing JSON, XML and YAML as data only, with errors that name the line."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ from bench.core.errors import BadInput
 from bench.core.text import read_text
 
 MOST_YAML_BYTES = 1 << 20
+DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 
 
 def parse_json(path: Path) -> Any:
@@ -23,16 +25,27 @@ def parse_json(path: Path) -> Any:
 
 
 def parse_xml(path: Path, content: bytes) -> ElementTree.Element:
-    if b"<!ENTITY" in content.replace(b"\0", b""):
-        raise BadInput(f"{path}: the XML declares entities, which label files have no use for.")
     try:
-        root = ElementTree.fromstring(content.strip(b" \r\n\t") if b"\0" not in content else content)
+        # The parser knows no encoding with several bytes to a letter, such as GBK or Shift JIS.
+        declared = DECLARED_ENCODING.match(content)
+        text = content.decode(declared[1].decode()).encode() if declared else content
+        if b"<!ENTITY" in text.replace(b"\0", b""):
+            raise BadInput(f"{path}: the XML declares entities, which label files have no use for.")
+        root = ElementTree.fromstring(
+            text.strip().decode() if declared else text if b"\0" in text else text.strip()
+        )
     except ElementTree.ParseError as error:
         cause = str(error).partition(":")[0]
-        hint = " Its encoding must be UTF-8, with & written as &amp;." if "invalid token" in cause else ""
+        hint = (
+            " Its encoding must be UTF-8 or declared, with & written as &amp;."
+            if "invalid token" in cause
+            else ""
+        )
         raise BadInput(f"{path}, line {error.position[0]}: not valid XML ({cause}).{hint}") from None
     except (ValueError, LookupError) as error:
-        raise BadInput(f"{path}: its encoding cannot be read ({error}). Save it as UTF-8.") from None
+        raise BadInput(
+            f"{path}: it is not in the encoding that it declares ({error}). Save it as UTF-8."
+        ) from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     return root

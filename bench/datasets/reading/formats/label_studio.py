@@ -1,5 +1,6 @@
 """Label Studio's own JSON export: a list of tasks, with shapes in percent of the image."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,18 +14,30 @@ from bench.datasets.reading.formats.annotation import (
     bad_label,
     bounds,
     class_name,
+    ellipse_bounds,
+    line_bounds,
     number,
     turned_bounds,
 )
 from bench.datasets.reading.listing import Listing, suffix
+from bench.datasets.reading.masks.run_lengths import brush_boxes
 
-SHAPES = ("rectanglelabels", "polygonlabels")
-WITHOUT_A_PLACE = ("choices", "textarea", "rating", "relation", "taxonomy", "number")
+SHAPES = ("rectangle", "polygon", "ellipse", "brush", "keypoint", "magicwand")
+TAGS = {"choices": "choices", "taxonomy": "taxonomy", "textarea": "text"}
+"""Results about a whole image, and the key of their values."""
+WITHOUT_A_PLACE = (*TAGS, "rating", "relation", "number", "datetime")
+NOT_ANNOTATED = "Label Studio exports a task that nobody annotated just as it does a clean one"
 
 
 def is_label_studio(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else None
     return isinstance(first, dict) and "data" in first and "annotations" in first
+
+
+def is_by_label_studio(document: Any) -> bool:
+    """Its COCO export, and the notes.json of its YOLO export, name it as the contributor."""
+    info = document.get("info") if isinstance(document, dict) else None
+    return isinstance(info, dict) and str(info.get("contributor")).startswith("Label Studio")
 
 
 def read_label_studio(
@@ -33,50 +46,77 @@ def read_label_studio(
     for index, task in enumerate(tasks, 1):
         place = f"task {index}"
         try:
+            annotation = Annotation("label_studio", file, [_reference(task)], place=place)
             finished = [entry for entry in task["annotations"] if not entry.get("was_cancelled")]
-            if not finished:
-                continue
             if len(finished) > 1:
                 message = f"it was labelled {len(finished)} times. The last is used."
                 problems.warn("labelled_twice", f"{listing.show(file, place)}: {message}")
-            annotation = Annotation("label_studio", file, _references(task), place=place)
-            for result in finished[-1]["result"]:
-                if result["type"] not in WITHOUT_A_PLACE:
-                    _add_shape(annotation, result)
+            if finished:
+                _add_results(annotation, finished[-1]["result"])
+                marked = [entry for entry in finished[:-1] if any(map(_has_place, entry["result"]))]
+                annotation.unseen = f"only an earlier annotation of {place} has shapes" if marked else ""
+            else:
+                annotation.unseen = f"nobody annotated {place}, or it was skipped"
         except MALFORMED as error:
             problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
         else:
             yield annotation
 
 
-def _references(task: dict[str, Any]) -> list[str]:
+def _reference(task: dict[str, Any]) -> str:
     # Local storage gives /data/local-files/?d=PATH, and a cloud gives URL?SIGNATURE.
-    values = [str(value).rpartition("?d=")[2].partition("?")[0] for value in task["data"].values()]
-    images = [value for value in values if suffix(value) in IMAGE_SUFFIXES]
-    if not images:
-        raise ValueError("its data names no image")
-    # An upload gets eight characters and a dash before its name.
-    uploads = [image.rpartition("/")[2][9:] for image in images if "/upload/" in image]
-    return images + uploads
+    values = (str(value).rpartition("?d=")[2].partition("?")[0] for value in task["data"].values())
+    if image := next((value for value in values if suffix(value) in IMAGE_SUFFIXES), None):
+        return image
+    raise ValueError("its data names no image")
 
 
-def _add_shape(annotation: Annotation, result: dict[str, Any]) -> None:
-    if result["type"] not in SHAPES:
-        raise ValueError(f"a result of type '{result['type']}' cannot be read. Export as COCO instead")
-    size = (
-        number(result["original_width"], "original_width"),
-        number(result["original_height"], "original_height"),
-    )
-    annotation.size = size
-    corners = _corners(result["value"], size[0] / 100, size[1] / 100)
-    for name in result["value"][result["type"]] or [None]:
-        annotation.boxes.append(Box(class_name(name), corners, annotation.place))
+def _has_place(result: dict[str, Any]) -> bool:
+    return result["type"] not in WITHOUT_A_PLACE
 
 
-def _corners(value: dict[str, Any], across: float, down: float) -> Corners:
+def _add_results(annotation: Annotation, results: list[dict[str, Any]]) -> None:
+    """A region may be several results with one id: a bare shape, its labels, and choices about it."""
+    regions = defaultdict(list)
+    for result in results:
+        regions[result.get("id")].append(result)
+    for region in regions.values():
+        tags = [tag for result in region for tag in _tags(result)]
+        if not (shapes := list(filter(_has_place, region))):
+            annotation.tags += tags
+        labelled = [shape for shape in shapes if shape["type"].endswith("labels")]
+        for result in labelled or shapes:
+            if result["type"].removesuffix("labels") not in ("", *SHAPES):
+                raise ValueError(
+                    f"a result of type '{result['type']}' cannot be read. Redraw it as a box or brush"
+                )
+            shape = result if {"x", "points", "rle"} & result["value"].keys() else shapes[0]
+            width, height = (number(shape[key], key) for key in ("original_width", "original_height"))
+            annotation.size = width, height
+            for corners in _boxes(shape["value"], width, height):
+                for name in (result["value"][result["type"]] if labelled else tags) or [None]:
+                    annotation.boxes.append(Box(class_name(name), corners, annotation.place))
+
+
+def _tags(result: dict[str, Any]) -> list[str]:
+    values = result["value"][TAGS[result["type"]]] if result["type"] in TAGS else []
+    values = [values] if isinstance(values, str) else values
+    return [str(value[-1] if isinstance(value, list) else value) for value in values]
+
+
+def _boxes(value: dict[str, Any], width: float, height: float) -> list[Corners]:
+    across, down = width / 100, height / 100
+    if "rle" in value:
+        return brush_boxes(value["rle"], int(width), int(height)) or [(0, 0, 0, 0)]
     if "points" in value:
         xs = [number(point[0], "a point's x") * across for point in value["points"]]
-        return bounds(xs, [number(point[1], "a point's y") * down for point in value["points"]])
-    x, y, width, height = (number(value[key], key) for key in ("x", "y", "width", "height"))
-    corners = x * across, y * down, (x + width) * across, (y + height) * down
-    return turned_bounds(corners, value.get("rotation"), corners[:2])
+        return [line_bounds(xs, [number(point[1], "a point's y") * down for point in value["points"]])]
+    x, y = number(value["x"], "x"), number(value["y"], "y")
+    if "radiusX" in value:
+        radii = number(value["radiusX"], "radiusX") * across, number(value["radiusY"], "radiusY") * down
+        return [ellipse_bounds(x * across, y * down, *radii, value.get("rotation"))]
+    if "height" not in value and "rotation" not in value:
+        return [bounds([x * across], [y * down])]  # a keypoint, whose width is only that of its dot
+    right, bottom = x + number(value["width"], "width"), y + number(value["height"], "height")
+    corners = x * across, y * down, right * across, bottom * down
+    return [turned_bounds(corners, value.get("rotation"), corners[:2])]

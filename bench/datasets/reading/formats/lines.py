@@ -26,4 +26,6 @@ def read_lines(
 def _fields(line: str) -> list[str]:
     """A comma separates before a space, or on a line with no other separator. Else it is a decimal mark."""
     fields = re.sub(r",\s|;", " ", line).split()
-    return [field for field in fields[0].split(",") if field] if len(fields) == 1 else fields
+    if len(fields) == 1:
+        return [field for field in fields[0].split(",") if field]
+    return [field.replace(",", ".") for field in fields]

@@ -10,9 +10,9 @@ from bench.datasets.reading.formats.annotation import (
     Box,
     Corners,
     bad_label,
-    bounds,
     class_name,
     image_references,
+    line_bounds,
     number,
     stated_size,
     turned_bounds,
@@ -72,7 +72,7 @@ def _corners(element: Element, shift: int) -> Corners:
         return turned_bounds((x1, y1, x2, y2), element.findtext(CVAT_ROTATION))
     if not (points := element.findall("polygon/pt")):
         raise ValueError("the object has no <bndbox>")
-    return bounds(*([number(point.findtext(axis), f"<{axis}>") for point in points] for axis in "xy"))
+    return line_bounds(*([number(point.findtext(axis), f"<{axis}>") for point in points] for axis in "xy"))
 
 
 def _object_lines(content: bytes) -> Iterator[str]:

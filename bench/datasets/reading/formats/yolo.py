@@ -1,5 +1,6 @@
 """YOLO: a text file for each image, with class numbers that data.yaml or classes.txt turns into names."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
@@ -10,6 +11,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import Annotation, Corners, bounds, number
 from bench.datasets.reading.formats.deeppcb import deeppcb_labels
 from bench.datasets.reading.formats.documents import parse_yaml
+from bench.datasets.reading.formats.label_studio import NOT_ANNOTATED
 from bench.datasets.reading.formats.lines import read_lines
 from bench.datasets.reading.listing import Finder, Listing, base_name, common_steps, folder_of, stem, suffix
 from bench.datasets.splits.part_names import split_named
@@ -17,6 +19,8 @@ from bench.datasets.splits.part_names import split_named
 NAME_LISTS = ("classes", "_classes", "labels", "names", "class_names", "predefined_classes")
 # Rounding and careless tools put a box a little outside its image. Far outside, the numbers are pixels.
 LARGEST_FRACTION = 2
+# As Label Studio names an upload, and unlike a UUID.
+UPLOADED_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(?![0-9a-f]{4}-[0-9a-f]{4}-).+")
 
 
 def read_yolo(listing: Listing, finder: Finder, numbered: bool, problems: Problems) -> Iterator[Annotation]:
@@ -29,9 +33,21 @@ def read_yolo(listing: Listing, finder: Finder, numbered: bool, problems: Proble
             "Add a classes.txt with one name on each line, or a data.yaml with `names`."
         )
     names_for = cache(partial(_nearest_names, listing, lists))
+    exports = _label_studio_exports(listing) if files else ()
     for file in files:
         boxes = read_lines(listing, file, partial(_parse, names_for(folder_of(file))), problems)
-        yield Annotation("yolo", file, [stem(file)], boxes, fractions=True)
+        uploaded = file.startswith(exports) or UPLOADED_NAME.fullmatch(stem(file))
+        yield Annotation(
+            "yolo", file, [stem(file)], boxes, fractions=True, unseen=NOT_ANNOTATED if uploaded else ""
+        )
+
+
+def _label_studio_exports(listing: Listing) -> tuple[str, ...]:
+    """The folder of each, which has a notes.json."""
+    notes = [file for file in listing.label_like if base_name(file).lower() == "notes.json"]
+    return tuple(
+        file[: -len("notes.json")] for file in notes if "Label Studio" in read_text(listing.root / file)
+    )
 
 
 def data_yamls(listing: Listing) -> dict[str, dict[str, Any]]:
@@ -53,7 +69,12 @@ def _label_files(listing: Listing, finder: Finder) -> list[str]:
 
 def _is_other_text(file: str) -> bool:
     name = stem(file).lower()
-    return name in NAME_LISTS or name.startswith(("readme", "licen", "notes")) or bool(split_named(name))
+    paperwork = name.startswith(("readme", "licen", "notes", "labelmap", "requirements")) or name in (
+        "dataset",
+        "split",
+        "splits",
+    )
+    return paperwork or name in NAME_LISTS or ".toml" in name or bool(split_named(name))
 
 
 def name_lists(listing: Listing) -> dict[str, dict[int, str]]:

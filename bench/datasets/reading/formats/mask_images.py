@@ -1,0 +1,96 @@
+"""Masks as image files: beside their images, with a suffix, or in a folder of their own."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bench.cards.datasets import DatasetCard
+from bench.core.errors import BadInput
+from bench.datasets.problems import Problems
+from bench.datasets.reading.formats.annotation import Annotation, Box
+from bench.datasets.reading.listing import Listing, folder_of, stem
+from bench.datasets.reading.masks.mask_classes import label_masks
+from bench.datasets.reading.masks.mask_facts import PHOTOGRAPH, MaskFacts, mask_facts
+from bench.datasets.reading.masks.mask_files import images_of_masks, mask_candidates, stray_candidates
+
+
+class Masks(NamedTuple):
+    facts: dict[str, MaskFacts]
+    """Of the image files that are labels, and so no samples."""
+    faults: Problems
+    """They count only if the masks are the labels in use."""
+
+
+def find_masks(listing: Listing) -> Masks:
+    """Names and places propose a mask, and its pixels confirm it."""
+    faults = Problems()
+    candidates = mask_candidates(listing.images)
+    examined = mask_facts(listing.root, candidates, faults) if candidates else {}
+    masks = {file: facts for file, facts in examined.items() if facts.fault != PHOTOGRAPH}
+    if not masks:
+        for file in list(examined)[:1]:
+            faults.warn("unused_labels", f"{listing.show(file)}: {PHOTOGRAPH}")
+        return Masks({}, faults)
+    # Among files that are named and placed as masks are, a photograph is a fault and no sample.
+    alike = stray_candidates(listing.images, list(masks))
+    return Masks(masks | mask_facts(listing.root, alike, Problems()), faults)
+
+
+def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Problems) -> Iterator[Annotation]:
+    """`listing` is without the masks."""
+    problems.extend(masks.faults)
+    if not masks.facts:
+        return
+    _refuse_inverted(listing, masks.facts)
+    images = {}
+    for mask, found in images_of_masks(_without_instance_masks(masks), listing.images).items():
+        if len(found) > 1:
+            message = f"it could be for {found[0]} or {found[1]}. Put it in a folder named as its image's is."
+            problems.error("ambiguous_image", f"{listing.show(mask)}: {message}")
+        elif found:
+            images[mask] = found[0]
+        else:
+            kind = "orphan_label" if masks.facts[mask].boxes else "unused_labels"
+            problems.warn(kind, f"{listing.show(mask)}: no image fits this mask. Name it as its image is.")
+    annotations: dict[str, Annotation] = {}
+    for mask, labels in label_masks(listing, {m: masks.facts[m] for m in images}, images, card).items():
+        facts, image = masks.facts[mask], images[mask]
+        size = facts.width, facts.height
+        annotation = annotations.setdefault(image, Annotation("mask", mask, [image], size=size))
+        fault = facts.fault or labels.fault
+        if size != annotation.size:
+            fault = f"its size differs from that of {annotation.source}, a mask of the same image. Keep one."
+        if fault:
+            problems.error("bad_label", f"{listing.show(mask)}: {fault}")
+            continue
+        if facts.specks:
+            message = f"specks of a few pixels get no box ({facts.specks})."
+            problems.warn("mask_speck", f"{listing.show(mask)}: {message}")
+        if labels.has_void:
+            message = "255 is taken for Pascal VOC's void band. If it is a class, name it under [classes]."
+            problems.warn("void_band", f"{listing.show(mask)}: {message}")
+        if facts.specks or labels.has_void:
+            annotation.unseen = f"{mask} holds only specks or void"
+        annotation.boxes += [Box(name, (x1, y1, x2, y2), "") for name, (x1, y1, x2, y2) in labels.defects]
+        annotation.tags += [labels.filed_as] if labels.filed_as else []
+        annotation.more_sources += [mask] if mask != annotation.source else []
+    yield from annotations.values()
+
+
+def _without_instance_masks(masks: Masks) -> list[str]:
+    """Pascal VOC and CVAT repeat each mask in SegmentationObject, with a colour for each object."""
+    of_classes = {(folder_of(mask), stem(mask)) for mask in masks.facts}
+    return [
+        mask
+        for mask in sorted(masks.facts)
+        if "SegmentationObject" not in mask
+        or (folder_of(mask).replace("SegmentationObject", "SegmentationClass"), stem(mask)) not in of_classes
+    ]
+
+
+def _refuse_inverted(listing: Listing, masks: dict[str, MaskFacts]) -> None:
+    painted = [file for file, facts in masks.items() if facts.painted_edge and len(facts.by_value) < 2]
+    if 2 * len(painted) > len(masks):
+        raise BadInput(
+            f"{listing.show(painted[0])}: the background of this mask, and of most others, is not black. "
+            "Invert them, so that the background is 0."
+        )

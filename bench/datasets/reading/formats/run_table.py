@@ -1,0 +1,79 @@
+"""A table of run-length masks, as in Kaggle's Severstal set: a row for each image and class."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from bench.cards.datasets import DatasetCard
+from bench.core.errors import BadInput
+from bench.core.tables import Table
+from bench.datasets.problems import Problems
+from bench.datasets.reading.formats.annotation import (
+    UNNAMED_CLASS,
+    Annotation,
+    Box,
+    Runs,
+    bad_label,
+    class_name,
+    means_clean,
+)
+from bench.datasets.reading.image_facts import Facts
+from bench.datasets.reading.listing import Listing
+from bench.datasets.reading.masks.run_lengths import kaggle_boxes, whole_numbers
+
+RUNS = ("encoded_pixels", "rle", "rle_mask", "mask_rle", "run_lengths", "run_length", "encoding")
+IMAGE_AND_CLASS = ("image_id_class_id", "image_class", "image_label")
+NO_RUNS = ("", "-1", "nan", "[]")
+
+
+def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotation]:
+    annotations: dict[tuple[str, str], Annotation] = {}
+    joined = "image_and_class" in table
+    columns = "image_and_class" if joined else "image", "class", "runs", "split", "group"
+    for row, (image, name, text, split, group) in enumerate(zip(*map(table.text, columns), strict=True)):
+        place = f"line {table.lines[row]}"
+        if joined:
+            image, name = re.sub(r"(\.\w+?)_", "\\1\0", image, count=1).partition("\0")[::2]
+        with problems.collecting("bad_label"):
+            if not image:
+                raise BadInput(f"{table.where(row)}: the row names no image.")
+            annotation = annotations.setdefault((image, split), Annotation("csv", file, [image], place=place))
+            annotation.split, annotation.group = split, annotation.group or group
+            if text.lower() in NO_RUNS:
+                # With a row for every class, a blank says that the class is absent.
+                continue
+            try:
+                if len(numbers := whole_numbers(text)) % 2 or not numbers.size:
+                    raise ValueError("the run lengths must be pairs of a first pixel and a length")
+                name = class_name(name) if joined or "class" in table else UNNAMED_CLASS
+            except ValueError as error:
+                raise bad_label(table.where(row), error) from None
+            annotation.runs += [] if means_clean(name) else [Runs(name, numbers.reshape(-1, 2), place)]
+    return list(annotations.values())
+
+
+def runs_to_boxes(
+    listing: Listing, labels: Sequence[tuple[Annotation, Facts]], card: DatasetCard, problems: Problems
+) -> None:
+    """Runs have a shape only once the size of their image is known."""
+    labels = [(annotation, facts) for annotation, facts in labels if annotation.runs]
+    along_rows = card.run_order == "rows" if card.run_order else _steps_by_width(labels)
+    for annotation, facts in labels:
+        for name, pairs, place in annotation.runs:
+            try:
+                boxes = kaggle_boxes(pairs, facts.width, facts.height, along_rows)
+            except ValueError as error:
+                problems.error("bad_label", str(bad_label(listing.show(annotation.source, place), error)))
+            else:
+                annotation.boxes += [Box(name, corners, place) for corners in boxes]
+
+
+def _steps_by_width(labels: Sequence[tuple[Annotation, Facts]]) -> bool:
+    """Within a defect, each run starts about one line after the last, which shows how long a line is."""
+    votes = 0
+    for annotation, facts in labels:
+        for runs in annotation.runs:
+            steps = np.diff(runs.pairs[:, 0])
+            votes += (abs(steps - facts.width) <= 1).sum() - (abs(steps - facts.height) <= 1).sum()
+    return votes > 0

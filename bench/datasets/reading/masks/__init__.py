@@ -1,0 +1,1 @@
+"""Masks as labels: each connected defect becomes a box."""
