@@ -10,7 +10,7 @@ from bench.cli.output import JsonOption, console, print_json
 from bench.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from bench.datasets.checks.data_check import Check
+    from bench.datasets.checks.data_check import DataCheck
 
 MOST_OF_A_KIND = 5
 MOST_FILES_NAMED = 3
@@ -37,18 +37,21 @@ def check(
 ) -> None:
     """Count what a run would use, list the problems and draw a contact sheet. Exits 2 on errors."""
     from bench.core.folders import cache
-    from bench.datasets.checks.contact_sheet import draw_contact_sheet
+    from bench.core.outputs import check_replaceable
+    from bench.datasets.checks.contact_sheet import OUR_SHEET, draw_contact_sheet
     from bench.datasets.checks.data_check import check_dataset
 
     if sheet and sheet.suffix.lower() != ".png":
         raise BadInput(f"--sheet needs a file name that ends in .png, not {sheet}.")
+    if sheet:
+        check_replaceable(sheet, OUR_SHEET)
     found = check_dataset(data, overlaps)
     reading = found.reading
     if sheet and sheet.resolve().is_relative_to(reading.root.resolve()):
         raise BadInput(
             f"{sheet} is inside the data set, where it would be read as an image. Choose another place."
         )
-    sheet = sheet or cache("sheets") / f"{reading.card.name}-{reading.content}.png"
+    sheet = sheet or cache("contact_sheets") / f"{reading.card.name}-{reading.content}.png"
     draw_contact_sheet(reading, sheet)
     if as_json:
         print_json(found.as_json() | {"contact_sheet": str(sheet)})
@@ -79,7 +82,7 @@ def fetch(
     typer.echo(f"{'Fetched' if new else 'Already here'}, and its checksum is right: {home_of(card)}")
 
 
-def _print_counts(found: "Check") -> None:
+def _print_counts(found: "DataCheck") -> None:
     from rich.table import Table
 
     summary, split = found.as_json(), found.split
@@ -111,7 +114,7 @@ def _print_counts(found: "Check") -> None:
     console().print(table)
 
 
-def _print_problems(found: "Check", every: bool) -> None:
+def _print_problems(found: "DataCheck", every: bool) -> None:
     problems = found.reading.problems
     for kind in problems.by_kind():
         typer.echo(f"\n{kind[0].severity.capitalize()}: {kind[0].kind.replace('_', ' ')} ({len(kind):,})")

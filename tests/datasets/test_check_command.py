@@ -36,3 +36,11 @@ def test_the_sheet_is_never_written_into_the_data(pictures, root):
     layouts.labelimg_voc(root, pictures)
     assert check(root, "--sheet", root / "sheet.png").exit_code == 2
     assert not (root / "sheet.png").exists()
+
+
+def test_the_sheet_replaces_only_an_earlier_sheet(pictures, root, tmp_path):
+    layouts.labelimg_voc(root, pictures)
+    photograph = pictures[0].path.read_bytes()
+    assert check(root, "--sheet", pictures[0].path).exit_code == 2
+    assert pictures[0].path.read_bytes() == photograph
+    assert [check(root, "--sheet", tmp_path / "sheet.png").exit_code for _ in range(2)] == [0, 0]

@@ -1,16 +1,19 @@
 """One picture of a data set, to see at a glance that the boxes sit on the defects."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, PngImagePlugin
 
-from bench.core.files import atomic
 from bench.core.fonts import legible, pillow_font
+from bench.core.outputs import replacing
 from bench.datasets.reading.labelled_images import Item, Reading
 
+MAKER = "steel-bench contact sheet"
+OUR_SHEET = re.compile(rb"(?s)\x89PNG.*Software\0" + MAKER.encode())
 TILE = 200
 COLUMNS = 7
 GAP = 8
@@ -52,8 +55,9 @@ def draw_contact_sheet(reading: Reading, path: Path) -> None:
                 caption = "..." + caption[4:]
             draw.text((left, top + TILE + 2), caption, "#444444", font)
         del pixels  # before the next image is decoded
-    with atomic(path) as draft:
-        sheet.save(draft, compress_level=1)
+    (notes := PngImagePlugin.PngInfo()).add_text("Software", MAKER)
+    with replacing(path, OUR_SHEET) as draft:
+        sheet.save(draft, compress_level=1, pnginfo=notes)
 
 
 Example = tuple[Item, Sequence[float] | None]

@@ -15,7 +15,7 @@ from bench.datasets.splits.splitting import Split
 
 
 @dataclass(frozen=True)
-class Check:
+class DataCheck:
     reading: Reading
     split: Split | None
     """None if it cannot be made, or needs the overlap search that was skipped."""
@@ -70,8 +70,8 @@ class Check:
         ]
 
 
-def check_dataset(name_or_path: str, search: bool | None = None) -> Check:
+def check_dataset(name_or_path: str, search: bool | None = None) -> DataCheck:
     """`search` forces the overlap search on or off."""
     if name_or_path == SIMULATOR:
         raise BadInput(f"{SIMULATOR} is drawn from a recipe, and has no label files to check.")
-    return Check(*check_split(read_dataset(locate(name_or_path)), search))
+    return DataCheck(*check_split(read_dataset(locate(name_or_path)), search))

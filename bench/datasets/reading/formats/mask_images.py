@@ -63,13 +63,12 @@ def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Prob
             problems.error("bad_label", f"{listing.show(mask)}: {fault}")
             continue
         if facts.specks:
-            message = f"specks of a few pixels get no box ({facts.specks})."
+            message = f"specks of a few pixels beside its defects get no box ({facts.specks})."
             problems.warn("mask_speck", f"{listing.show(mask)}: {message}")
         if labels.has_void:
             message = "255 is taken for Pascal VOC's void band. If it is a class, name it under [classes]."
             problems.warn("void_band", f"{listing.show(mask)}: {message}")
-        if facts.specks or labels.has_void:
-            annotation.unseen = f"{mask} holds only specks or void"
+            annotation.unseen = f"{mask} holds only void"
         annotation.boxes += [Box(name, (x1, y1, x2, y2), "") for name, (x1, y1, x2, y2) in labels.defects]
         annotation.tags += [labels.filed_as] if labels.filed_as else []
         annotation.more_sources += [mask] if mask != annotation.source else []

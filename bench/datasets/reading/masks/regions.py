@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.datasets.reading.formats.annotation import Corners
 
-# Smoothing spreads a defect over at least this many pixels. Smaller regions are specks.
+# Smoothing spreads a defect over at least this many pixels. Beside one, smaller regions are specks.
 SMALLEST_SOFT_REGION = 9
 
 
@@ -21,9 +21,10 @@ def soft_region_boxes(strength: np.ndarray) -> tuple[list[Corners], int]:
     """
     peak = float(strength.max())
     labels, statistics, (left, top) = _label(strength > peak / 4)
+    smallest = min(SMALLEST_SOFT_REGION, max((area for *_, area in statistics), default=0))
     boxes = []
     for label, (x, y, width, height, area) in enumerate(statistics, 1):
-        if area >= SMALLEST_SOFT_REGION:
+        if area >= smallest:
             inside = labels[y : y + height, x : x + width] == label
             own = strength[top + y : top + y + height, left + x : left + x + width] * inside
             rows, columns = extent(own >= own.max() / 2)
