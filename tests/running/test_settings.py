@@ -77,6 +77,16 @@ def test_each_layer_of_settings_wins_over_those_before(card):
     assert settings.overrides == {"g": 7}
 
 
+def test_a_default_that_is_set_against_the_data_counts_as_a_change(card):
+    def derive(values, given):
+        return {} if "a" in given else {"a": 5}
+
+    usual, pinned = (resolve(card(), SUITE, "quick", given, derive) for given in ({}, {"a": 1}))
+
+    assert (usual.values["a"], usual.recorded["a"], usual.derived, usual.overrides) == (5, 5, {"a": 5}, {})
+    assert (pinned.values["a"], pinned.overrides) == (1, {"a": 1})
+
+
 def test_values_are_read_as_users_type_them():
     typed = ["a=3", "b = 1e-3", "c=True", "d=resnet18", "e=[1, 2]", 'f="7"', "net.g=x=y", "h=None"]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -14,7 +15,7 @@ from bench.core.errors import BadInput, unknown
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.jobs import Job
 from bench.running.planning.recipe import make_recipe
-from bench.running.planning.settings import fitted, resolve, setting_names, share_out
+from bench.running.planning.settings import resolve, setting_names, share_out
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 
 LARGEST_SEED = 2**31 - 1
@@ -44,14 +45,16 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
     cards = [models.named(name) for name in dict.fromkeys(request.models or suite.models)]
     _check_cards(suite, cards, models)
     shares = share_out(request.overrides, cards)
-    settings = {card.name: resolve(card, suite, request.profile, shares[card.name]) for card in cards}
+    for card in cards:
+        resolve(card, suite, request.profile, shares[card.name])  # Refuses before any data is read.
     outline = outline and suite.simulator is not None
     benchmarks = _benchmarks(
         DataRequest(suite, request.data, "smoke" if outline else request.profile, dry=dry)
     )
     jobs = []
     for (variant, benchmark), card in product(benchmarks.items(), cards):
-        own = fitted(card, settings[card.name], benchmark, request.profile)
+        derive = partial(benchmark.resolve, profile=request.profile)
+        own = resolve(card, suite, request.profile, shares[card.name], derive)
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
         job = Job(
             suite=suite,

@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
-from bench.running.benchmark import Benchmark
 from bench.running.planning.imports import import_class
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
 """These change no result, so changing them neither starts a new run nor marks its row."""
 WORDS = {"true": True, "false": False, "none": None, "null": None}
+Derive = Callable[[Mapping[str, Any], Sequence[str]], Mapping[str, Any]]
+"""From all settings, and the keys that someone gave, to the values that follow from the data."""
 
 
 class Settings(BaseModel):
@@ -29,8 +30,6 @@ class Settings(BaseModel):
     recorded: dict[str, Any]
     """The same, with files named as the card or the user named them."""
     overrides: dict[str, Any] = {}
-    given: list[str] = []
-    """The keys that a suite, the card or `--set` gave."""
     derived: dict[str, Any] = {}
     """The values that follow from the data."""
 
@@ -79,40 +78,47 @@ def setting_names(card: ModelCard) -> set[str]:
     return set(schema.model_fields) if schema else card.setting_names()
 
 
-def resolve(card: ModelCard, suite: SuiteCard, profile: str, overrides: Mapping[str, Any]) -> Settings:
-    return resolve_over(suite.settings_for(profile), card, card.settings_for(profile, suite.name), overrides)
+def resolve(
+    card: ModelCard,
+    suite: SuiteCard,
+    profile: str,
+    overrides: Mapping[str, Any],
+    derive: Derive | None = None,
+) -> Settings:
+    own = card.settings_for(profile, suite.name)
+    return resolve_over(suite.settings_for(profile), card, own, overrides, derive)
 
 
 def resolve_over(
-    shared: Mapping[str, Any], card: ModelCard, own: Mapping[str, Any], overrides: Mapping[str, Any]
+    shared: Mapping[str, Any],
+    card: ModelCard,
+    own: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    derive: Derive | None = None,
 ) -> Settings:
     """Of the `shared` settings, the model gets those that it knows and does not set itself."""
     names = setting_names(card)
     given = {key: value for key, value in shared.items() if key in names} | dict(own)
     if not card.settings_schema:
         _check_kinds(card, given, overrides)
-    settings = validate(card, given, overrides)
+    settings = validate(card, given, overrides, derive)
     try:
-        usual = validate(card, given, {}).recorded
+        usual = validate(card, given, {}, derive).recorded
     except BadInput:
         return settings  # The card needs these overrides.
     changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
     return settings.model_copy(update={"overrides": changed})
 
 
-def fitted(card: ModelCard, settings: Settings, benchmark: Benchmark, profile: str) -> Settings:
-    """With the values that follow from the data."""
-    derived = to_jsonable_python(benchmark.resolve(settings.values, settings.given, profile))
-    values, recorded = settings.values | derived, settings.recorded | derived
-    _checked(card, values)
-    return settings.model_copy(update={"values": values, "recorded": recorded, "derived": derived})
-
-
-def validate(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any]) -> Settings:
+def validate(
+    card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any], derive: Derive | None = None
+) -> Settings:
     written = to_jsonable_python({**given, **overrides})
     values = anchored(written, overrides, card)
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")
+    derived = to_jsonable_python(derive(values, list(written))) if derive else {}
+    values |= derived
     try:
         json.dumps([written, values], allow_nan=False)
     except ValueError:
@@ -122,7 +128,7 @@ def validate(card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, 
         for key, value in values.items()
     }
     changed = {key: recorded[key] for key in overrides if key in recorded and key not in WITHOUT_EFFECT}
-    return Settings(values=values, recorded=recorded, overrides=changed, given=list(written))
+    return Settings(values=values, recorded=recorded, overrides=changed, derived=derived)
 
 
 def anchored(values: Mapping[str, Any], overridden: Container[str], card: ModelCard) -> dict[str, Any]:
