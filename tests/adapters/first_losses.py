@@ -21,7 +21,8 @@ CARDS = {name: card for name, card in sorted(find_models().cards.items()) if car
 LOOP = {"steps": 3, "batch_size": 4, "warmup_steps": 0, "precision": "fp32"}
 # AdamW takes a full step on a gradient that is only rounding, which moves a YOLO's third loss by 20%.
 DETECTORS = {"optimizer": "sgd", "learning_rate": 0.002, "clip_norm": 1}
-DETECTORS |= {"mosaic": 0.5, "scale_jitter": 0.2, "light_jitter": 0.2}
+# No scale_jitter: builds of OpenCV round interpolated pixels differently.
+DETECTORS |= {"mosaic": 0.5, "light_jitter": 0.2}
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}
 
 
