@@ -4,9 +4,11 @@ import hashlib
 import inspect
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from torch import nn
 
@@ -30,7 +32,8 @@ def cached_onnx(network: Network, inputs: Tensors) -> Path:
     """The network with free batch and image sizes, converted once for given weights and code."""
     example = network.example or inputs
     path = cache("networks") / f"{_fingerprint(network.module, example)}.onnx"
-    if path.exists():
+    with suppress(onnx.checker.ValidationError):  # A file that is absent or damaged is made.
+        onnx.checker.check_model(path)
         path.touch()
         return path
     _evict(path.parent)

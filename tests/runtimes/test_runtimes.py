@@ -88,6 +88,18 @@ def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp
     assert counts == [1, 1, 2]
 
 
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_a_converted_network_that_is_cut_short_is_converted_again(monkeypatch, tmp_path, kept):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
+    image, model = np.ones((1, 32, 1), np.uint8), Line()
+    exact = model.predict(image)
+    for _ in range(2):
+        use_runtime(model, "onnx", "fp32")
+        torch.testing.assert_close(model.predict(image), exact)
+        (file,) = cache("networks").iterdir()
+        file.write_bytes(file.read_bytes()[:kept])
+
+
 def test_auto_ends_on_pytorch_when_no_conversion_keeps_the_score():
     model = Line()
     passes = []
