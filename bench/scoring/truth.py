@@ -58,19 +58,28 @@ def _of_export(folder: Path) -> Legend:
 
 
 def read_truth(path: Path) -> tuple[DetectionData, Legend]:
-    """All of the file is the test split. Boxes count as written, and images go by id, as in pycocotools."""
+    """The file is the test split. Boxes count as written, and images go by id, as in pycocotools."""
     problems = Problems()
     coco = _read(path, problems)
     stop_on_errors(problems)
+    unknown = {key: image.unseen for key, image in coco.images.items() if image.unseen and not image.boxes}
+    for key, reason in unknown.items():
+        problems.warn("unlabelled_image", f"{path}, {coco.images[key].place}: it is not scored. {reason}.")
     tell_warnings(problems)
     ids = sorted(coco.images, key=lambda key: (isinstance(key, str), key))
     files = Counter(image.references[0] for image in coco.images.values())
     names = {key: image.references[0] for key, image in coco.images.items()}
     names = {key: name if files[name] == 1 else f"{name} (id {key})" for key, name in names.items()}
     classes = in_order(set(coco.categories.values()))
-    samples = tuple(_sample(path, names[key], coco.images[key], classes) for key in ids)
-    labels = {names[key]: sorted((box.name, box.corners) for box in coco.images[key].boxes) for key in ids}
-    data = DetectionData(path.stem, classes, (), (), samples, hash_value(labels), note=NOTE)
+    samples = {key: _sample(path, names[key], coco.images[key], classes) for key in ids}
+    # As training images they can be predicted on, and are not scored.
+    spare = tuple(samples.pop(key) for key in unknown)
+    labels = {
+        names[key]: sorted((box.name, box.corners) for box in coco.images[key].boxes) for key in samples
+    }
+    data = DetectionData(
+        path.stem, classes, spare, (), tuple(samples.values()), hash_value(labels), note=NOTE
+    )
     return data, Legend(path, coco.categories, names)
 
 

@@ -79,6 +79,15 @@ def test_a_csv_gives_the_same_scores(clean, truth, tmp_path, header, numbers, sp
     assert bench_json("score", tmp_path / "found.csv", "--data", truth) == clean
 
 
+def test_a_label_studio_task_without_boxes_is_not_taken_for_clean(truth, results):
+    document = coco_truth([sample("a", [(0, 0, 9, 9)], [0]), sample("b")], ["pit"])
+    write_json(results, coco_results([[0, 1], [0, 0], [(0, 0, 9, 9)] * 2, [0.5, 0.9]]))
+    for contributor, images, score in ("a mill", 2, 0.5), ("Label Studio", 1, 1):
+        write_json(truth, document | {"info": {"contributor": contributor}})
+        scores = bench_json("score", results, "--data", truth)
+        assert (scores["images"], scores["map50"]) == (images, score)
+
+
 def test_an_empty_list_scores_zero(truth, results):
     assert bench_json("score", write_json(results, []), "--data", truth)["map50"] == 0
 
@@ -177,6 +186,10 @@ class TestOnADataSet:
 
     def test_predictions_made_on_another_split_are_refused(self, data, tmp_path):
         assert "another split" in refusal(*self.perfect(tmp_path, data, data.train[:8] + data.test[:2]))
+
+    def test_nothing_is_recorded_inside_the_data(self, data, tmp_path):
+        options = "--record", "mine", "--out", tmp_path / "squares/results"
+        assert "inside the data set" in refusal(*self.perfect(tmp_path, data, data.test), *options)
 
     def test_ids_need_their_truth_file(self, data, tmp_path):
         ids = write_json(tmp_path / "ids.json", coco_truth(data.test, data.classes))

@@ -115,7 +115,7 @@ def _coverage(path: Path, test: MatchTable, total: int, on_test: int, on_val: in
         )
     notes = []
     if on_train:
-        notes.append(f"{on_train:,} predictions on training images are not scored.")
+        notes.append(f"{on_train:,} predictions on training or unlabelled images are not scored.")
     if covered < marked:
         notes.append(f"{images - covered:,} of {images:,} test images have no prediction.")
     if capped := on_test - len(test.hit):
