@@ -91,9 +91,9 @@ def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp
 @pytest.mark.parametrize("kept", [0, 1000])
 def test_a_converted_network_that_is_cut_short_is_converted_again(monkeypatch, tmp_path, kept):
     monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
-    image, model = np.ones((1, 32, 1), np.uint8), Line()
-    exact = model.predict(image)
-    for _ in range(2):
+    image = np.ones((1, 32, 1), np.uint8)
+    for model in (Line(), Line()):
+        exact = model.predict(image)
         use_runtime(model, "onnx", "fp32")
         torch.testing.assert_close(model.predict(image), exact)
         (file,) = cache("networks").iterdir()
