@@ -52,7 +52,7 @@ def as_image(pixels: np.ndarray, channels: int, window: tuple[float, float] | No
     if pixels.shape[2] > channels:
         grey = np.empty((*pixels.shape[:2], 1), np.uint8)
         for rows in bands(*pixels.shape[:2]):
-            grey[rows, :, 0] = PIL.Image.fromarray(pixels[rows]).convert("L")
+            grey[rows, :, 0] = np.asarray(PIL.Image.fromarray(pixels[rows]).convert("L"))
         pixels = grey
     elif pixels.shape[2] < channels:
         pixels = np.repeat(pixels, channels, axis=2)

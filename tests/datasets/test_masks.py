@@ -199,3 +199,18 @@ def test_severstals_test_images_and_sample_submission_are_no_labels(pictures, ro
     reading = read(root)
     assert (len(reading.items), clean(reading)) == (14, ["strip_000.png"])
     assert "sample_submission.csv" in told(reading, "unused_labels")
+
+
+def test_a_class_without_its_runs_is_no_clean_row(pictures, root):
+    masks.severstal(root, pictures[2:])
+    first, second = (put(picture, root / "train_images") for picture in pictures[:2])
+    write(root / "train.csv", (root / "train.csv").read_text() + f"{first},2,\n{second},,\n")
+    assert (len(read(root).items), clean(read(root))) == (14, [second])
+
+
+def test_a_mask_that_lost_its_image_is_no_sample(pictures, root):
+    binary_set(root, pictures, "{}.jpg", "{}.png")
+    write(root / "dataset.toml", 'unlabelled = "clean"')
+    (root / "strip_000.jpg").unlink()
+    assert (len(read(root).items), clean(read(root))) == (14, [])
+    assert "strip_000.png" in told(read(root), "orphan_label")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bench.core.errors import BadInput
 from bench.datasets.locating import locate
 from bench.datasets.reading.labelled_images import read_dataset
-from tests.support import layouts
+from tests.support import layouts, masks
 
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -46,7 +46,9 @@ def read_or_refuse(root):
             assert all(0 <= x1 < x2 <= 64 and 0 <= y1 < y2 <= 48 for _, (x1, y1, x2, y2) in item.boxes)
 
 
-@pytest.mark.parametrize("layout", layouts.LAYOUTS)
+@pytest.mark.parametrize(
+    "layout", [*layouts.LAYOUTS, masks.severstal, masks.coco_compressed, masks.cvat_masks]
+)
 def test_damaged_text_gives_sound_boxes_or_a_message(layout, pictures, root):
     layout(root, pictures[:5])
     files = sorted(file for file in root.rglob("*") if file.is_file() and not file.is_symlink())
@@ -69,7 +71,9 @@ def slots(node):
         yield from slots(node[key])
 
 
-@pytest.mark.parametrize("layout", [layouts.plain_coco, layouts.labelme, layouts.label_studio_json])
+@pytest.mark.parametrize(
+    "layout", [layouts.plain_coco, layouts.labelme, layouts.label_studio_json, masks.coco_plain]
+)
 def test_any_value_in_json_gives_sound_boxes_or_a_message(layout, pictures, root):
     layout(root, pictures[:2])
     file = min(root.rglob("*.json"))

@@ -101,6 +101,12 @@ def test_label_studios_other_exports_cannot_say_clean_but_the_card_can(layout, p
     assert len(clean(read(root))) == 1
 
 
+def test_a_box_outside_an_object_is_not_passed_over(pictures, root):
+    layouts.labelimg_voc(root, pictures)
+    write(file := root / "strip_000.xml", file.read_text().replace("object>", "defect>"))
+    assert is_unknown(read(root)) and "must stand in an <object>" in told(read(root), "bad_label")
+
+
 def test_a_file_without_any_box_was_never_begun(pictures, root):
     for picture in pictures[4::5]:
         picture.boxes = []

@@ -66,7 +66,11 @@ Example = tuple[Item, Sequence[float] | None]
 def _row(reading: Reading, name: str) -> tuple[str, str, Sequence[Example]]:
     boxes = [(item, box) for item in reading.items for own, box in item.boxes if own == name]
     boxes.sort(key=lambda pair: (pair[1][2] - pair[1][0]) * (pair[1][3] - pair[1][1]))
-    return f"{name}: {len(boxes):,} boxes", COLOURS[reading.classes.index(name) % len(COLOURS)], boxes
+    return (
+        f"{name}: {len(boxes):,} box{'es' * (len(boxes) > 1)}",
+        COLOURS[reading.classes.index(name) % len(COLOURS)],
+        boxes,
+    )
 
 
 def _tile(

@@ -195,14 +195,14 @@ class Finder:
 
     @cached_property
     def _by_uploaded_name(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
+        index: dict[str, list[str]] = defaultdict(list)
         for name, files in self._by_stem.items():
             index[_as_uploaded(name)] += files
         return index
 
     @cached_property
     def _uploads(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
+        index: dict[str, list[str]] = defaultdict(list)
         for name, files in self._by_stem.items():
             if prefix := UPLOAD_PREFIX.match(name):
                 index[name[prefix.end() :]] += files

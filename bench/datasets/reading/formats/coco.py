@@ -101,7 +101,8 @@ def _add_boxes(coco: Coco, entry: dict[str, Any], place: str, split_masks: bool)
         raise ValueError(f"no image has the id {image}")
     if category not in coco.categories:
         raise ValueError(f"no category has the id {category}")
-    annotation, boxes = coco.images[image], []
+    annotation = coco.images[image]
+    boxes: list[Corners] = []
     if _has_mask(entry) and (split_masks or not entry.get("bbox")):
         boxes, size = coco_boxes(entry["segmentation"])
         if annotation.size not in (None, size):

@@ -10,7 +10,7 @@ from bench.datasets.reading.formats.annotation import Annotation, Box
 from bench.datasets.reading.listing import Listing, folder_of, stem
 from bench.datasets.reading.masks.mask_classes import label_masks
 from bench.datasets.reading.masks.mask_facts import PHOTOGRAPH, MaskFacts, mask_facts
-from bench.datasets.reading.masks.mask_files import images_of_masks, mask_candidates, stray_candidates
+from bench.datasets.reading.masks.mask_files import images_of_masks, mask_candidates, placed_alike
 
 
 class Masks(NamedTuple):
@@ -31,8 +31,12 @@ def find_masks(listing: Listing) -> Masks:
             faults.warn("unused_labels", f"{listing.show(file)}: {PHOTOGRAPH}")
         return Masks({}, faults)
     # Among files that are named and placed as masks are, a photograph is a fault and no sample.
-    alike = stray_candidates(listing.images, list(masks))
-    return Masks(masks | mask_facts(listing.root, alike, Problems()), faults)
+    alike = placed_alike(listing.images, list(masks))
+    others = [file for file in alike if file not in examined]
+    examined |= mask_facts(listing.root, others, faults) if others else {}
+    return Masks(
+        {f: facts for f, facts in examined.items() if facts.fault != PHOTOGRAPH or alike.get(f)}, faults
+    )
 
 
 def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Problems) -> Iterator[Annotation]:

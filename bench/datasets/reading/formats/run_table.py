@@ -41,7 +41,7 @@ def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotati
             annotation = annotations.setdefault((image, split), Annotation("csv", file, [image], place=place))
             annotation.split, annotation.group = split, annotation.group or group
             if text.lower() in NO_RUNS:
-                # With a row for every class, a blank says that the class is absent.
+                annotation.tags += [name] if name not in ("", "0") else []
                 continue
             try:
                 if len(numbers := whole_numbers(text)) % 2 or not numbers.size:
@@ -50,6 +50,11 @@ def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotati
             except ValueError as error:
                 raise bad_label(table.where(row), error) from None
             annotation.runs += [] if means_clean(name) else [Runs(name, numbers.reshape(-1, 2), place)]
+    classes = {runs.name for annotation in annotations.values() for runs in annotation.runs}
+    for annotation in annotations.values():
+        # With a row for every class, a blank says that the class is absent. A lone one claims a defect.
+        if classes <= {*annotation.tags, *(runs.name for runs in annotation.runs)}:
+            annotation.tags = []
     return list(annotations.values())
 
 

@@ -42,6 +42,8 @@ def read_voc(root: Element, content: bytes, listing: Listing, file: str, problem
             annotation.first_pixel, shift = 0, 1  # it adds 1 to all four numbers
         elif (source.findtext("database"), source.findtext("annotation")) in ZERO_BASED_SOURCES:
             annotation.first_pixel = 0
+    if root.find(".//object") is None and root.find(".//bndbox") is not None:
+        problems.error("bad_label", f"{listing.show(file)}: each <bndbox> must stand in an <object>.")
     lines = _object_lines(content)
     for index, element in enumerate(root.iter("object"), 1):
         place = next(lines, f"object {index}")

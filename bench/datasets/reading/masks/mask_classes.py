@@ -54,10 +54,10 @@ def label_masks(
         defects = []
         for value, boxes in facts.by_value.items() if values else ():
             if (name := name_of(value, facts)) or value in values:
-                name = name or (value if len(values) > 1 else folder or lone_class)
+                name = (name or value) if len(values) > 1 else folder or name or lone_class
                 defects += [(name, box) for box in boxes if not means_clean(name)]
         if not values or facts.soft:
-            defects = [(name_of(VOID, facts) or folder or lone_class, box) for box in facts.boxes]
+            defects = [(folder or name_of(VOID, facts) or lone_class, box) for box in facts.boxes]
         if facts.soft and len(values) > 1:
             fault = "its soft edges blur the values that stand for classes. Save it without smoothing."
             labels[mask] = MaskLabels(fault=fault)
@@ -109,9 +109,9 @@ def _class_folders(
 
 def _value_names(listing: Listing) -> dict[str, str]:
     """From CVAT's labelmap.txt, Roboflow's _classes.csv, or a list of names."""
-    names = {}
+    names: dict[str, str] = {}
     for file in listing.others:
-        found = {}
+        found: dict[str, str] = {}
         if base_name(file).lower() == "labelmap.txt":
             for index, (name, *colour) in enumerate(LABEL_MAP_LINE.findall(read_text(listing.root / file))):
                 red, green, blue = map(int, colour)

@@ -81,7 +81,7 @@ def _grey_facts(values: np.ndarray, hard: bool = False, lossy: bool = False) -> 
     if not painted.size or (lossy and painted.max() < MOST_VALUES):
         return facts
     present = _present(painted)
-    if len(present) > MOST_VALUES and not _is_flat(values):
+    if len(present) > 2 and not _is_flat(values):
         return facts._replace(fault=PHOTOGRAPH)
     soft = not hard and len(present) > 1 and (lossy or _is_soft(painted, present))
     edge = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])

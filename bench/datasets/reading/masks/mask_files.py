@@ -37,10 +37,16 @@ def mask_candidates(images: Sequence[str]) -> list[str]:
     return sorted(candidates)
 
 
-def stray_candidates(images: Sequence[str], masks: Sequence[str]) -> list[str]:
-    """Files that are named and placed as the `masks` are, and have no namesake."""
-    marked = {(marks, suffix(mask)) for mask in masks if any(marks := _mask_marks(mask))}
-    return [image for image in images if (_mask_marks(image), suffix(image)) in marked]
+def placed_alike(images: Sequence[str], masks: Sequence[str]) -> dict[str, bool]:
+    """Files that are named and placed as the `masks` are, each with whether that alone makes it one."""
+    places = {(_mask_marks(mask), suffix(mask), folder_of(mask)) for mask in masks}
+    marked = {(marks, ending) for marks, ending, _ in places if any(marks)}
+    alike = {}
+    for image in images:
+        way = _mask_marks(image), suffix(image)
+        if (beside := (*way, folder_of(image)) in places) or way in marked:
+            alike[image] = beside and way in marked
+    return alike
 
 
 def images_of_masks(masks: Sequence[str], images: Sequence[str]) -> dict[str, list[str]]:
