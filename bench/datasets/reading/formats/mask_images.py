@@ -32,7 +32,7 @@ def find_masks(listing: Listing) -> Masks:
         return Masks({}, faults)
     # Among files that are named and placed as masks are, a photograph is a fault and no sample.
     alike = placed_alike(listing.images, list(masks))
-    others = [file for file in alike if file not in examined]
+    others = sorted(alike.keys() - set(candidates))
     examined |= mask_facts(listing.root, others, faults) if others else {}
     return Masks(
         {f: facts for f, facts in examined.items() if facts.fault != PHOTOGRAPH or alike.get(f)}, faults
