@@ -103,11 +103,11 @@ def _show(submission: "Submission", metrics: dict[str, Any]) -> None:
     from bench.core.escaping import one_line
     from bench.leaderboard.statistics import Estimate, interval
     from bench.leaderboard.wording import bounds, points
-    from bench.scoring.bootstrap import resample_detections
+    from bench.scoring.bootstrap import bootstrap_detections
     from bench.scoring.protocol import COCO_IOUS, SIZES, iou_name
 
     data, test, shown = submission.data, submission.test, console()
-    intervals = {name: interval(Estimate([one])) for name, one in resample_detections(test).items()}
+    intervals = {name: interval(Estimate([one])) for name, one in bootstrap_detections(test).items()}
     columns = {"AP50:95": "ap"} | {
         f"AP{iou_name(iou)}": f"ap{iou_name(iou)}" for iou in test.ious[len(COCO_IOUS) :]
     }

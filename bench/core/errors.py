@@ -11,10 +11,6 @@ class BadInput(Exception):
     """Its message names the cause and, where there is one, the fix."""
 
 
-class DamagedFile(BadInput):
-    """A file that a run stored is cut short or corrupt. `bench run` does that work again."""
-
-
 def unknown(kind: str, name: str, valid: Iterable[str]) -> BadInput:
     """The error for a name that does not exist, with the nearest one that does."""
     names = sorted(valid)

@@ -1,4 +1,4 @@
-"""Narrowing runs to the suite, data set, profile or model that a command names."""
+"""Filtering runs by the suite, data set, profile or model that a command names."""
 
 from collections.abc import Collection, Sequence
 from operator import attrgetter

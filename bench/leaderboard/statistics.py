@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from bench.scoring.bootstrap import Floats, Resampled
+from bench.scoring.bootstrap import Bootstrapped, Floats
 
 ALPHA = 0.05
 POWER = 0.8
@@ -62,7 +62,7 @@ class SeedNoise(NamedTuple):
 class Estimate:
     """A score, averaged over seeds."""
 
-    seeds: Sequence[Resampled]
+    seeds: Sequence[Bootstrapped]
     pooled: SeedNoise | None = None
     """Stands in for what the seeds say of this score alone."""
 

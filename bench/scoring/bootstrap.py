@@ -25,25 +25,25 @@ LEAST_ERROR_BOXES, LEAST_ERROR_VERDICTS = 1.0, 2.5
 Floats = NDArray[np.float32]
 
 
-class Resampled(NamedTuple):
+class Bootstrapped(NamedTuple):
     value: float
     draws: Floats
     """NaN where a draw holds no true box of the class."""
     items: int
     """The true boxes or strips behind it."""
     least_error: float
-    """Resampling sees too little noise in a difference that rests on a few items, so errors have a floor."""
+    """A floor, since the bootstrap sees too little noise in a difference that rests on a few items."""
     groups: int
     """The groups that hold them."""
     effective_groups: float
     """As many groups of equal size would be as informative (Kish's formula)."""
 
 
-Scores = dict[str | None, Resampled]
+Scores = dict[str | None, Bootstrapped]
 """The headline under None, then each class (for strips, each test set) under its name."""
 
 
-def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
+def bootstrap_detections(table: MatchTable, metric: str = "map50") -> Scores:
     """`metric` is `map` (IoU 0.5 to 0.95), or names one IoU of the table: `map50`, `map75`, `map33`."""
     named = {f"map{iou_name(iou)}": range(bit, bit + 1) for bit, iou in enumerate(table.ious)}
     named["map"] = range(len(COCO_IOUS))
@@ -75,7 +75,7 @@ def resample_detections(table: MatchTable, metric: str = "map50") -> Scores:
     return {None: _bootstrapped(mean, mean_draws, len(table.truths.label), shares), **scores}
 
 
-def bootstrap_mean(outcomes: np.ndarray, groups: np.ndarray) -> Resampled:
+def bootstrap_mean(outcomes: np.ndarray, groups: np.ndarray) -> Bootstrapped:
     """The mean of an outcome from 0 to 1 for each item, such as whether its verdict was right."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     sums, items = np.array([np.bincount(group, outcomes), sizes], np.float32)
@@ -85,9 +85,9 @@ def bootstrap_mean(outcomes: np.ndarray, groups: np.ndarray) -> Resampled:
 
 def _bootstrapped(
     value: np.floating, draws: Floats, items: int, sizes: np.ndarray, least: float = LEAST_ERROR_BOXES
-) -> Resampled:
+) -> Bootstrapped:
     effective = sizes.sum() ** 2 / (sizes**2).sum()
-    return Resampled(
+    return Bootstrapped(
         float(value), draws, int(items), least / int(items), int(np.count_nonzero(sizes)), float(effective)
     )
 

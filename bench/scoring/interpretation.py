@@ -84,9 +84,8 @@ def _in_original_pixels(
     # Resizing rounds each side to whole pixels.
     reshaped = np.abs(scale[resized, 0] / scale[resized, 1] - 1) > (1 / stated[resized]).sum(axis=1)
     key = resized[reshaped.argmax()]
-    change = "'{}' is {:g}x{:g} in {}, and {:g}x{:g} in the data set".format(
-        images.names[key], *stated[key], legend.path.name, *sizes[key]
-    )
+    theirs, ours = (f"{width:g}x{height:g}" for width, height in (stated[key], sizes[key]))
+    change = f"'{images.names[key]}' is {theirs} in {legend.path.name}, and {ours} in the data set"
     if reshaped.any():
         raise BadInput(
             f"{file.path} was made on resized images: {change}. Whether they were stretched, padded or cut "

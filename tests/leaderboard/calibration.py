@@ -17,7 +17,7 @@ from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import Estimate, compare, interval
 from bench.records.store import read_runs
-from bench.scoring.bootstrap import resample_detections
+from bench.scoring.bootstrap import bootstrap_detections
 from bench.scoring.metrics import map50
 from bench.tasks.registry import task_named
 from bench.tasks.sequence.verdict_table import bootstrap_strips
@@ -29,7 +29,7 @@ USUAL_SEED_NOISE = 0.05
 
 
 def estimates(rng, world, detector, seeds):
-    runs = [resample_detections(world.table(rng, detector)) for _ in range(seeds)]
+    runs = [bootstrap_detections(world.table(rng, detector)) for _ in range(seeds)]
     return {part: Estimate([run[part] for run in runs]) for part in runs[0]}
 
 

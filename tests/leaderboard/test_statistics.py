@@ -3,7 +3,7 @@ import pytest
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.statistics import Estimate, compare, interval
-from bench.scoring.bootstrap import Resampled
+from bench.scoring.bootstrap import Bootstrapped
 from bench.tasks.sequence.verdict_table import bootstrap_strips
 from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
 from tests.support.detectors import Detector, World, strip_table
@@ -108,7 +108,7 @@ def equal_models(rng, seeds, luck=0.005, training=0.009):
 
     def seed():
         value = 0.7 + rng.normal(0, np.hypot(luck, training))
-        return Resampled(value, rng.normal(value, luck, 400), 10_000, 1e-4, 500, 500)
+        return Bootstrapped(value, rng.normal(value, luck, 400), 10_000, 1e-4, 500, 500)
 
     return [Estimate([seed() for _ in range(count)]) for count in seeds]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.scoring import bootstrap
-from bench.scoring.bootstrap import resample_detections
+from bench.scoring.bootstrap import bootstrap_detections
 from bench.scoring.matching import Predictions, match_predictions
 from bench.scoring.metrics import summarise
 from bench.tasks.sequence.verdict_table import bootstrap_strips
@@ -26,7 +26,7 @@ def test_a_draw_scores_as_a_test_set_with_its_groups_repeated(case, metric, monk
     # pycocotools' recall points lie a last bit off the hundredths that the draws use.
     monkeypatch.setattr("bench.scoring.precision.COCO_RECALLS", np.arange(101) / 100)
     samples, found, table = case
-    scores = resample_detections(table, metric)
+    scores = bootstrap_detections(table, metric)
     assert scores[None].value == pytest.approx(summarise(table)[metric])
     group = np.unique(table.images.group, return_inverse=True)[1]
     for draw in range(10):
@@ -43,19 +43,19 @@ def test_draws_are_paired_whatever_the_order_of_the_images(case):
         samples[::-1], CLASSES, found._replace(image=len(samples) - 1 - found.image), 100
     )
     np.testing.assert_equal(
-        resample_detections(backwards)[None].draws, resample_detections(table)[None].draws
+        bootstrap_detections(backwards)[None].draws, bootstrap_detections(table)[None].draws
     )
 
 
 def test_the_size_of_a_block_changes_nothing(case, monkeypatch):
-    whole = resample_detections(case[2])[None].draws
+    whole = bootstrap_detections(case[2])[None].draws
     monkeypatch.setattr(bootstrap, "BLOCK", 3000)
-    np.testing.assert_allclose(resample_detections(case[2])[None].draws, whole, atol=1e-6)
+    np.testing.assert_allclose(bootstrap_detections(case[2])[None].draws, whole, atol=1e-6)
 
 
 def test_only_groups_with_true_boxes_count_as_evidence():
     table = table_of(([(0, 0, 9, 9, 0)], []), ([(0, 0, 9, 9, 0)], []), ([], []), ([], []))
-    score = resample_detections(table)[None]
+    score = bootstrap_detections(table)[None]
     assert (score.groups, score.effective_groups, np.nanmax(score.draws)) == (2, 2, 0)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
-from bench.core.errors import BadInput, DamagedFile
+from bench.core.errors import BadInput
 from bench.training.checkpoint import first_misfit
 
 WEIGHTS = "weights.safetensors"
@@ -33,5 +33,5 @@ def load_weights(model: nn.Module, folder: Path) -> None:
     model.eval()
 
 
-def damaged(path: Path, reason: str) -> DamagedFile:
-    return DamagedFile(f"{path} is not what the run stored ({reason}). Restore it, or train the model again.")
+def damaged(path: Path, reason: str) -> BadInput:
+    return BadInput(f"{path} is not what the run stored ({reason}). Restore it, or train the model again.")

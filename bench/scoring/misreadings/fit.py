@@ -37,7 +37,7 @@ class Fit(NamedTuple):
 
     def is_surely_above(self, other: "Fit") -> bool:
         change = np.sign(np.digitize(self.iou, IOUS) - np.digitize(other.iou, IOUS))
-        z = change.sum() / np.sqrt(max(np.count_nonzero(change), 1))
+        z = change.sum() / np.sqrt(np.count_nonzero(change) or 1)
         return self.is_far_above(other) and z >= (Z_OF_GOOD_FIT if self.ap >= GOOD_FIT else Z_OF_POOR_FIT)
 
     @property
@@ -98,7 +98,7 @@ class TrueBoxes:
         chosen = np.flatnonzero(wanted)
         chosen = chosen[:: max(1, -(-len(chosen) // MOST_IMAGES))]
         rows = np.flatnonzero(np.isin(keys, chosen))
-        per_image = len(self.image) / max(np.count_nonzero(self.counts), 1)
+        per_image = len(self.image) / (int(np.count_nonzero(self.counts)) or 1)
         return most_confident(rows, scores, min(MOST_BOXES, round(BOXES_PER_TRUTH * per_image * len(chosen))))
 
 

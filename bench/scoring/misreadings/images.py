@@ -15,7 +15,7 @@ from bench.scoring.predictions import Floats, PredictionFile
 from bench.scoring.truth import Legend
 
 MOST_PAIRS = 4_000_000
-LEAST_LIKENESS = 0.2
+LEAST_SIMILARITY = 0.2
 ADVICE = "Which COCO file were they made against? Give it with --ids, or put file names in place of the ids."
 
 
@@ -130,9 +130,9 @@ def _fit_other_images(keys: Places, boxes: Floats, places: Places, true: TrueBox
     last = np.sort(keys)[: max(1, MOST_PAIRS // len(true.box))][-1]
     keys, boxes = keys[keys <= last], boxes[keys <= last]
     distinct, rng = np.unique(keys), np.random.default_rng(0)
-    likeness = _likeness(keys, boxes, true)
-    best, own = likeness.max(axis=1), likeness[np.arange(len(distinct)), places[distinct]]
-    if best.mean() < max(LEAST_LIKENESS, 4 * own.mean()):
+    similarity = _similarity(keys, boxes, true)
+    best, own = similarity.max(axis=1), similarity[np.arange(len(distinct)), places[distinct]]
+    if best.mean() < max(LEAST_SIMILARITY, 4 * own.mean()):
         return None
 
     def leads(control: Floats, factor: float, z: float) -> bool:
@@ -144,20 +144,20 @@ def _fit_other_images(keys: Places, boxes: Floats, places: Places, true: TrueBox
     shuffled[:, 1::2] = rng.permutation(boxes[:, 1::2])
     turned = np.tile(true.sizes[places[keys]], 2) - boxes[:, [2, 3, 0, 1]]
     controls = [
-        _likeness(*control, true).max(axis=1)
-        for control in ((keys, shuffled), (keys, turned), (rng.permutation(keys), boxes))
+        _similarity(their_keys, their_boxes, true).max(axis=1)
+        for their_keys, their_boxes in ((keys, shuffled), (keys, turned), (rng.permutation(keys), boxes))
     ]
-    one_to_one = len(set(likeness.argmax(axis=1))) >= 0.85 * len(distinct)
+    one_to_one = len(set(similarity.argmax(axis=1))) >= 0.85 * len(distinct)
     # Small defects single out their image. Large ones do so only together, and by less.
     if (one_to_one and leads(controls[0], 2, Z_OF_GOOD_FIT)) or all(
         leads(one, 1.25, Z_OF_POOR_FIT) for one in controls
     ):
         key = int((best - own).argmax())
-        return int(distinct[key]), int(likeness[key].argmax())
+        return int(distinct[key]), int(similarity[key].argmax())
     return None
 
 
-def _likeness(keys: Places, boxes: Floats, true: TrueBoxes) -> Floats:
+def _similarity(keys: Places, boxes: Floats, true: TrueBoxes) -> Floats:
     """For each key and each image: an F1 in which only a close overlap counts much."""
     _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
     total = np.zeros((len(counts), len(true.counts)))

@@ -6,7 +6,7 @@ from torch import nn
 
 from bench.adapters.common.storage import WEIGHTS, load_weights, save_weights
 from bench.adapters.weights import HUB_FILE, HUB_REVISIONS, imagenet_weights
-from bench.core.errors import BadInput, DamagedFile
+from bench.core.errors import BadInput
 
 RESNET = "timm/resnet18.tv_in1k"
 WHOLE = safetensors.torch.save({"a": torch.zeros(100)})
@@ -17,14 +17,14 @@ def test_weights_that_are_cut_short_or_gone_are_named(tmp_path, kept):
     save_weights(nn.Linear(4, 4), tmp_path)
     file = tmp_path / WEIGHTS
     file.unlink() if kept is None else file.write_bytes(file.read_bytes()[:kept])
-    with pytest.raises(DamagedFile, match=WEIGHTS):
+    with pytest.raises(BadInput, match=WEIGHTS):
         load_weights(nn.Linear(4, 4), tmp_path)
 
 
 @pytest.mark.parametrize("other", [nn.Linear(4, 5), nn.Linear(4, 4, bias=False)])
 def test_another_models_weights_are_named(tmp_path, other):
     save_weights(other, tmp_path)
-    with pytest.raises(DamagedFile, match="its bias does not fit"):
+    with pytest.raises(BadInput, match="its bias does not fit"):
         load_weights(nn.Linear(4, 4), tmp_path)
 
 

@@ -15,7 +15,7 @@ from bench.adapters.protocol import Setup
 from bench.adapters.ultralytics.architecture import read_checkpoint
 from bench.adapters.ultralytics.framework import DetectionModel
 from bench.cli import app
-from bench.core.errors import BadInput, DamagedFile
+from bench.core.errors import BadInput
 from tests.support.project import Project
 from tests.support.ultralytics_files import write_checkpoint
 
@@ -105,11 +105,11 @@ def test_a_file_that_is_cut_short_is_named(files, tmp_path, kind):
     stored.write_bytes(stored.read_bytes()[:-5000])
     with pytest.raises(BadInput, match=f"{stored} is not an") as raised:
         adapter_for(stored).predict(IMAGE)
-    assert not isinstance(raised.value, DamagedFile)
-    with pytest.raises(DamagedFile, match=str(stored)):
+    assert "what the run stored" not in str(raised.value)
+    with pytest.raises(BadInput, match=f"{stored} is not what the run stored"):
         adapter_for(files[kind]).load(tmp_path)
     stored.unlink()
-    with pytest.raises(DamagedFile, match=str(stored)):
+    with pytest.raises(BadInput, match=f"{stored} is not what the run stored"):
         adapter_for(files[kind]).load(tmp_path)
 
 

@@ -8,7 +8,7 @@ from bench.adapters.protocol import Setup
 from bench.adapters.ultralytics.framework import Conv
 from bench.adapters.ultralytics.settings import model_file
 from bench.adapters.ultralytics.yolo import ARCHITECTURE, Yolo
-from bench.core.errors import BadInput, DamagedFile
+from bench.core.errors import BadInput
 from bench.training.batches import Batch
 
 IMAGES = torch.randint(256, (2, 64, 96, 1), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
@@ -83,7 +83,7 @@ def test_a_stored_architecture_runs_nothing_and_opens_nothing(tmp_path, monkeypa
     save_tiny(tmp_path)
     yolo("gone.yaml").load(tmp_path)
     save_tiny(tmp_path, activation=f"open({str(tmp_path / 'made')!r}, 'w')")
-    with pytest.raises(DamagedFile, match=ARCHITECTURE):
+    with pytest.raises(BadInput, match=ARCHITECTURE):
         yolo("gone.yaml").load(tmp_path)
     assert not (tmp_path / "made").exists()
     save_tiny(tmp_path, ("DetectionModel", ["tiny.yaml"]))
@@ -92,12 +92,12 @@ def test_a_stored_architecture_runs_nothing_and_opens_nothing(tmp_path, monkeypa
     asked = []
     monkeypatch.setattr("torchvision.models.get_model", lambda name, weights: asked.append(weights))
     save_tiny(tmp_path, ("TorchVision", [8, "resnet18", "DEFAULT"]))
-    with pytest.raises(DamagedFile):
+    with pytest.raises(BadInput, match="not what the run stored"):
         yolo("gone.yaml").load(tmp_path)
     assert asked == [None]
 
 
 def test_a_stored_architecture_that_is_cut_short_is_named(tmp_path):
     (tmp_path / ARCHITECTURE).write_text('{"backbone": [')
-    with pytest.raises(DamagedFile, match=ARCHITECTURE):
+    with pytest.raises(BadInput, match=ARCHITECTURE):
         yolo("yolo11n.yaml").load(tmp_path)
