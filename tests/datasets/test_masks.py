@@ -4,9 +4,12 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
+import scipy.ndimage
 
 from bench.core.errors import BadInput
 from bench.datasets.checks.data_check import check_dataset
+from bench.datasets.reading.masks.regions import region_boxes
+from bench.datasets.reading.masks.run_lengths import coco_boxes
 from tests.support import layouts, masks
 from tests.support.layouts import put, write
 from tests.support.masks import painted, save
@@ -214,3 +217,12 @@ def test_a_mask_that_lost_its_image_is_no_sample(pictures, root):
     (root / "strip_000.jpg").unlink()
     assert (len(read(root).items), clean(read(root))) == (14, [])
     assert "strip_000.png" in told(read(root), "orphan_label")
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.3])
+def test_regions_are_those_that_scipy_finds(share):
+    mask = np.random.default_rng(0).random((60, 90)) < share
+    found = scipy.ndimage.find_objects(scipy.ndimage.label(mask, np.ones((3, 3)))[0])
+    wanted = sorted((columns.start, rows.start, columns.stop, rows.stop) for rows, columns in found)
+    assert sorted(region_boxes(mask)) == wanted
+    assert sorted(coco_boxes({"size": mask.shape, "counts": masks.alternating(mask.ravel("F"))})[0]) == wanted

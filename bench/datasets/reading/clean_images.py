@@ -58,8 +58,11 @@ class Evidence:
         meanings |= {name_key(spelling): name for spelling, name in classes.items()}
         known = []
         for image, own in boxes.items():
-            where = self.listing.show(image)
             doubt = self._doubt_tags(image, own, meanings) or (not own and self._doubt_empty(image, damaged))
+            if own and not doubt:
+                known.append(image)
+                continue
+            where = self.listing.show(image)
             if not own and (original := with_boxes.get(facts[image].pixels)):
                 self.problems.warn(
                     "unlabelled_image", f"{where}: left out, as a copy of {original}, which has boxes."

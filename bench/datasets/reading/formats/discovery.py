@@ -170,7 +170,7 @@ def _no_labels(listing: Listing, card: DatasetCard, causes: list[str]) -> BadInp
     if any(LABEL_STUDIO_BRUSH.match(base_name(file)) for file in (*listing.images, *listing.label_like)):
         advice = "Label Studio's PNG and NumPy brushes do not name their images. Export its JSON instead."
     elif unread := [file for file in unused_files(listing) if may_hold_labels(file)]:
-        advice = f"{unread[0]} is laid out otherwise. Export COCO, or Label Studio's full JSON."
+        advice = f"{unread[0]} holds none that can be read. Export COCO, or Label Studio's full JSON."
     else:
         advice = (
             "Masks are named as their images, in a folder such as `masks` or with a suffix such as `_mask`."

@@ -10,8 +10,10 @@ SMALLEST_SOFT_REGION = 9
 
 def region_boxes(painted: np.ndarray, left: int = 0, top: int = 0) -> list[Corners]:
     """`left` and `top` place the bitmap in its image."""
-    _, statistics, (x, y) = _label(painted)
-    return [_corners(left + x + dx, top + y + dy, w, h) for dx, dy, w, h, _ in statistics]
+    # Most of a mask is empty, and one empty line keeps two regions apart as well as many do.
+    rows, columns = (np.flatnonzero(np.convolve(painted.any(axis=axis), [1, 1])[:-1]) for axis in (1, 0))
+    _, statistics, (x, y) = _label(painted[rows][:, columns])
+    return [_corners(left + columns[x + dx], top + rows[y + dy], w, h) for dx, dy, w, h, _ in statistics]
 
 
 def soft_region_boxes(strength: np.ndarray) -> tuple[list[Corners], int]:

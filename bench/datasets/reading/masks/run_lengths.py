@@ -87,6 +87,8 @@ def _alternating_boxes(counts: np.ndarray, width: int, height: int, along_rows: 
     skipped = int(counts[0]) // line
     counts = np.append(counts[0] % line, counts[1 : len(counts) // 2 * 2])
     painted = np.repeat(np.arange(len(counts)) % 2 == 1, counts)
+    if not painted.size:
+        return []
     lines = np.append(painted, np.zeros(-len(painted) % line, bool)).reshape(-1, line)
     boxes = region_boxes(lines, top=skipped)
     return boxes if along_rows else [(y1, x1, y2, x2) for x1, y1, x2, y2 in boxes]
