@@ -11,7 +11,7 @@ from bench.core.text import name_key
 from bench.datasets.problems import Problems
 
 MOST_CLASSES = 1000
-MISSPELLING_LIKENESS = 0.82
+MISSPELLING_SIMILARITY = 0.82
 STRAY_LENGTH = 2
 # A name is suspect only beside one that is used this many times as often.
 RARITY = 5
@@ -63,7 +63,7 @@ def _doubt(name: str, totals: Counter[str]) -> str | None:
         for other, count in totals.items()
         if (count, other) > (totals[name], name) and _digits(other) == _digits(name)
     }
-    if near := get_close_matches(key, commoner, n=1, cutoff=MISSPELLING_LIKENESS):
+    if near := get_close_matches(key, commoner, n=1, cutoff=MISSPELLING_SIMILARITY):
         meant = commoner[near[0]]
         return f"looks like a misspelling of '{meant}'. If so, list it under [classes] in the card."
     longer = sum(count for other, count in totals.items() if len(other) > STRAY_LENGTH)

@@ -134,7 +134,7 @@ def common_steps(one: list[str], other: list[str]) -> int:
 
 
 class Finder:
-    """Finds files from references written on another machine, by name and then by the likeness of paths."""
+    """Finds files from references written on another machine, by name and then by the similarity of paths."""
 
     def __init__(self, files: Iterable[str]) -> None:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
@@ -166,9 +166,9 @@ class Finder:
             files = self._narrowed(files, f"{folder_of(reference)}/{folder_of(near)}")
         if len(files) < 2:
             return files
-        likeness = [_likeness(file, reference, near) for file in files]
-        best = max(likeness)
-        return [file for file, like in zip(files, likeness, strict=True) if like == best]
+        similarity = [_similarity(file, reference, near) for file in files]
+        best = max(similarity)
+        return [file for file, own in zip(files, similarity, strict=True) if own == best]
 
     def _narrowed(self, namesakes: list[str], folders: str) -> list[str]:
         """Every coil's folder may hold a 0001.png. Those in the most telling of `folders` remain."""
@@ -214,7 +214,7 @@ def _as_uploaded(name: str) -> str:
     return re.sub(r"[^-\w.]", "", name.strip().replace(" ", "_"))
 
 
-def _likeness(file: str, reference: str, near: str) -> tuple[int, int, bool, bool, bool, int]:
+def _similarity(file: str, reference: str, near: str) -> tuple[int, int, bool, bool, bool, int]:
     folders = fold(file).split("/")[:-1]
     referred, around = fold(reference).split("/")[:-1], fold(near).split("/")[:-1]
     shared = len(set(folders) & {*around, *re.split(r"[\W_]", fold(stem(near)))})
