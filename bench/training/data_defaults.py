@@ -9,29 +9,21 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bench.core.detection import Sample
+from bench.core.detection import Labels, Sample
 from bench.training.settings import AUTO_CROP, STRIDE
-from bench.training.views import PLAIN, View, fits, sides_of
-
-Sides = NDArray[np.floating]
-"""Rows of width and height."""
+from bench.training.view_choice import choose_views, class_shares, matter
+from bench.training.views import Sides, sides_of
 
 CROPS = {"smoke": AUTO_CROP, "quick": AUTO_CROP, "standard": 448, "paper": 448}
-SCALE_RANGE = (0.25, 2.0)
+# Below a half, bilinear resizing skips pixels. Squeezed views, which average, take over from there.
+SCALE_RANGE = (0.5, 2.0)
 # In pixels after scaling: shrinking stops where defects get this thin, and specks are enlarged to this.
 THINNEST_SHRUNK, SMALLEST_SPECK = 16, 8
 # Every detector predicts boxes up to the first length, if its crop holds them, and not all beyond the second.
 REACH_RANGE = (224, 416)
 # The boxes that a view is made for leave this much of a crop free, so that both their ends are seen.
 CROP_FILL, MOST_LONGEST_BOX = 5 / 6, 256
-SQUEEZE_STEP = 4
-# A thin defect is stretched across its length towards this many pixels, since one pixel decides its IoU.
-STRETCHED_THICKNESS, MOST_STRETCH = 12, 4
-# A view costs time on every image, so it must serve this share of some class.
-LEAST_CLASS_SHARE = 0.03
-MOST_VIEWS = 6
 
 
 def fit_to_data(
@@ -63,13 +55,13 @@ def fit_to_data(
     # Enlarged small images hold nothing that a detector cannot reach.
     long = np.minimum(sides, sides * scale).max(axis=1) > REACH_RANGE[0]
     long &= sides.max(axis=1) * scale > min(window, REACH_RANGE[1])
-    if _class_share(long, labels) >= LEAST_CLASS_SHARE:
+    if matter(labels[long], class_shares(labels)[long]):
         longest_box = settle("longest_box", round(min(CROP_FILL * window, MOST_LONGEST_BOX)))
-        settle("squeezed_views", [list(view) for view in _views(sides * scale, labels, longest_box)])
+        settle("squeezed_views", [list(view) for view in choose_views(sides * scale, labels, longest_box)])
     return resolved
 
 
-def _scale(sides: Sides, labels: NDArray[np.int64], extent: int, window: float) -> float:
+def _scale(sides: Sides, labels: Labels, extent: int, window: float) -> float:
     """1, unless the images are far smaller than a crop, a class is specks, or every class is large."""
     if not len(sides):
         return 1.0
@@ -86,36 +78,3 @@ def _scale(sides: Sides, labels: NDArray[np.int64], extent: int, window: float) 
         scale = min(1, max(to_fit, window / extent, THINNEST_SHRUNK / thinnest))
     # In eighths, so that a few more labels seldom change it.
     return float(np.clip(math.floor(8 * scale + 0.5) / 8, *SCALE_RANGE))
-
-
-def _views(sides: Sides, labels: NDArray[np.int64], longest_box: int) -> list[View]:
-    """A greedy set cover: the view that is best for most of some class, until too few boxes are left."""
-    steps = np.ceil(np.log(sides / longest_box) / np.log(SQUEEZE_STEP)).clip(min=0)
-    best = float(SQUEEZE_STEP) ** -steps
-    left = ~fits(sides, PLAIN, longest_box)
-    views: list[View] = []
-    while left.any() and len(views) < MOST_VIEWS:
-        groups = [(best == factors).all(axis=1) for factors in np.unique(best[left], axis=0)]
-        group = max(groups, key=lambda group: _class_share(group & left, labels))
-        if _class_share(group & left, labels) < LEAST_CLASS_SHARE:
-            break
-        view = _stretched(best[group][0], sides[group])
-        # What remains of the group may be too thick for the stretch that its thinnest call for.
-        if not fits(sides[group & left], view, longest_box).any():
-            view = tuple(best[group][0].tolist())
-        views.append(view)
-        left &= ~fits(sides, view, longest_box)
-    return sorted(views, reverse=True)
-
-
-def _stretched(factors: NDArray[np.floating], sides: Sides) -> View:
-    """Widens the axis that is not squeezed, if the defects are thin, up to half the image's pixels."""
-    wanted = np.round(STRETCHED_THICKNESS / np.percentile(sides, 10, axis=0))
-    stretch = wanted.clip(1, min(MOST_STRETCH, 0.5 / factors.min()))
-    across, along = np.where(factors < 1, factors, stretch).tolist()
-    return across, along
-
-
-def _class_share(chosen: NDArray[np.bool_], labels: NDArray[np.int64]) -> float:
-    """The largest share that the chosen boxes make up of any one class."""
-    return max((float(chosen[labels == label].mean()) for label in np.unique(labels)), default=0.0)

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 View = tuple[float, float]
+Sides = NDArray[np.floating]
+"""Rows of width and height."""
 
 PLAIN: View = (1.0, 1.0)
-# The sides that a view answers for, as shares of `longest_box`. They span more than the step from one
-# view to the next, so that a defect at the limit of one view is well inside another's.
+# The sides that a view answers for, in its own pixels and as shares of `longest_box`.
 SHORTEST_SQUEEZED, LONGEST = 1 / 8, 1.2
 
 
-def sides_of(boxes: NDArray[np.floating]) -> NDArray[np.floating]:
+def sides_of(boxes: NDArray[np.floating]) -> Sides:
     return boxes[:, 2:] - boxes[:, :2]
 
 
@@ -26,13 +27,13 @@ def shortest_sides(view: View, longest_box: int) -> tuple[float, ...]:
     return tuple(SHORTEST_SQUEEZED * longest_box / factor if factor < 1 else 0.0 for factor in view)
 
 
-def fits(sides: NDArray[np.floating], view: View, longest_box: int) -> NDArray[np.bool_]:
+def fits(sides: Sides, view: View, longest_box: int) -> NDArray[np.bool_]:
     """Which of these widths and heights `view` answers for."""
     inside = (sides >= shortest_sides(view, longest_box)) & (sides * view <= LONGEST * longest_box)
     return np.asarray(inside.all(axis=1))
 
 
-def labelled_in(sides: NDArray[np.floating], squeezed: Sequence[View], longest_box: int) -> NDArray[np.bool_]:
+def labelled_in(sides: Sides, squeezed: Sequence[View], longest_box: int) -> NDArray[np.bool_]:
     """(1 + views, boxes): where each box is a target. The plain image takes those that fit nowhere."""
     table = np.array([fits(sides, view, longest_box) for view in (PLAIN, *squeezed)])
     table[0] |= ~table.any(axis=0)

@@ -33,7 +33,10 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run_of(project):
-    """Trains a model when it is first asked for. SSD's tile is smaller than the enlarged images."""
+    """Trains a model when it is first asked for. SSD's tile is smaller than the enlarged images.
+
+    It and millnet, which has no tile, find the larger squares in squeezed views.
+    """
     Path("strips.toml").write_text(
         'title = "Strips"\ntask = "sequence"\nmodels = ["vgg16"]\nvariants = ["original"]'
     )
@@ -46,6 +49,8 @@ def run_of(project):
                 result = bench("run", "--suite", "strips.toml", *options)
             else:
                 changes = ["steps=80", "batch_size=4", "scale=1.25", *["tile=64"] * (model == "ssd")]
+                if model in ("millnet", "ssd"):
+                    changes += ["squeezed_views=[[2, 0.25], [0.5, 0.5]]", "longest_box=20"]
                 result = project.run(*options, *(f"--set={change}" for change in changes))
             assert result.exit_code == 0, result.output
         return next(run for run in project.runs() if run.record.model == model)

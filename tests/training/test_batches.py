@@ -2,9 +2,12 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import PIL.Image
 import pytest
 import torch
+from scipy import ndimage
 
+from bench.core.detection import Sample
 from bench.training.batches import Batches, canvas_size
 from bench.training.frames import FrameStore
 from bench.training.settings import BatchSettings
@@ -68,3 +71,49 @@ def test_mostly_clean_data_still_shows_its_defects(tmp_path):
     clean = [replace(sample, boxes=sample.boxes[:0], labels=sample.labels[:0]) for sample in others]
     (batch,) = draw([marked, *clean], batch_size=38, crop=0)
     assert (batch.labels >= 0).any(1).sum() == 19
+
+
+def test_light_jitter_varies_contrast_and_brightness_within_its_range_and_moves_no_box(tmp_path):
+    options = {"batch_size": 200, "crop": 0, "flips": False}
+    samples = spots(tmp_path, 1)
+    (plain,), (jittered,) = draw(samples, **options), draw(samples, light_jitter=0.2, **options)
+    assert torch.equal(jittered.boxes, plain.boxes)
+    before, after = plain.images[0].numpy(), jittered.images.numpy().astype(float)
+    background, light, dark = (after[:, before == shade] for shade in (BACKGROUND, *SHADES))
+    assert not any(np.ptp(pixels, axis=1).any() for pixels in (background, light, dark))
+
+    brightness = background[:, 0] / BACKGROUND - 1
+    unclipped = dark[:, 0] > 0
+    contrast = ((background - dark[:, :1])[:, 0] / (BACKGROUND - SHADES[1]) - 1)[unclipped]
+    for change in (brightness, contrast):
+        assert -0.21 < change.min() < -0.15 and 0.15 < change.max() < 0.21
+    # Bright pixels saturate. In uint8 arithmetic they would wrap round to black.
+    assert light.max() == 255 and (light[:, 0] > background[:, 0]).all()
+
+
+def long_defects(folder):
+    """A frame with a dark weld, a bright scratch beside it, and a bright pit."""
+    image = np.full((1000, 2048), BACKGROUND, np.uint8)
+    boxes = np.array([[0, 960, 2048, 980], [701, 3, 705, 930], [300, 400, 315, 415]])
+    for (left, top, right, bottom), shade in zip(boxes, (14, 214, 214), strict=True):
+        image[top:bottom, left:right] = shade
+    PIL.Image.fromarray(image).save(folder / "frame.png")
+    return [Sample("frame", folder / "frame.png", 2048, 1000, boxes.astype(float), np.arange(3), "frame")]
+
+
+@pytest.mark.parametrize("settings", [{}, {"transpose": True}, {"scale": 0.8, "scale_jitter": 0.2}])
+def test_a_long_defect_is_learnt_whole_and_its_box_follows_its_pixels(tmp_path, settings):
+    views = [(3, 1 / 16), (1 / 16, 1)]
+    (batch,) = draw(long_defects(tmp_path), batch_size=60, crop=192, squeezed_views=views, **settings)
+    assert np.bincount(batch.labels[batch.labels >= 0]).min() >= 6
+    for image, boxes, labels in zip(*(part.numpy() for part in batch), strict=True):
+        for box, label in zip(boxes[labels >= 0], labels[labels >= 0], strict=True):
+            if box.min() == 0 or box.max() == 192:
+                continue
+            signal = (image[..., 0].astype(float) - BACKGROUND) * (1 if label else -1) / 100
+            left, top, right, bottom = (box + np.array([-2, -2, 3, 3])).clip(0).astype(int)
+            signal = signal[top:bottom, left:right].clip(0)
+            assert signal.sum() == pytest.approx(np.prod(box[2:] - box[:2]), rel=0.08)
+            centre = np.array(ndimage.center_of_mass(signal)[::-1]) + 0.5 + (left, top)
+            assert centre == pytest.approx((box[:2] + box[2:]) / 2, abs=0.4)
+    assert (batch.boxes[..., 2:] - batch.boxes[..., :2]).max() <= 129

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.suppression import clip
 from bench.training.batches import PADDING, padded_length
 from bench.training.views import View, shortest_sides
 
@@ -14,6 +15,8 @@ Scored = tuple[Tensor, ...]
 
 # Padding around a squeezed axis, as in training, lets the network see a frame-long defect end.
 MARGIN = 16
+# Every box is compared with these, so their number must not grow with the frame.
+MOST_PER_VIEW = 500
 # Thin boxes of one defect can miss each other by a pixel or two, so they are compared this much wider.
 SLACK = 3
 # A box is part of another that covers this much of it, and the same defect if it covers this much in turn.
@@ -24,18 +27,22 @@ LEAST_WHOLE_SCORE = 0.6
 
 def detect_in_views(frame: Tensor, detect: Callable[[Tensor], Scored], settings: DetectorSettings) -> Scored:
     """The boxes of a (height, width, channels) uint8 frame, with each long defect whole."""
-    found = [detect(frame)]
+    plain = detect(frame)
     if not settings.squeezed_views:
-        return found[0]
+        return plain
+    found = []
     for view in settings.squeezed_views:
-        boxes, scores, labels = detect(squeezed(frame, view, settings.tile))
+        boxes, scores, labels = (
+            part[:MOST_PER_VIEW] for part in detect(squeezed(frame, view, settings.tile))
+        )
         boxes = (boxes - torch.tensor(_margins(view) * 2)) / torch.tensor(view * 2)
+        boxes = clip(boxes, int(frame.shape[0]), int(frame.shape[1]))
         shortest = torch.tensor(shortest_sides(view, settings.longest_box))
-        kept = _indices(~(boxes[:, 2:] - boxes[:, :2] < shortest).any(1))
+        kept = _indices((boxes[:, 2:] - boxes[:, :2] < shortest).float().sum(1) == 0)
         found.append((boxes[kept], scores[kept], labels[kept]))
-    boxes, scores, labels = map(torch.cat, zip(*found, strict=True))
-    views = torch.cat([torch.full_like(part[2], number) for number, part in enumerate(found)])
-    kept = _indices(~_superseded(boxes, scores, labels, views))
+    long = tuple(map(torch.cat, zip(*found, strict=True)))
+    boxes, scores, labels = every = tuple(map(torch.cat, zip(plain, long, strict=True)))
+    kept = _indices(_rivals(every, long).float().sum(1) == 0)
     kept = kept[scores[kept].argsort(descending=True)]
     return boxes[kept], scores[kept], labels[kept]
 
@@ -65,17 +72,19 @@ def _indices(chosen: Tensor) -> Tensor:
     return chosen.nonzero()[:, 0]
 
 
-def _superseded(boxes: Tensor, scores: Tensor, labels: Tensor, views: Tensor) -> Tensor:
-    """Which boxes repeat a more confident one, or are part of a long one. Rows are judged against columns."""
-    low, high = boxes[:, :2] - SLACK, boxes[:, 2:] + SLACK
-    shared = (torch.minimum(high[:, None], high[None]) - torch.maximum(low[:, None], low[None])).clamp(min=0)
-    sides = high - low
-    area = sides[:, 0] * sides[:, 1]
-    covered = shared[..., 0] * shared[..., 1] / area[:, None]
-    rivals = (labels[:, None] == labels[None]) & (views[:, None] + views[None] > 0)
-    same = (covered > SAME) & (covered.T > SAME)
-    part = (covered > COVERED) & ~same & (area[:, None] < area[None])
-    beaten = (same & (scores[:, None] < scores[None])) | (
-        part & (LEAST_WHOLE_SCORE * scores[:, None] < scores[None])
+def _rivals(found: Scored, long: Scored) -> Tensor:
+    """(found, long): whether a long box of the same class supersedes a box, as its repeat or as its part."""
+    (boxes, scores, labels), (long_boxes, long_scores, long_labels) = (part[:, None] for part in found), long
+    shared = _area(
+        torch.maximum(boxes[..., :2], long_boxes[:, :2]), torch.minimum(boxes[..., 2:], long_boxes[:, 2:])
     )
-    return (rivals & beaten).float().sum(1) > 0
+    area, long_area = (_area(own[..., :2], own[..., 2:]) for own in (boxes, long_boxes))
+    repeat = shared > SAME * torch.maximum(area, long_area)
+    part = (shared > COVERED * area) & (area < long_area) & ~repeat
+    beaten = (repeat & (scores < long_scores)) | (part & (LEAST_WHOLE_SCORE * scores < long_scores))
+    return beaten & (labels == long_labels)
+
+
+def _area(low: Tensor, high: Tensor) -> Tensor:
+    sides = (high - low + 2 * SLACK).clamp(min=0)
+    return sides[..., 0] * sides[..., 1]

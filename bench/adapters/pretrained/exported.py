@@ -17,6 +17,7 @@ from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.training.batches import PADDING
+from bench.training.settings import SqueezedView
 
 METADATA_KEY = "steel_bench"
 
@@ -39,6 +40,9 @@ class Preprocessing(BaseModel):
     padding_sides: tuple[str, ...] = ("right", "bottom")
     tile: int = 0
     tile_overlap: int = 0
+    squeezed_views: tuple[SqueezedView, ...] = ()
+    """Of a tiled model alone. Any other makes its views inside the graph."""
+    longest_box: int = 160
 
 
 class DetectorDescription(BaseModel):
@@ -72,7 +76,7 @@ class ExportedDetector:
     def __init__(self, graph: Graph, description: DetectorDescription) -> None:
         self.graph, self.description, self.names = graph, description, description.classes
         steps = description.preprocessing
-        self.settings = DetectorSettings(scale=steps.scale, tile=steps.tile, tile_overlap=steps.tile_overlap)
+        self.settings = DetectorSettings(**steps.model_dump(include=set(DetectorSettings.model_fields)))
         _, self.height, self.width, self.channels = description.input.shape
         self.framing = f"{self.width}x{self.height} {'tiles' if steps.tile else 'input'}"
 

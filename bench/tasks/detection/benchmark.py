@@ -1,7 +1,7 @@
 """Fitting a detector to a suite's data, and scoring its boxes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from bench.scoring.predictions import write_predictions
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
+from bench.training.data_defaults import fit_to_data
 
 SCREEN_PIXELS = 25_000_000
 
@@ -40,6 +41,9 @@ class DetectionBenchmark(Benchmark):
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
         self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)
         self._validation: MatchTable | None = None
+
+    def resolve(self, settings: Mapping[str, Any], given: Container[str], profile: str) -> dict[str, Any]:
+        return fit_to_data(settings, given, self._data.train, profile)
 
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
         return replace(super().setup(settings, seed, device), max_detections=self._cap)

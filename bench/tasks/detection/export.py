@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from bench.adapters.common.detector import LoopDetector
 from bench.adapters.common.framing import framed
+from bench.adapters.common.squeezing import Scored, detect_in_views
 from bench.adapters.pretrained.exported import (
     DetectorDescription,
     ExportedDetector,
@@ -35,6 +36,8 @@ CHECKED_PIXELS = 8_000_000
 
 
 class WholeDetector(nn.Module):
+    """Squeezed views are made inside the graph, unless it sees only a tile of the frame."""
+
     def __init__(self, adapter: LoopDetector) -> None:
         super().__init__()
         self.adapter = adapter
@@ -46,7 +49,13 @@ class WholeDetector(nn.Module):
         self.most = adapter.setup.max_detections * (2 if adapter.settings.tile else 1)
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.adapter.detect(image, self.most)[:3])
+        if self.adapter.settings.tile:
+            return self._detect(image[0])
+        found = detect_in_views(image[0], self._detect, self.adapter.settings)
+        return tuple(part[: self.most] for part in found)
+
+    def _detect(self, frame: Tensor) -> Scored:
+        return self.adapter.detect(frame[None], self.most)[:3]
 
     def graph(self, image: np.ndarray) -> Sequence[np.ndarray]:
         with torch.no_grad():
@@ -114,6 +123,8 @@ def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescr
             scale=settings.scale,
             tile=settings.tile,
             tile_overlap=settings.tile_overlap if settings.tile else 0,
+            squeezed_views=settings.squeezed_views if settings.tile else (),
+            longest_box=settings.longest_box,
         ),
         min_score=settings.min_score,
         max_detections=adapter.setup.max_detections,
