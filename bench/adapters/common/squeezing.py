@@ -40,11 +40,7 @@ def detect_in_views(frame: Tensor, detect: Callable[[Tensor], Scored], settings:
         shortest = torch.tensor(shortest_sides(view, settings.longest_box))
         kept = _indices((boxes[:, 2:] - boxes[:, :2] < shortest).float().sum(1) == 0)
         found.append((boxes[kept], scores[kept], labels[kept]))
-    long = tuple(map(torch.cat, zip(*found, strict=True)))
-    boxes, scores, labels = every = tuple(map(torch.cat, zip(plain, long, strict=True)))
-    kept = _indices(_rivals(every, long).float().sum(1) == 0)
-    kept = kept[scores[kept].argsort(descending=True)]
-    return boxes[kept], scores[kept], labels[kept]
+    return _merged(plain, tuple(map(torch.cat, zip(*found, strict=True))))
 
 
 def squeezed(frame: Tensor, view: View, tile: int = 0) -> Tensor:
@@ -72,17 +68,21 @@ def _indices(chosen: Tensor) -> Tensor:
     return chosen.nonzero()[:, 0]
 
 
-def _rivals(found: Scored, long: Scored) -> Tensor:
-    """(found, long): whether a long box of the same class supersedes a box, as its repeat or as its part."""
-    (boxes, scores, labels), (long_boxes, long_scores, long_labels) = (part[:, None] for part in found), long
-    shared = _area(
+def _merged(plain: Scored, long: Scored) -> Scored:
+    """Drops the less confident of two repeats, and the parts of a long box. Rows are all, columns long."""
+    every = tuple(map(torch.cat, zip(plain, long, strict=True)))
+    (boxes, scores, labels), (long_boxes, long_scores, long_labels) = (part[:, None] for part in every), long
+    shared = (labels == long_labels) * _area(
         torch.maximum(boxes[..., :2], long_boxes[:, :2]), torch.minimum(boxes[..., 2:], long_boxes[:, 2:])
     )
     area, long_area = (_area(own[..., :2], own[..., 2:]) for own in (boxes, long_boxes))
     repeat = shared > SAME * torch.maximum(area, long_area)
     part = (shared > COVERED * area) & (area < long_area) & ~repeat
-    beaten = (repeat & (scores < long_scores)) | (part & (LEAST_WHOLE_SCORE * scores < long_scores))
-    return beaten & (labels == long_labels)
+    losses = (repeat & (scores < long_scores)) | (part & (LEAST_WHOLE_SCORE * scores < long_scores))
+    long_losses = (repeat & (long_scores < scores)).float().sum(0)
+    kept = _indices(losses.float().sum(1) + torch.cat([torch.zeros_like(plain[1]), long_losses]) == 0)
+    kept = kept[every[1][kept].argsort(descending=True)]
+    return tuple(part[kept] for part in every)
 
 
 def _area(low: Tensor, high: Tensor) -> Tensor:
