@@ -33,6 +33,8 @@ def export_run(
         raise BadInput(
             f"{out} already exists, and an export overwrites nothing. Name a new folder with --out."
         )
+    if damaged := run.damaged():
+        raise BadInput(f"{damaged[0]} is damaged or missing. `bench run` makes it again.")
     exporter, adapter = task_part(run.record.task, "export"), restore(run, named=named)
     parent = out.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)

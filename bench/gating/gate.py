@@ -7,7 +7,7 @@ from bench.core.errors import BadInput, unknown
 from bench.gating.checks import check_row
 from bench.gating.limits import Limits
 from bench.gating.outcome import GateCheck, GatedRow, GateResult
-from bench.gating.selection import baseline_row, current_row, read_side, slot
+from bench.gating.selection import baseline_row, current_row, read_side
 from bench.leaderboard.filters import having
 from bench.leaderboard.rows import Row, grouped, requested
 from bench.leaderboard.wording import cause, counted, protocol_differences
@@ -61,19 +61,19 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> GateR
 
 
 def _slot_and_data(run: Run) -> tuple[str, ...]:
-    return *slot(run), run.record.dataset.name
+    return *run.record.slot, run.record.dataset.name
 
 
 def _candidates(before: Run, old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
     """The results of this row's model: on its data if there are any, else on data that the baseline lacks."""
     record = before.record
-    alike = [run for run in new if slot(run) == slot(before)]
+    alike = [run for run in new if run.record.slot == before.record.slot]
     same_data = [
         run
         for run in alike
         if run.record.dataset.name == record.dataset.name or run.record.protocol == record.protocol
     ]
-    known = {run.record.dataset.name for run in old if slot(run) == slot(before)}
+    known = {run.record.dataset.name for run in old if run.record.slot == before.record.slot}
     # On any suite but the one for users' data, another data set is a change of protocol, not another row.
     strangers = [run for run in alike if run.record.dataset.name not in known]
     return (same_data or strangers) if record.suite == "custom" else same_data + strangers

@@ -23,12 +23,6 @@ def read_side(folder: Path, other: Path, or_reference: bool) -> tuple[list[Run],
     return own or (runs if or_reference else []), [one.reason for one in damaged]
 
 
-def slot(run: Run) -> tuple[str, str, str, str]:
-    """What a baseline row and its result have in common, whatever became of the recipe."""
-    record = run.record
-    return record.suite, record.model, record.variant, record.profile
-
-
 def current_row(runs: Sequence[Run]) -> Row:
     """The run that was asked for last, with the other seeds of its recipe. One failure fails the row."""
     newest = max(runs, key=requested)

@@ -1,15 +1,18 @@
 """The content of `record.json`."""
 
-from datetime import datetime
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, computed_field
 
 from bench.core.hashing import hash_value
 from bench.tasks.registry import TaskName
 
 SCHEMA_VERSION = 2
 VALIDATION, TEST = "val", "test"
+Moment = Annotated[
+    AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
+]
 
 
 class Part(BaseModel):
@@ -38,7 +41,7 @@ class DataSummary(Part):
     """Images or strips, by split."""
     composed: bool = False
     """The training strips were composed from tiles."""
-    channels: int = 1
+    channels: Annotated[int, Field(ge=1, le=3)] = 1
     window: tuple[float, float] | None = None
     mm_per_pixel: tuple[float, float] | None = None
     note: str = ""
@@ -115,7 +118,9 @@ class Record(Part):
     seed: int
     imported: bool = False
     """Predictions made elsewhere: no training, no timing."""
-    created: datetime
+    created: Moment
+    requested: Moment | None = None
+    """Set where `created` would not show that a command asked for this run after its rivals."""
     command: str
     training_key: str = ""
     """Equal for runs that train the same weights. Empty where that is not known."""
@@ -159,6 +164,11 @@ class Record(Part):
     @property
     def latency_ms(self) -> Latency | None:
         return self.evaluations.get(TEST, Evaluation()).latency_ms
+
+    @property
+    def slot(self) -> tuple[str, str, str, str]:
+        """What a baseline and its result have in common, whatever became of the recipe."""
+        return self.suite, self.model, self.variant, self.profile
 
     @property
     def trained_here(self) -> bool:

@@ -4,12 +4,11 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -25,7 +24,6 @@ RECORD = "record.json"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
 LOG = "log.txt"
-REQUESTED = "requested.txt"
 REFERENCE = "reference"
 MOST_RUNS_LISTED = 12
 
@@ -41,29 +39,24 @@ class Run:
         return self.folder / table_file(evaluation)
 
     def damaged(self) -> list[Path]:
-        """The files that are not as they were written. A copy may lack any table, or the whole model."""
-        written, now = self.record.files, hash_files(self.folder)
-        names = [name for name in now if written.get(name, now[name]) != now[name]]
-        if any(name.startswith(f"{MODEL}/") for name in now):
-            names += [name for name in written if name.startswith(f"{MODEL}/") and name not in now]
-        return [self.folder / name for name in names]
+        """The files that are gone or not as they were written. The whole model may be deleted, for space."""
+        now, has_model = hash_files(self.folder), (self.folder / MODEL).exists()
+        return [
+            self.folder / name
+            for name, written in self.record.files.items()
+            if now.get(name) != written and (has_model or not name.startswith(f"{MODEL}/"))
+        ]
 
-    def check_links(self) -> None:
+    def check_links(self, pattern: str = "**/*") -> None:
         """A run may be anyone's, and a link in it could lead to any file of this machine."""
-        for path in self.folder.rglob("*"):
-            if path.is_symlink() and not path.resolve().is_relative_to(self.folder.resolve()):
+        for path in self.folder.glob(pattern):
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self.folder.resolve()):
                 raise BadInput(f"{path} is a link that leads out of its run. Put the file itself there.")
 
-    @cached_property
+    @property
     def requested(self) -> float:
         """When a command last asked for it: by running it, or by finding it finished."""
-        with suppress(OSError, ValueError):
-            return datetime.fromisoformat((self.folder / REQUESTED).read_text().strip()).timestamp()
-        return self.record.created.timestamp()
-
-    def mark_requested(self) -> None:
-        with atomic(self.folder / REQUESTED) as draft:
-            draft.write_text(f"{datetime.now(UTC).isoformat()}\n")
+        return (self.record.requested or self.record.created).timestamp()
 
 
 @dataclass(frozen=True)
@@ -81,7 +74,7 @@ def read_run(folder: Path, reference: bool = False) -> Run:
     if not path.is_file():
         raise BadInput(f"{folder} is not a run: it has no {RECORD}.")
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes(), parse_constant=int)  # `int` refuses NaN and Infinity.
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(content, dict):
@@ -90,9 +83,11 @@ def read_run(folder: Path, reference: bool = False) -> Run:
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise BadInput(f"{path} has schema version {version}. Upgrade steel-bench to read it.")
     try:
-        return Run(folder, Record.model_validate(migrated(content)), reference)
+        run = Run(folder, Record.model_validate(migrated(content)), reference)
     except ValidationError as error:
         raise BadInput(f"{path}: {describe_invalid(error, set())}") from None
+    run.check_links("*.npz")
+    return run
 
 
 def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
@@ -144,10 +139,35 @@ def write_run(results: Path, record: Record, fill: Callable[[Path], None], draft
 
 def write_record(record: Record, folder: Path) -> Record:
     """With the hashes of the files that the folder holds."""
-    files = {name: one for name, one in hash_files(folder).items() if name not in (RECORD, LOG, REQUESTED)}
+    files = {name: one for name, one in hash_files(folder).items() if name not in (RECORD, LOG)}
     record = record.model_copy(update={"files": files})
-    (folder / RECORD).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    _save(record, folder)
     return record
+
+
+def mark_requested(run: Run, runs: Iterable[Run]) -> Run:
+    """Puts it after its rivals, the runs that its model has with other settings, whatever the clocks said."""
+
+    def choices(one: Record) -> object:
+        return one.recipe, one.overrides, one.protocol, one.runtime and one.runtime.requested
+
+    record = run.record
+    rivals = [
+        one.requested
+        for one in runs
+        if one.record.slot == record.slot and choices(one.record) != choices(record)
+    ]
+    if max(rivals, default=0) < run.requested:
+        return run
+    moment = datetime.fromtimestamp(max(time.time(), max(rivals) + 0.001), UTC)
+    record = record.model_copy(update={"requested": moment})
+    _save(record, run.folder)
+    return replace(run, record=record)
+
+
+def _save(record: Record, folder: Path) -> None:
+    with atomic(folder / RECORD) as draft:
+        draft.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def remove_run(run: Run) -> None:

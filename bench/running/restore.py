@@ -1,6 +1,7 @@
 """Rebuilds the trained adapter of a run. The run may be anyone's, so it chooses no code and opens no file."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def restore(run: Run, device: str = "cpu", named: Mapping[str, Any] | None = Non
         if key not in record.overrides and safe.get(key) == record.settings.get(key):
             raise BadInput(f"--set only names files here. {unknown('file setting', key, withheld)}")
     adapter_class = import_class(card.adapter, card.folder)
-    prepare_process(record.seed, device)
+    prepare_process(record.seed % 2**32, device)
     setup = Setup(
         anchored({**safe, **named}, named, card),
         tuple(record.protocol.classes),
@@ -84,7 +85,7 @@ def _defused(value: Any, card: ModelCard) -> Any:
         return [_defused(inner, card) for inner in value]
     if not isinstance(value, str) or not {"/", "."} & set(value):
         return value
-    leads_out = value.startswith(("/", "~")) or "://" in value or ".." in value
+    leads_out = re.search(r"(^|:)[/~]|\.\.", value)
     if leads_out or any(os.path.lexists(folder / value) for folder in (Path.cwd(), card.folder)):
         return f"{os.devnull}/{Path(value).name}"
     return value

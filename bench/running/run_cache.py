@@ -17,13 +17,13 @@ class RunCache:
         self._results = results
         self._runs: defaultdict[str, list[Run]] = defaultdict(list)
         """By training key."""
-        for run in store.read_runs(results)[0]:
-            if not run.reference:
-                self._runs[run.record.training_key].append(run)
+        self.own = [run for run in store.read_runs(results)[0] if not run.reference]
+        for run in self.own:
+            self._runs[run.record.training_key].append(run)
 
     def may_hold(self, profile: str) -> bool:
         """Whether any job on simulated data of this profile can be trained or under way."""
-        jobs: list[Job | Record] = [run.record for runs in self._runs.values() for run in runs]
+        jobs: list[Job | Record] = [run.record for run in self.own]
         for folder in (self._results / UNFINISHED).glob("*"):
             with suppress(OSError, ValueError):
                 jobs.append(Job.model_validate_json(Workspace(folder).job.read_bytes()))
@@ -31,7 +31,7 @@ class RunCache:
 
     def finished(self, job: Job) -> Run | None:
         runs = reversed(self.attempts(job))
-        return next((run for run in runs if run.table().exists() and not run.damaged()), None)
+        return next((run for run in runs if not run.record.failure and not run.damaged()), None)
 
     def attempts(self, job: Job) -> list[Run]:
         return [run for run in self._runs[job.training_key] if run.record.job == job.evaluation_key]

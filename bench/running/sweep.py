@@ -67,7 +67,7 @@ class Sweep:
             # A kill just after the record was written leaves a workspace, which `_attempt` clears away.
             tidy = not Workspace.under(self._results, job.training_key).folder.exists()
             if tidy and (run := cache.finished(job)):
-                self._finish(job, run, skipped=True)
+                self._finish(job, run, cache, skipped=True)
             else:
                 self._waiting.append(job)
         for job in {job.card.name: job for job in self._waiting if not cache.weights(job)}.values():
@@ -107,7 +107,7 @@ class Sweep:
         cache = RunCache(self._results)  # Another command may have added to it.
         if run := cache.finished(job):
             workspace.remove()
-            self._finish(job, run, skipped=True)
+            self._finish(job, run, cache, skipped=True)
             return
         if not workspace.read_trained() and (donor := cache.weights(job)):
             workspace.adopt(donor)
@@ -129,7 +129,7 @@ class Sweep:
             workspace.log.unlink(missing_ok=True)
         else:
             workspace.remove()
-        self._finish(job, run, skipped=False)
+        self._finish(job, run, cache, skipped=False)
 
     def _write(self, job: Job, workspace: Workspace, outcome: JobResult) -> Run:
         def fill(folder: Path) -> None:
@@ -141,10 +141,8 @@ class Sweep:
 
         return store.write_run(self._results, job.record(outcome), fill, emptied(workspace.folder / "drafts"))
 
-    def _finish(self, job: Job, run: Run, skipped: bool) -> None:
-        if skipped:
-            run.mark_requested()
-        self._runs[job.label] = run
+    def _finish(self, job: Job, run: Run, cache: RunCache, skipped: bool) -> None:
+        self._runs[job.label] = store.mark_requested(run, [*cache.own, *list(self._runs.values())])
         self._observer.finished(job, run, skipped)
 
     def _disk_full(self) -> BadInput:

@@ -8,7 +8,7 @@ import pytest
 from bench.gating.checks import check_scores
 from bench.records.publishing import publish
 from bench.records.schema import DataSummary, Hardware, Protocol
-from bench.records.store import RECORD
+from bench.records.store import RECORD, write_record
 from bench.scoring.protocol import scoring_rule
 from bench.tasks.registry import task_named
 from tests.leaderboard.calibration import USUAL_SEED_NOISE, estimates, gate_failures
@@ -271,3 +271,11 @@ def test_the_gate_judges_the_run_that_was_asked_for_last(project):
         project.run("--set", f"rate={rate}")
         verdicts.append(bench("gate", "--baseline", "results", "--floor", 50).exit_code)
     assert (verdicts, len(project.fits())) == ([1, 0, 1, 0], 2)
+
+
+def test_a_run_from_a_clock_that_is_ahead_does_not_outrank_a_later_request(project):
+    project.run()
+    (good,) = project.runs()
+    write_record(good.record.model_copy(update={"created": datetime(2999, 1, 1, tzinfo=UTC)}), good.folder)
+    project.run("--set", "rate=0")
+    assert bench("gate", "--baseline", "results", "--floor", 50).exit_code == 1

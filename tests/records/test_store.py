@@ -61,6 +61,8 @@ def test_names_stay_inside_the_results_folder(tmp_path):
         (lambda text: text[:40], "not valid JSON"),
         (lambda text: json.dumps(json.loads(text) | {"schema_version": 99}), "Upgrade"),
         (lambda text: json.dumps(json.loads(text) | {"seed": "x"}), "'seed'"),
+        (lambda text: json.dumps(json.loads(text) | {"created": "0001-01-01T00:00:00"}), "'created'"),
+        (lambda text: json.dumps(json.loads(text) | {"overrides": {"rate": float("nan")}}), "NaN"),
         (lambda text: "[]", "not a record"),
     ],
 )

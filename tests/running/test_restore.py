@@ -38,7 +38,12 @@ def test_a_file_that_only_the_record_names_is_run_only_if_the_user_names_it(proj
     theirs, trace = run.folder / "theirs.py", project.folder / "executed"
     theirs.write_text(f"name = 'theirs'; open({str(trace)!r}, 'w')")
     relative = theirs.relative_to(project.folder)
-    for name, overridden in ((theirs, False), (f"../{relative}", False), (relative, True)):
+    for name, overridden in (
+        (theirs, False),
+        (f"../{relative}", False),
+        (f"mmdet::{theirs}", False),
+        (relative, True),
+    ):
         content = json.loads((run.folder / "record.json").read_text())
         content["settings"]["config"] = str(name)
         content["overrides"] = {"config": str(name)} if overridden else {}

@@ -91,7 +91,7 @@ def config_file(name: str) -> Path:
     assert package and package.origin
     shipped = Path(package.origin).parent / ".mim" / "configs"
     name = name.removeprefix("mmdet::")
-    if ".." in Path(name).parts or not (shipped / name).is_file():
+    if not (shipped / name).resolve().is_relative_to(shipped.resolve()) or not (shipped / name).is_file():
         names = (path.relative_to(shipped).as_posix() for path in shipped.rglob("*.py"))
         raise unknown("MMDetection config", name, names)
     return shipped / name

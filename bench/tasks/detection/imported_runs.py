@@ -48,4 +48,5 @@ def enter(submission: Submission, name: str, seed: int, results: Path, command: 
         images = [sample.name for sample in data.test]
         write_results(folder / store.PREDICTIONS, images, data.classes, submission.predictions)
 
-    return store.write_run(results, record, fill)
+    own = [run for run in store.read_runs(results)[0] if not run.reference]
+    return store.mark_requested(store.write_run(results, record, fill), own)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bench.adapters.protocol import Detector, Setup
 from bench.core.detection import Detections
+from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.core.tables import write_table
 from bench.periods.detections import positions
@@ -75,9 +76,14 @@ class BoxWriter:
         }
 
     def _choose_thresholds(self) -> np.ndarray:
-        threshold, by_class = self._options.threshold, self._run.record.metrics.get("by_class")
-        if threshold is None and by_class:
-            return np.array([by_class[name]["threshold"] for name in self._classes])
+        threshold = self._options.threshold
+        if threshold is None and (by_class := self._run.record.metrics.get("by_class")):
+            try:
+                return np.array([float(by_class[name]["threshold"]) for name in self._classes])
+            except (KeyError, TypeError, ValueError):
+                raise BadInput(
+                    f"The record in {self._run.folder} lacks a threshold for some class."
+                ) from None
         if threshold is None:
             threshold = FALLBACK_THRESHOLD
             self._tell(f"The run found nothing on validation, so it has no threshold. Using {threshold}.")
