@@ -29,6 +29,8 @@ class Benchmark(ABC):
     protocol: schema.Protocol
     training_data: str
     """A hash of all that `fit` gives an adapter."""
+    table_details = ""
+    """A hash of whatever its tables hold beyond the protocol."""
     train: Sequence[Readable]
     evaluations: Mapping[str, Sequence[Readable]]
     """The samples of each, in the order in which they are scored: `val` first, and `test` among the rest."""

@@ -61,6 +61,7 @@ class Job(BaseModel):
     dataset: schema.DataSummary
     protocol: schema.Protocol
     training_data: str
+    table_details: str
     device: str
     """`cpu` or `cuda`. Which GPU it gets is decided when it starts."""
     runtime: str
@@ -80,9 +81,10 @@ class Job(BaseModel):
 
     @property
     def evaluation_key(self) -> str:
-        """Jobs with one key give the same record. Its figures per km rest on the scale."""
+        """Jobs with one key give the same record."""
         board = [self.suite.name, self.suite.focus_class, self.profile, self.protocol.hash]
-        return hash_value([self.training_key, *board, self.dataset.mm_per_pixel, self.device, self.runtime])
+        told = [self.dataset.mm_per_pixel, self.table_details, self.settings.overrides]
+        return hash_value([self.training_key, *board, *told, self.device, self.runtime])
 
     def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""

@@ -60,6 +60,26 @@ def test_damaged_work_is_done_again(project, files, fits):
     assert (len(project.fits()), result_of(mended), mended.damaged()) == (fits, before, [])
 
 
+def test_a_missing_table_is_scored_again_and_deleted_weights_cost_nothing(project):
+    project.run()
+    project.runs()[0].table("val").unlink()
+    project.run()
+    (run,) = project.runs()
+    shutil.rmtree(run.folder / "model")
+
+    assert run.table("val").exists() and "finished earlier" in project.run().stderr
+    assert project.fits() == [0]
+
+
+def test_a_setting_that_moves_into_the_card_keeps_its_weights_and_its_row(project):
+    project.run("--set", "rate=0.3")
+    project.add_model("toy", rate=0.3)
+    project.run("--seeds", "0,1")
+
+    assert len(project.fits()) == 2
+    assert [record.seed for record in project.records() if not record.overrides] == [0, 1]
+
+
 def test_an_adapters_own_damaged_checkpoint_is_named(project):
     project.add_model("toy", fault="raise")
     project.run()

@@ -163,6 +163,31 @@ def test_the_recipe_follows_what_a_config_names(card, tmp_path, edited):
     assert counts(card(settings={"weights": "config.py"}), edited)
 
 
+@pytest.mark.parametrize(
+    ("value", "edited"),
+    [
+        (["a.npy"], "adapters/a.npy"),
+        ({"start": "plain"}, "plain"),
+        ("folder", "folder/model.safetensors"),
+        ("child.yaml", "adapters/base.yaml"),
+        ("necks", "adapters/necks.py"),
+    ],
+)
+def test_the_recipe_follows_whatever_a_setting_names(card, tmp_path, value, edited):
+    (tmp_path / edited).parent.mkdir(exist_ok=True)
+    (tmp_path / edited).touch()
+    (tmp_path / "adapters/child.yaml").write_text("_base_: base.yaml")
+
+    assert counts(card(schema=None, settings={"thing": value}), edited)
+
+
+def test_a_word_in_an_adapter_is_no_import(card, tmp_path):
+    (tmp_path / "adapters/net.py").write_text("class Net:\n    limit = 'memory'\n")
+    (tmp_path / "memory.py").write_text("def (\n")
+
+    assert not counts(card(), "memory.py")
+
+
 def test_a_revision_is_a_new_recipe_and_a_moved_module_of_ours_is_not(card):
     ours = card(adapter="bench.adapters.protocol:Setup")
 

@@ -32,7 +32,7 @@ class Parcel:
 
 def pack(job: Job, workspace: Workspace) -> Parcel:
     project = job.card.folder.parent if job.card.origin == OWN else job.directory
-    own = user_sources(job.card, job.settings.files().values())
+    own = user_sources(job.card, job.settings.texts())
     trained = [*workspace.model.rglob("*"), workspace.trained] if workspace.trained.exists() else []
 
     def place(key: str, path: Path) -> str:

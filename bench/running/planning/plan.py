@@ -68,6 +68,7 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
             dataset=benchmark.summary.model_copy(update=unsized),
             protocol=benchmark.protocol,
             training_data=benchmark.training_data,
+            table_details=benchmark.table_details,
             device=device,
             runtime=request.runtime,
             suite_argument=request.suite,

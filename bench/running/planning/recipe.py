@@ -27,5 +27,5 @@ def make_recipe(card: ModelCard, settings: Settings) -> Recipe:
         adapter=adapter_identity(card.adapter),
         revision=card.revision,
         settings=hash_value(settings.fingerprint()),
-        source=hash_value(sorted(map(hash_file, user_sources(card, settings.files().values())))),
+        source=hash_value(sorted(map(hash_file, user_sources(card, settings.texts())))),
     )

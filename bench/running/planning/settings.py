@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,16 @@ class Settings(BaseModel):
 
     def files(self) -> dict[str, Path]:
         return {key: Path(value) for key, value in self.values.items() if _is_absolute_file(value)}
+
+    def texts(self) -> Iterator[str]:
+        """Also those inside lists and tables."""
+        waiting = list(self.values.values())
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, str):
+                yield value
+            elif isinstance(value, dict | list):
+                waiting += value.values() if isinstance(value, dict) else value
 
     def fingerprint(self) -> dict[str, Any]:
         """What decides the result: a file's content, not its place."""

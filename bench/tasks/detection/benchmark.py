@@ -37,6 +37,7 @@ class DetectionBenchmark(Benchmark):
         self.summary = summarise_data(loaded, data)
         self.protocol = detection_protocol(loaded, suite)
         self.training_data = _training_hash(loaded)
+        self.table_details = hash_value([(one.coil, one.frame) for one in (*loaded.val, *loaded.test)])
         self.train, self.screen = loaded.train, _screen(loaded.val)
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
         self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)

@@ -1,5 +1,6 @@
 """Fitting a classifier to a suite's strips, and scoring its verdicts."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -46,7 +47,7 @@ class SequenceBenchmark(Benchmark):
             # Ready-made strips are sorted by class.
             places = np.random.default_rng(0).permutation(len(self._val))[:SCREEN_STRIPS]
             self.screen = [Strip(self._val, place) for place in places.tolist()]
-        self.training_data = hash_value([loaded.content, variant])
+        self.training_data = hash_value([variant, *map(_hash, (self._train, self._val))])
         self.summary = schema.DataSummary(
             name=loaded.name,
             simulated=loaded.simulated,
@@ -101,6 +102,12 @@ def _shares(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
             return shares
     wanted = f"{TILES} numbers" if shape else "a number"
     raise BrokenContract(f"A verdict's {name} must be {wanted} from 0 to 1, not {values}.")
+
+
+def _hash(strips: Strips) -> list[int]:
+    return [
+        zlib.crc32(np.ascontiguousarray(part).data) for part in (strips.pool, strips.layout, strips.labels)
+    ]
 
 
 def _each(sets: Iterable[Strips]) -> list[Strip]:
