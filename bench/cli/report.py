@@ -24,15 +24,7 @@ SUFFIXES = {
     ".csv": "csv",
     ".json": "json",
 }
-OURS = re.compile(
-    rb"""\s*<!doctype\ html>.*<title>Steel\ surface-defect\ leaderboard</title>
-    | \#\ Steel\ surface-defect\ leaderboard\r?\n
-    | %\ Needs\ \\usepackage\{booktabs,graphicx\}
-    | table,suite,dataset,simulated,
-    | \[\s*\{\s*"suite":[^{]*"profile":[^{]*"model":[^{]*"status":[^{]*"seeds":""",
-    re.VERBOSE | re.DOTALL,
-)
-"""How a report of each format starts."""
+OURS = re.compile(rb"\s*<!doctype html>.*<title>Steel surface-defect leaderboard</title>", re.DOTALL)
 
 
 def report(

@@ -41,12 +41,12 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions that were made anywhere."""
-    from bench.core.outputs import check_outside
+    from bench.records.scored_data import check_results_outside
     from bench.tasks.detection.imported_runs import enter
     from bench.tasks.detection.outside_predictions import score_file
 
     if record is not None:
-        check_outside(out.expanduser(), data)
+        check_results_outside(out.expanduser(), data)
     submission = score_file(
         predictions.expanduser(), suite, data, ids and ids.expanduser(), profile, keep=record is not None
     )

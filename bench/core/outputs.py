@@ -14,16 +14,23 @@ OPENING_BYTES = 4096
 
 
 def check_replaceable(path: Path, ours: Pattern[bytes]) -> None:
-    """`ours` matches the start of the files that the command writes, on whichever machine."""
+    """A file is ours if this machine wrote it as it stands. So is one that starts as `ours` says, which is
+    for formats that nobody edits.
+    """
+    check_outside_data(path)
     if path.is_dir():
         raise BadInput(f"{path} is a folder. Name a file.")
     if not path.is_file() or not path.stat().st_size:
         return
+    if _receipt(path).exists():
+        if _receipt(path).read_text() != hash_file(path):
+            raise BadInput(f"{path} was changed after it was written. Delete it, or name another file.")
+        return
     with path.open("rb") as file:
         if not ours.match(file.read(OPENING_BYTES)):
-            raise BadInput(f"{path} exists, and this command did not write it. Name another file.")
-    if _receipt(path).exists() and _receipt(path).read_text() != hash_file(path):
-        raise BadInput(f"{path} was changed after this command wrote it. Delete it, or name another file.")
+            raise BadInput(
+                f"{path} exists, and this command did not write it. Delete it, or name another file."
+            )
 
 
 @contextmanager
@@ -36,13 +43,21 @@ def replacing(path: Path, ours: Pattern[bytes]) -> Iterator[Path]:
         _receipt(path).write_text(hash_file(path))
 
 
-def check_outside(out: Path, data: str | None) -> None:
-    if (
-        data
-        and (folder := Path(data).expanduser()).is_dir()
-        and out.resolve().is_relative_to(folder.resolve())
-    ):
-        raise BadInput(f"{out} is inside the data set, which is never written to. Give another --out.")
+def protect(data: Path) -> None:
+    """From now on, no command on this machine writes into this folder."""
+    _mark(data.resolve()).touch()
+
+
+def check_outside_data(out: Path) -> None:
+    for folder in (out.resolve(), *out.resolve().parents):
+        if _mark(folder).exists() and folder.is_dir():
+            raise BadInput(
+                f"{out} is inside the data set {folder}, which is never written to. Give another place."
+            )
+
+
+def _mark(folder: Path) -> Path:
+    return cache("data_folders") / hash_value(str(folder))
 
 
 def _receipt(path: Path) -> Path:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bench.core.folders import PACKAGE, data_home
 
 ABSOLUTE_PATH = re.compile(r"(?<![\w:/.~>$)\]])(?:/[^\s/\"':]+)+(/[^\s/\"':]+)")
+WHOLE_PATH = re.compile(r"(?!https?:)(\w+:+)?/.*[^.]")
 
 
 def without_paths(text: str) -> str:
@@ -32,17 +33,15 @@ def without_paths(text: str) -> str:
 def portable(value: Any) -> Any:
     """The same for all text in nested lists and tables. A value that is one path may hold spaces."""
     if isinstance(value, dict):
-        return {key: portable(inner) for key, inner in value.items()}
+        return {portable(key): portable(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [portable(inner) for inner in value]
     if not isinstance(value, str) or "/" not in value:
         return value
     known = without_paths(value)
-    return (
-        f".../{Path(value).name}"
-        if value.startswith("/") and known.startswith(("/", "...")) and not value.endswith(".")
-        else known
-    )
+    if WHOLE_PATH.fullmatch(value) and (known == value or known.startswith("...")):
+        return f".../{Path(value).name}"
+    return known
 
 
 def numbered(names: NDArray[np.str_]) -> NDArray[np.str_]:

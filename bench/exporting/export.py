@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BadInput, unknown
-from bench.records.scored_data import DataFinder
+from bench.records.scored_data import DataFinder, check_results_outside
 from bench.records.store import find_run
 from bench.running.restore import restore
 from bench.tasks.registry import task_part
@@ -29,6 +29,7 @@ def export_run(
         raise unknown("format", file_format, FILES)
     run = find_run(folder)
     out = out or Path("exports") / f"{run.folder.resolve().name}-{file_format}"
+    check_results_outside(out, data)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadInput(
             f"{out} already exists, and an export overwrites nothing. Name a new folder with --out."

@@ -13,10 +13,7 @@ from bench.gating.outcome import GateResult
 
 STATUSES = ("passed", "failed", "error")
 LABELS = {"passed": "pass", "failed": "FAIL", "skipped": "skip"}
-OURS = re.compile(
-    rb'## Gate (passed|failed|could not compare)\.|<\?xml[^>]*>\s*<testsuites name="bench gate"'
-)
-"""How the files start."""
+OURS = re.compile(rb'<\?xml[^>]*>\s*<testsuites name="bench gate"')
 
 
 def as_text(outcome: GateResult) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.core.errors import BadInput
+from bench.core.outputs import check_outside_data
 from bench.datasets.reading.listing import list_files
 
 DEFAULT_FOLDER = "predictions"
@@ -65,6 +66,7 @@ def output_folder(out: Path | None, inputs: Sequence[Path]) -> Path:
     for given in inputs:
         if target.is_relative_to(given.resolve()) if given.is_dir() else target == given.parent.resolve():
             raise BadInput(f"The results would go to {out}, among the input images. Give another --out.")
+    check_outside_data(out)
     if out.exists() and not out.is_dir():
         raise BadInput(f"{out} is a file. --out takes a folder.")
     for name in (BOXES, RESULTS, VERDICTS, SUMMARY, PICTURES, COIL_MAPS):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bench.core.errors import BadInput
+from bench.core.outputs import check_outside_data
 from bench.records.scored_data import is_public
 from bench.records.sharing import shareable
 from bench.records.store import RECORD, Run, read_run, read_runs, write_record
@@ -22,6 +23,7 @@ def publish(
     try:
         if damaged or not runs:
             raise BadInput(damaged[0].reason if damaged else f"{results} holds no runs.")
+        check_outside_data(destination)
         targets = [_target(run, results, destination) for run in runs]
         for run, target in zip(runs, targets, strict=True):
             target.mkdir(parents=True, exist_ok=True)

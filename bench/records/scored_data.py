@@ -12,7 +12,8 @@ from typing import Any
 from bench.core.errors import BadInput
 from bench.core.folders import cache
 from bench.core.hashing import hash_value
-from bench.datasets.locating import SIMULATOR, home_of, shipped_card
+from bench.core.outputs import check_outside_data, protect
+from bench.datasets.locating import SIMULATOR, home_of, locate, shipped_card
 from bench.records.schema import DataSummary, Record
 
 
@@ -27,6 +28,17 @@ def remember_place(content: str, name_or_path: str | None) -> None:
     if name_or_path:
         path = Path(name_or_path).expanduser()
         _note(content).write_bytes(bytes(path.absolute()) if path.exists() else os.fsencode(name_or_path))
+
+
+def check_results_outside(results: Path, name_or_path: str | None) -> None:
+    """The working directory is a data set only if it was given as one, not for holding a data.yaml."""
+    if name_or_path and name_or_path != SIMULATOR:
+        with suppress(BadInput):
+            place = locate(name_or_path).path
+            folder = place if place.is_dir() else place.parent
+            if Path(name_or_path).expanduser().is_dir() or not Path.cwd().is_relative_to(folder.resolve()):
+                protect(folder)
+    check_outside_data(results)
 
 
 class DataFinder:

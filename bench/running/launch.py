@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bench.core.outputs import check_outside
-from bench.records.scored_data import remember_place
+from bench.cards.suites import suite_card
+from bench.records.scored_data import check_results_outside, remember_place
 from bench.records.store import Run, check_destination
 from bench.running.defaults import PATIENCE_SECONDS
 from bench.running.executors.devices import find_devices
@@ -29,7 +29,7 @@ def launch(
     patience: float = PATIENCE_SECONDS,
 ) -> list[Run]:
     check_destination(results)
-    check_outside(results, request.data)
+    check_results_outside(results, request.data or suite_card(request.suite).dataset)
     with _executor(_narrowed(device, request), ray, patience) as executor:
         jobs = plan(request, executor.device)
         remember_place(jobs[0].protocol.data, request.data or jobs[0].suite.dataset)

@@ -84,23 +84,23 @@ def test_a_file_is_replaced_only_if_it_is_an_untouched_report(results, report, t
     path = tmp_path / name
     report(results, "--out", path)
     report(results, "--out", path)
+    text = "image,class\n" if name == "a.html" else path.read_text() + "My notes"
+    path.write_text(text)
+    assert "was changed" in report(results, "--out", path, code=2).stderr
     monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "another machine"))
-    report(results, "--out", path)
-    for text, reason in ((path.read_text() + "My notes", "was changed"), ("image,class\n", "did not write")):
-        path.write_text(text)
-        assert reason in report(results, "--out", path, code=2).stderr
-        assert path.read_text() == text
+    assert "did not write" in report(results, "--out", path, code=2).stderr
+    assert path.read_text() == text
 
 
 @pytest.mark.parametrize("option", ["--markdown", "--latex", "--csv", "--json"])
 def test_no_format_holds_a_path_of_the_machine_or_an_images_name(results, report, tmp_path, option):
     data = DataSummary(name="set", source=str(tmp_path / "My Data" / "set"))
-    weights = {"weights": str(tmp_path / "w.pt")}
+    weights = {"weights": str(tmp_path / "w.pt"), "store": f"file://{tmp_path}/x.db"}
     detector_run(results, "ssd", 0.7, dataset=data, settings=weights, overrides=weights)
     failed_run(results, "yolo", f"{tmp_path}/coil77.png: the image cannot be read.", dataset=data)
     detector_run(results, "torn", 0.7).table().write_bytes(b"PK")
     shown = report(results, option).stdout
-    assert "cannot be read" in shown
+    assert "cause names a file" in shown
     assert not [part for part in (tmp_path.name, "My Data", "coil77") if part in shown.replace("\\", "")]
 
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from bench.core.folders import PACKAGE
+from tests.support.coco_files import refusal
 from tests.support.project import result_of
 
 
@@ -92,6 +93,15 @@ def test_an_adapters_own_damaged_checkpoint_is_named(project):
     assert "state.json" in cause and str(checkpoint.parent.relative_to(project.results)) in cause
 
 
-def test_results_never_go_into_the_data_set(project):
+def test_no_command_writes_into_the_data_set(project):
+    before = sorted((project.folder / "squares").rglob("*"))
     assert "inside the data set" in project.run("--out", "squares/results").stderr
-    assert not (project.folder / "squares/results").exists()
+    project.run()
+    for command in (
+        ["predict", "results", "squares/images/test", "--out"],
+        ["report", "--csv", "--out"],
+        ["gate", "--baseline", "results", "--floor", 5, "--junit"],
+        ["export", "results", "--out"],
+    ):
+        assert "inside the data set" in refusal(*command, "squares/new")
+    assert sorted((project.folder / "squares").rglob("*")) == before

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.core.errors import BadInput
-from bench.core.outputs import check_outside
 from bench.records import store
 from bench.records.schema import TEST, VALIDATION, Evaluation, ModelSummary, Record
 from bench.records.scored_data import remember_place
@@ -19,7 +18,6 @@ RECIPE = "imported"
 def enter(submission: Submission, name: str, seed: int, results: Path, command: str) -> store.Run:
     if not name.strip():
         raise BadInput("--record needs a name for the row.")
-    check_outside(results, submission.source)
     suite, data = submission.suite, submission.data
     remember_place(data.content, submission.source or suite.dataset)
     record = Record(
