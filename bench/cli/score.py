@@ -41,6 +41,7 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions that were made anywhere."""
+    from bench.core.privacy import portable
     from bench.records.scored_data import check_results_outside
     from bench.tasks.detection.imported_runs import enter
     from bench.tasks.detection.outside_predictions import score_file
@@ -61,12 +62,8 @@ def score(
             "seed": seed,
             "record": record,
         }
-        given = [
-            f"--{name}={value if name == 'record' else _portable(value)}"
-            for name, value in options.items()
-            if value
-        ]
-        command = shlex.join(["bench", "score", _portable(predictions), *given])
+        given = [f"--{name}={portable(str(value))}" for name, value in options.items() if value]
+        command = shlex.join(["bench", "score", portable(str(predictions)), *given])
         run = enter(submission, record, seed, out.expanduser(), command)
         notes.append(f"Recorded in {run.folder}, as imported and untimed.")
     if as_json:
@@ -75,15 +72,6 @@ def score(
         _show(submission, metrics)
     for note in notes:
         typer.echo(note, err=True)
-
-
-def _portable(value: object) -> str:
-    """A record is passed on, so a path in it tells nothing of the folders around the working one."""
-    path = Path(str(value)).expanduser()
-    if not path.is_absolute() and ".." not in path.parts:
-        return str(value)
-    path, here = path.resolve(), Path.cwd()
-    return path.relative_to(here).as_posix() if here.name and path.is_relative_to(here) else path.name
 
 
 def _without_unused_classes(metrics: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Writing where an option says to: over nothing but our own earlier output, as we left it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from re import Pattern
@@ -44,16 +44,18 @@ def replacing(path: Path, ours: Pattern[bytes]) -> Iterator[Path]:
 
 
 def protect(data: Path) -> None:
-    """From now on, no command on this machine writes into this folder."""
+    """Notes on this machine that a folder is a data set."""
     _mark(data.resolve()).touch()
 
 
-def check_outside_data(out: Path) -> None:
-    for folder in (out.resolve(), *out.resolve().parents):
-        if _mark(folder).exists() and folder.is_dir():
-            raise BadInput(
-                f"{out} is inside the data set {folder}, which is never written to. Give another place."
-            )
+def check_outside_data(out: Path, given: Iterable[Path] = ()) -> None:
+    """A folder that one works in counts only while it is `given`, since a project may hold a data.yaml."""
+    around = [out.resolve(), *out.resolve().parents]
+    known = [
+        one for one in around if _mark(one).exists() and one.is_dir() and not Path.cwd().is_relative_to(one)
+    ]
+    if inside := known + [one for one in given if one.resolve() in around]:
+        raise BadInput(f"{out} is inside the data set {inside[0]}, which is never written to.")
 
 
 def _mark(folder: Path) -> Path:

@@ -31,14 +31,12 @@ def remember_place(content: str, name_or_path: str | None) -> None:
 
 
 def check_results_outside(results: Path, name_or_path: str | None) -> None:
-    """The working directory is a data set only if it was given as one, not for holding a data.yaml."""
-    if name_or_path and name_or_path != SIMULATOR:
+    if name_or_path:
         with suppress(BadInput):
             place = locate(name_or_path).path
-            folder = place if place.is_dir() else place.parent
-            if Path(name_or_path).expanduser().is_dir() or not Path.cwd().is_relative_to(folder.resolve()):
-                protect(folder)
-    check_outside_data(results)
+            # A lone label file may lie anywhere, such as among downloads. A data.yaml marks its folder.
+            protect(place.parent if place.suffix == ".yaml" else place)
+    check_outside_data(results, [Path(name_or_path).expanduser()] if name_or_path else [])
 
 
 class DataFinder:

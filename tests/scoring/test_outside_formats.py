@@ -218,4 +218,4 @@ def test_the_recorded_command_holds_no_absolute_path(boxes, file, tmp_path, monk
     bench_json("score", file, "--data", tmp_path / "set", "--ids", ids, "--record", "mine")
     (path,) = (tmp_path / "work/results").rglob("record.json")
     command = json.loads(path.read_text())["command"]
-    assert command.startswith("bench score found.json --data=set --ids=lists/classes.txt ")
+    assert command.startswith("bench score .../found.json --data=.../set --ids=./lists/classes.txt ")

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.cards.datasets import CARD_FILE, dataset_cards
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file
+from bench.core.outputs import check_outside_data
 from bench.datasets.locating import home_of
 
 MANIFEST = ".steel-bench-export.json"
@@ -20,11 +21,7 @@ def check_destination(out: Path, sources: Iterable[Path]) -> None:
     target, here = out.resolve(), Path.cwd()
     around = [folder for folder in target.parents if not here.is_relative_to(folder)]
     marked = [one for one in around if any((one / name).is_file() for name in (CARD_FILE, "data.yaml"))]
-    for folder in (*sources, *map(home_of, dataset_cards().values()), *marked):
-        if target.is_relative_to(folder.resolve()):
-            raise BadInput(
-                f"{out} is inside the data set {folder}, which is never written to. Choose another --out."
-            )
+    check_outside_data(out, [*sources, *map(home_of, dataset_cards().values()), *marked])
     if here.is_relative_to(target):
         raise BadInput(f"{out} holds the working folder. Give --out a new folder, such as {out / 'export'}.")
     _check_replaceable(out)

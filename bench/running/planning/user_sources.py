@@ -107,6 +107,5 @@ def _check_class(path: Path, name: str) -> None:
     except SyntaxError as error:
         raise BadInput(f"{path}, line {error.lineno}: {error.msg}.") from None
     if body is not None and name.encode() not in source and b"import *" not in source:
-        raise BadInput(
-            f"{path}: {unknown('class', name, [node.name for node in body if isinstance(node, ast.ClassDef)])}"
-        )
+        classes = [node.name for node in body if isinstance(node, ast.ClassDef)]
+        raise BadInput(f"{path}: {unknown('class', name, classes)}")
