@@ -14,11 +14,10 @@ from bench.core.detection import Labels, Sample
 from bench.core.images import Image
 from bench.training.epochs import drawn_at
 from bench.training.frames import FrameStore
-from bench.training.settings import STRIDE, BatchSettings
+from bench.training.settings import AUTO_CROP, STRIDE, BatchSettings
 from bench.training.views import PLAIN, labelled_in, sides_of
 
 PADDING = 114
-AUTO_CROP_RANGE = (192, 512)
 # A defect cut by the crop keeps its label while this much of it, or of the crop, is covered.
 LEAST_VISIBLE = 0.3
 # Of the crops placed on a defect, this share shows it in any view, to teach where it is not to be reported.
@@ -46,12 +45,7 @@ def canvas_size(samples: Sequence[Sample], settings: BatchSettings) -> tuple[int
     """The height and width of a training image."""
     height = padded_length(max(sample.height for sample in samples) * settings.scale)
     width = padded_length(max(sample.width for sample in samples) * settings.scale)
-    crop = settings.crop
-    if crop == "auto":
-        boxes = np.concatenate([sample.boxes for sample in samples]) * settings.scale
-        sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-        usual = np.percentile(sides, 90) if len(sides) else 0
-        crop = padded_length(np.clip(1.25 * usual, *AUTO_CROP_RANGE))
+    crop = AUTO_CROP if settings.crop == "auto" else settings.crop
     return (min(crop, height), min(crop, width)) if crop else (height, width)
 
 
@@ -118,7 +112,8 @@ class Batches:
         shift = np.where(mirror < 0, window + corner, -corner)
         if transposed:
             linear, shift = linear[::-1], shift[::-1]
-        image, origin = self.frames[index], np.zeros(2)
+        image = self.frames[index]
+        origin: NDArray[np.floating] = np.zeros(2)
         if view:
             image, origin = _averaged(image, corner / zoom, (corner + window) / zoom, zoom)
         # OpenCV counts from the centres of pixels, and boxes from their corners.

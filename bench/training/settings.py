@@ -68,7 +68,7 @@ class BatchSettings(LoopSettings):
     scale: Annotated[float, Field(ge=0.05, le=8)] = 1.0
     """The model sees images enlarged by this factor, in training and prediction alike."""
     crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"
-    """The side of a training crop, after scaling. 0 trains on uncut images."""
+    """The side of a training crop, after scaling. 0 is uncut, and `auto` leaves it to the data."""
     squeezed_views: Annotated[tuple[SqueezedView, ...], Field(max_length=16)] = ()
     """Factors for width and height. The model also sees each image resized by these, for its long defects."""
     longest_box: Annotated[int, Field(ge=16, le=8192)] = 160

@@ -15,7 +15,13 @@ from bench.adapters.common.folding import fold, folded_while_training
 from bench.adapters.common.framing import predict_frame
 from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.storage import load_weights, save_weights
-from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidates, Found, clip, suppress
+from bench.adapters.common.suppression import (
+    CANDIDATES_PER_DETECTION,
+    BatchDetections,
+    Candidates,
+    clip,
+    suppress,
+)
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.detection import Detections, Sample
 from bench.core.images import Image
@@ -109,12 +115,12 @@ class LoopDetector(ABC, Generic[Settings]):
         with torch.no_grad():
             return predict_frame(image, self._detect_from_host, self.setup.max_detections, self.settings)
 
-    def _detect_from_host(self, images: Tensor, most: int) -> Found:
+    def _detect_from_host(self, images: Tensor, most: int) -> BatchDetections:
         if self.device.type == "cuda":
             images = images.pin_memory().to(self.device, non_blocking=True)
-        return Found(*(part.cpu() for part in self.detect(images, most)))
+        return BatchDetections(*(part.cpu() for part in self.detect(images, most)))
 
-    def detect(self, images: Tensor, most: int) -> Found:
+    def detect(self, images: Tensor, most: int) -> BatchDetections:
         batch_size, height, width = map(int, images.shape[:3])
         count = max(CANDIDATES_PER_DETECTION * most // batch_size, LEAST_TILE_CANDIDATES)
         boxes, scores, labels = self.candidates(self.networks["trunk"](images), height, width, count)

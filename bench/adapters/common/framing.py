@@ -9,13 +9,13 @@ from torch import Tensor
 
 from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.squeezing import Scored, detect_in_views
-from bench.adapters.common.suppression import Found
+from bench.adapters.common.suppression import BatchDetections
 from bench.adapters.common.tiling import merge, tile_boxes
 from bench.core.detection import Detections
 from bench.core.images import Image
 from bench.training.batches import PADDING, padded_length
 
-Detect = Callable[[Tensor, int], Found]
+Detect = Callable[[Tensor, int], BatchDetections]
 """Takes a batch of uint8 images on the CPU and the most boxes wanted from all of them."""
 
 TILE_BATCH_PIXELS = 8_000_000
@@ -67,6 +67,6 @@ def _predict_tiles(frame: Tensor, detect: Detect, most: int, settings: DetectorS
             torch.stack([frame[top:bottom, left:right] for left, top, right, bottom in places]), wanted
         )
         batches.append(found._replace(images=found.images + first))
-    joined = Found(*map(torch.cat, zip(*batches, strict=True)))
+    joined = BatchDetections(*map(torch.cat, zip(*batches, strict=True)))
     order = joined.scores.argsort(descending=True, stable=True)[:wanted]
-    return merge(Found(*(part[order] for part in joined)), tiles)
+    return merge(BatchDetections(*(part[order] for part in joined)), tiles)

@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
     labels: Tensor
 
 
-class Found(NamedTuple):
+class BatchDetections(NamedTuple):
     """The boxes of a batch, most confident first."""
 
     boxes: Tensor
@@ -48,7 +48,7 @@ def clip(boxes: Tensor, height: int, width: int) -> Tensor:
     )
 
 
-def suppress(candidates: Candidates, classes: int, most: int, settings: DetectorSettings) -> Found:
+def suppress(candidates: Candidates, classes: int, most: int, settings: DetectorSettings) -> BatchDetections:
     """Non-maximum suppression within each image and class."""
     # Written so that a score that is not a number passes, and fails the run, instead of vanishing.
     index = (~(candidates.scores <= settings.min_score)).flatten().nonzero()[:, 0]
@@ -56,4 +56,4 @@ def suppress(candidates: Candidates, classes: int, most: int, settings: Detector
     images = index // candidates.scores.shape[1]
     groups = images * classes + labels
     kept = batched_nms(boxes, scores, groups, settings.nms_iou)[:most]
-    return Found(boxes[kept], scores[kept], labels[kept], images[kept])
+    return BatchDetections(boxes[kept], scores[kept], labels[kept], images[kept])

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.adapters.common.suppression import Found
+from bench.adapters.common.suppression import BatchDetections
 from bench.training.overlap import iou
 
 # A box that ends within this share of a tile's side from a seam may go on beyond it.
@@ -24,7 +24,7 @@ def tile_boxes(height: int, width: int, tile: int, overlap: int) -> Tensor:
     return torch.tensor([(x, y, x + tile, y + tile) for y in starts(height) for x in starts(width)])
 
 
-def merge(found: Found, tiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def merge(found: BatchDetections, tiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Boxes, scores and labels in the frame, one box for each defect.
 
     Two tiles see the same defect if their boxes agree where the tiles overlap. The most confident
@@ -58,7 +58,7 @@ def merge(found: Found, tiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return boxes[leaders], found.scores[leaders], found.labels[leaders]
 
 
-def _partners(boxes: Tensor, own: Tensor, found: Found) -> list[list[int]]:
+def _partners(boxes: Tensor, own: Tensor, found: BatchDetections) -> list[list[int]]:
     """For each box, those of its class in other tiles that agree with it, most confident first."""
     touching = (boxes[:, None, :2] < boxes[None, :, 2:]).all(2)
     rivals = (found.labels[:, None] == found.labels) & (found.images[:, None] != found.images)

@@ -9,8 +9,8 @@ from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.suppression import Candidates, at, most_confident
 from bench.adapters.millnet.assignment import assign
 from bench.adapters.millnet.network import BINS, Millnet
+from bench.adapters.millnet.pruning import pruned
 from bench.adapters.millnet.settings import MillnetSettings
-from bench.adapters.millnet.thinning import thinned
 from bench.core.errors import BadInput
 from bench.runtimes.network import Tensors
 from bench.training.batches import Batch
@@ -21,8 +21,8 @@ RESNETS: dict[tuple[int, ...], str] = {(2, 2, 2, 2): "ResNet-18", (3, 4, 6, 3): 
 
 def decode(points: Tensor, sides: Tensor) -> Tensor:
     """Distances start below zero: a mean is slow to reach its first bin, so tiny boxes would be too big."""
-    views = expected_distances(sides.reshape(*sides.shape[:-1], -1, 4 * BINS))
-    return boxes_around(points, views.mean(-2) - 1.5)
+    mirrors = expected_distances(sides.reshape(*sides.shape[:-1], -1, 4 * BINS))
+    return boxes_around(points, mirrors.mean(-2) - 1.5)
 
 
 class MillnetDetector(LoopDetector[MillnetSettings]):
@@ -36,9 +36,9 @@ class MillnetDetector(LoopDetector[MillnetSettings]):
             return
         source = self.settings.weights
         try:
-            weights = thinned(read_weights(source), self.settings)
-        except KeyError as error:
-            raise BadInput(f"The weights {source} are for another backbone: {error} is missing.") from error
+            weights = pruned(read_weights(source), self.settings)
+        except (KeyError, IndexError) as error:
+            raise BadInput(f"The weights {source} are for another backbone: {error}.") from error
         load_backbone(self.model.get_submodule("backbone"), weights, source)
 
     def backbone(self) -> tuple[str, bool]:
@@ -59,16 +59,16 @@ class MillnetDetector(LoopDetector[MillnetSettings]):
         labels = batch.labels.gather(1, owner).clamp(min=0)
         targets = torch.zeros_like(logits).scatter_(2, labels[..., None], quality[..., None])
         # Quality focal loss (Li et al., 2020): the score learns the overlap.
-        surprise = nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        cross_entropy = nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         total = quality.sum().clamp(min=1)
         # No more points than this are positive, so the others' boxes need no loss.
         weight, index = quality.topk(
             min(self.settings.top_k * batch.boxes.shape[1], len(points)), sorted=False
         )
-        misfit = ciou_loss(at(boxes, index), at(batch.boxes, owner.gather(1, index)))
+        box_losses = ciou_loss(at(boxes, index), at(batch.boxes, owner.gather(1, index)))
         return {
-            "cls": (surprise * (logits.sigmoid() - targets).square()).sum() / total,
-            "box": self.settings.box_weight * (misfit * weight).sum() / total,
+            "cls": (cross_entropy * (logits.sigmoid() - targets).square()).sum() / total,
+            "box": self.settings.box_weight * (box_losses * weight).sum() / total,
         }
 
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:

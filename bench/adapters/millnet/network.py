@@ -80,10 +80,11 @@ class Millnet(nn.Module):
         return nn.Sequential(*layers, last)
 
     def forward(self, images: Tensor) -> Tensors:
-        views = MIRRORS if self.mirrors and not self.training else MIRRORS[:1]
-        rows = [by_position(self._mirrored_maps(images, axes), self.classes + 4 * BINS) for axes in views]
+        # Test-time augmentation, by flips.
+        flips = MIRRORS if self.mirrors and not self.training else MIRRORS[:1]
+        rows = [by_position(self._mirrored_maps(images, axes), self.classes + 4 * BINS) for axes in flips]
         logits, sides = [row[..., : self.classes] for row in rows], [row[..., self.classes :] for row in rows]
-        if len(views) == 1:
+        if len(flips) == 1:
             return logits[0], sides[0]
         # Only a side's mean is trained, so each has a shape of its own, and their logits can't be averaged.
         return torch.stack(logits).mean(0), torch.cat(sides, -1)

@@ -18,7 +18,7 @@ class MillnetSettings(PretrainedSettings):
     channels: PositiveInt = 96
     head_depth: NonNegativeInt = 2
     mirrors: bool = False
-    """Average the scores and boxes of all four mirror images: more accurate, at four times the work."""
+    """Test-time augmentation: average the scores and boxes of the four flips, at four times the work."""
     top_k: PositiveInt = 10
     """How many points each defect trains."""
     overlap_power: PositiveFloat = 2.0

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bench.adapters.common.framing import predict_frame
 from bench.adapters.common.settings import DetectorSettings
-from bench.adapters.common.suppression import Found, clip
+from bench.adapters.common.suppression import BatchDetections, clip
 from bench.adapters.pretrained.letterbox import with_channels
 from bench.cards.toml import describe_invalid
 from bench.core.detection import Detections
@@ -84,7 +84,7 @@ class ExportedDetector:
         most = self.description.max_detections
         return predict_frame(with_channels(image, self.channels), self._detect, most, self.settings)
 
-    def _detect(self, images: Tensor, most: int) -> Found:
+    def _detect(self, images: Tensor, most: int) -> BatchDetections:
         height, width = images.shape[1:3]
         if height > self.height or width > self.width:
             raise BadInput(
@@ -97,7 +97,9 @@ class ExportedDetector:
         parts = []
         for place, image in enumerate(images):
             boxes, scores, labels = map(torch.tensor, self.graph(image[None].numpy()))
-            parts.append(Found(clip(boxes, height, width), scores, labels, torch.full_like(labels, place)))
-        joined = Found(*map(torch.cat, zip(*parts, strict=True)))
+            parts.append(
+                BatchDetections(clip(boxes, height, width), scores, labels, torch.full_like(labels, place))
+            )
+        joined = BatchDetections(*map(torch.cat, zip(*parts, strict=True)))
         order = joined.scores.argsort(descending=True, stable=True)[:most]
-        return Found(*(part[order] for part in joined))
+        return BatchDetections(*(part[order] for part in joined))

@@ -8,8 +8,8 @@ import torchvision
 from bench.adapters.common.folding import fold, folded_while_training
 from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.millnet.network import Backbone
+from bench.adapters.millnet.pruning import pruned
 from bench.adapters.millnet.settings import MillnetSettings
-from bench.adapters.millnet.thinning import thinned
 from bench.adapters.ultralytics.mish import Mish
 from bench.core.errors import BadInput
 
@@ -55,14 +55,14 @@ def test_folding_changes_neither_outputs_nor_gradients(weights):
     torch.testing.assert_close(folded(pixels)[-1], plain[0])
 
 
-def test_thinning_keeps_the_filters_that_are_used(weights):
+def test_pruning_keeps_the_filters_that_are_used(weights):
     unused = dict(weights)
     unused["layer1.0.conv1.weight"] = (
         weights["layer1.0.conv1.weight"] * (torch.arange(64) >= 48)[:, None, None]
     )
     settings = SETTINGS.model_copy(update={"widths": (16, 32)})
     backbone = Backbone(settings, 3)
-    load_backbone(backbone, thinned(unused, settings), "file")
+    load_backbone(backbone, pruned(unused, settings), "file")
     assert torch.equal(backbone.conv1.weight, weights["conv1.weight"][48:])
 
 

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from bench.adapters.common.framing import predict_frame
 from bench.adapters.common.settings import DetectorSettings
-from bench.adapters.common.suppression import Candidates, Found, suppress
+from bench.adapters.common.suppression import BatchDetections, Candidates, suppress
 
 
 def bright_blobs(images, most):
@@ -16,7 +16,9 @@ def bright_blobs(images, most):
         for lines, columns in ndimage.find_objects(ndimage.label(image[..., 0] > 200)[0])
     ]
     table = torch.tensor(rows, dtype=torch.long).reshape(-1, 5)
-    return Found(table[:, :4].float(), torch.linspace(0.9, 0.5, len(rows)), 0 * table[:, 4], table[:, 4])
+    return BatchDetections(
+        table[:, :4].float(), torch.linspace(0.9, 0.5, len(rows)), 0 * table[:, 4], table[:, 4]
+    )
 
 
 def found_in(boxes, shape=(300, 700), **settings):

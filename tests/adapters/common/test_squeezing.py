@@ -9,7 +9,7 @@ from scipy import ndimage
 from bench.adapters.common.framing import predict_frame
 from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.squeezing import MARGIN, detect_in_views, squeezed
-from bench.adapters.common.suppression import Found
+from bench.adapters.common.suppression import BatchDetections
 from bench.core.detection import Sample
 from bench.training.batches import PADDING, Batches
 from bench.training.frames import FrameStore
@@ -28,7 +28,9 @@ def short_sighted(images, most):
         for y in range(lines.start, lines.stop, REACH)
     ]
     table = torch.tensor(rows, dtype=torch.long).reshape(-1, 5)
-    return Found(table[:, :4].float(), torch.linspace(0.9, 0.8, len(rows)), 0 * table[:, 4], table[:, 4])
+    return BatchDetections(
+        table[:, :4].float(), torch.linspace(0.9, 0.8, len(rows)), 0 * table[:, 4], table[:, 4]
+    )
 
 
 def found_in(boxes, **settings):

@@ -1,4 +1,4 @@
-"""ImageNet weights for a thinner ResNet."""
+"""ImageNet weights for a thinner ResNet, by channel pruning."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from bench.adapters.millnet.settings import MillnetSettings
 NORM_TENSORS = ("weight", "bias", "running_mean", "running_var")
 
 
-def thinned(weights: dict[str, Tensor], settings: MillnetSettings) -> dict[str, Tensor]:
+def pruned(weights: dict[str, Tensor], settings: MillnetSettings) -> dict[str, Tensor]:
     """Keeps, in each layer, the channels on which the layer that reads them puts most weight."""
     kept: dict[str, Tensor] = {}
 
