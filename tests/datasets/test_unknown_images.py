@@ -304,3 +304,11 @@ def test_a_key_below_classes_is_refused(line, pictures, root):
     write(root / "dataset.toml", f'[classes]\nsplit = ["scratch"]\n{line}')
     with pytest.raises(BadInput, match=f"`{line.split()[0]}` stands below"):
         read(root)
+
+
+def test_an_upload_with_a_prefix_of_numerals_is_known_by_its_neighbours(pictures, root):
+    layouts.label_studio_yolo(root, pictures[1:])
+    (root / "notes.json").unlink()
+    put(pictures[0], root / "images")
+    write(root / "labels/40718253-strip_000.txt", "")
+    assert is_unknown(read(root))

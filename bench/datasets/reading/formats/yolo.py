@@ -34,9 +34,10 @@ def read_yolo(listing: Listing, finder: Finder, numbered: bool, problems: Proble
         )
     names_for = cache(partial(_nearest_names, listing, lists))
     exports = _label_studio_exports(listing) if files else ()
+    uploads = {folder_of(file) for file in files if UPLOADED_NAME.fullmatch(stem(file))}
     for file in files:
         boxes = read_lines(listing, file, partial(_parse, names_for(folder_of(file))), problems)
-        uploaded = file.startswith(exports) or UPLOADED_NAME.fullmatch(stem(file))
+        uploaded = file.startswith(exports) or folder_of(file) in uploads
         yield Annotation(
             "yolo", file, [stem(file)], boxes, fractions=True, unseen=NOT_ANNOTATED if uploaded else ""
         )
