@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, field_validator
 
 from bench.cards.toml import read_card
+from bench.core.errors import BadInput, unknown
 from bench.core.folders import shipped
 from bench.core.text import name_key
 
@@ -43,6 +44,8 @@ class DatasetCard(BaseModel):
     content: str | None = None
     """The content hash of a faithful copy."""
 
+    extends: str | None = None
+    """One of our named sets, whose files and keys this card has unless it gives its own."""
     path: Path | None = None
     format: Format | None = None
     split: Path | None = None
@@ -145,7 +148,13 @@ def dataset_card(path: Path, name: str | None = None) -> DatasetCard:
     card = read_card(path, DatasetCard, name=name or path.stem)
     if not path.is_relative_to(shipped("datasets")):
         card._written = path, card.model_dump(exclude_unset=True)
-    return card
+    if card.extends is None:
+        return card
+    ours = {file.stem: file for file in shipped("datasets").glob("*.toml")}
+    if card.extends not in ours:
+        raise BadInput(f"{path}: {unknown('data set', card.extends, ours)}")
+    base = dataset_card(ours[card.extends])
+    return card.over(base).model_copy(update={"name": card.name, "extends": base.extends or base.name})
 
 
 def dataset_card_files() -> dict[str, Path]:

@@ -7,15 +7,14 @@ from pathlib import Path
 from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_card_files
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import data_home, shipped
-from bench.datasets.problems import Problems
+from bench.core.tables import TABLE_SUFFIXES
 from bench.datasets.reading.formats.documents import parse_yaml
-from bench.datasets.reading.listing import Listing, base_name, list_files, stem, suffix
+from bench.datasets.reading.listing import ARCHIVE_SUFFIXES, Listing, list_files, stem, suffix
 from bench.datasets.splits.part_names import is_split_table, split_named
 
 SIMULATOR = "strip_sim"
-LABEL_FILES = (".json", ".csv", ".tsv", ".xml")
+LABEL_FILES = (".json", ".xml", *TABLE_SUFFIXES)
 YAML_FILES = (".yaml", ".yml")
-ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
 GC10_NAME = re.compile(r"(?:[0-9a-f]{8}-)?img_0\d_[0-9A-Za-z]{5,}_\d{5}(?!\d)")
 
 
@@ -39,8 +38,14 @@ def shipped_card(name: str) -> DatasetCard | None:
     return dataset_card(files[name]) if name in files else None
 
 
+def with_extensions(card: DatasetCard) -> list[DatasetCard]:
+    """The card, then those of ours that give its files another split."""
+    ours = map(dataset_card, sorted(shipped("datasets").glob("*.toml")))
+    return [card, *(other for other in ours if other.extends == card.name)]
+
+
 def home_of(card: DatasetCard) -> Path:
-    return card.path or data_home() / card.name
+    return card.path or data_home() / (card.extends or card.name)
 
 
 def is_present(card: DatasetCard) -> bool:
@@ -98,13 +103,20 @@ def list_location(location: Location) -> Listing:
     listing = list_files(path) if path.is_dir() else _around_file(path)
     if not listing.images:
         archive = next(
-            (file for file in sorted(listing.root.iterdir()) if suffix(file.name) in ARCHIVES), None
+            (file for file in sorted(listing.root.iterdir()) if suffix(file.name) in ARCHIVE_SUFFIXES), None
         )
         hint = f" Unpack {archive.name} first." if archive else ""
         if location.card.source and not archive:
             hint = f" Get them with: bench data fetch {location.card.name}"
         raise BadInput(f"{listing.root} holds no JPEG, PNG, BMP or TIFF images.{hint}")
+    use_path(listing, location.card.written and location.card.written[0], "card")
     return listing
+
+
+def use_path(listing: Listing, path: Path | None, purpose: str) -> None:
+    """Notes the use of a file, if it lies in the data."""
+    if path and (file := path.parent.resolve() / path.name).is_relative_to(root := listing.root.resolve()):
+        listing.use(file.relative_to(root).as_posix(), purpose)
 
 
 def recognised_card(card: DatasetCard, listing: Listing) -> DatasetCard:
@@ -114,16 +126,6 @@ def recognised_card(card: DatasetCard, listing: Listing) -> DatasetCard:
     if card.name == gc10.name or 2 * sum(bool(GC10_NAME.match(name)) for name in labels) <= len(labels):
         return card
     return card.over(gc10).model_copy(update={"name": card.name})
-
-
-def report_misplaced(card: DatasetCard, listing: Listing, problems: Problems) -> None:
-    """Unpacking often adds a folder above the data, where its card and split table are then looked for."""
-    for file in listing.ending(".toml", ".csv", ".tsv"):
-        name = base_name(file)
-        unread = not card.path if name.lower() == CARD_FILE else is_split_table(name) and not card.split
-        if unread and name != file:
-            message = "it counts only at the top of the data. To use it, give its folder as the path."
-            problems.warn("misplaced_file", f"{listing.show(file)}: {message}")
 
 
 def _existing(path: Path) -> Path:
@@ -155,10 +157,12 @@ def _card_in(folder: Path) -> Path | None:
 def _around_file(path: Path) -> Listing:
     """The images are beside the file or, as with annotations/train.json, one folder up."""
     kind = suffix(path.name)
-    if kind in ARCHIVES:
+    if kind in ARCHIVE_SUFFIXES:
         raise BadInput(f"{path} is an archive. Unpack it, and give the folder.")
     if kind not in LABEL_FILES + YAML_FILES:
-        raise BadInput(f"{path} is not a folder, a card, a data.yaml, or a JSON, XML or CSV file of labels.")
+        raise BadInput(
+            f"{path} is not a folder, a card, a data.yaml, or a JSON, XML, CSV or Excel file of labels."
+        )
     path = path.absolute()
     listing = list_files(path.parent)
     if not listing.images:

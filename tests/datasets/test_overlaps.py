@@ -80,3 +80,8 @@ def test_the_frames_of_a_camera_with_shading_and_dust_are_no_near_duplicates():
     camera = 60 + cv2.resize(noise(0, 4, 4), (128, 128), interpolation=cv2.INTER_CUBIC) // 3
     camera += noise(1, 128, 128) // 32
     assert among_others(*(camera + noise(seed, 128, 128) // 16 for seed in range(2, 10))) == []
+
+
+def test_parts_of_one_shape_are_no_near_duplicates():
+    shape = 60 + cv2.resize(noise(0, 32, 32), (128, 128), interpolation=cv2.INTER_LINEAR) // 4
+    assert among_others(*(shape + noise(seed, 128, 128) // 10 for seed in range(2, 10))) == []

@@ -10,7 +10,16 @@ from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.fetching import checksum
 from bench.datasets.loading import load_named_or_path
 from bench.datasets.locating import named_card
+from bench.datasets.reading.listing import base_name, list_files
+from tests.datasets.freeze import tiles_of
 from tests.support import layouts
+
+# The images and boxes of each part.
+FROZEN = {
+    "neu_det": [(1254, 2983), (181, 403), (365, 800)],
+    "bsdata": [(764, 330), (101, 71), (211, 84)],
+    "magnetic_tile": [(932, 308), (139, 48), (269, 87)],
+}
 
 
 def counts(data):
@@ -19,15 +28,34 @@ def counts(data):
     ]
 
 
-@pytest.mark.parametrize("name", ["neu_det", "deeppcb", "x_sdd"])
+@pytest.mark.parametrize("name", ["neu_det", "deeppcb", "x_sdd", "bsdata", "magnetic_tile"])
 def test_the_cards_checksums(name, real_data):
     source = named_card(name).source
     assert checksum(real_data(name), source) == source.checksum
 
 
-def test_neu_det_has_the_reference_test_boxes(real_data, reference):
+@pytest.mark.parametrize("name", FROZEN)
+def test_a_frozen_split_has_its_counts_and_every_class_in_every_part(name, real_data):
+    real_data(name)
+    data = load_named_or_path(name)
+    assert (counts(data), data.content) == (FROZEN[name], named_card(name).content)
+    assert set(data.classes) == set(named_card(name).classes)
+    for part in SPLITS:
+        assert len({label for sample in getattr(data, part) for label in sample.labels}) == len(data.classes)
+
+
+def test_no_magnetic_tile_crosses_the_split(real_data):
+    files = [file for file in list_files(real_data("magnetic_tile")).images if file.endswith(".jpg")]
+    tiles = {base_name(file): tile for file, tile in tiles_of(files).items()}
+    assert (len(files), len(set(tiles.values()))) == (1344, 246)
+    data = load_named_or_path("magnetic_tile")
+    by_part = [{tiles[sample.name] for sample in getattr(data, part)} for part in SPLITS]
+    assert sum(map(len, by_part)) == len(set.union(*by_part))
+
+
+def test_neu_dets_first_split_has_the_reference_test_boxes(real_data, reference):
     real_data("neu_det")
-    data = load_named_or_path("neu_det")
+    data = load_named_or_path("neu_det_v1")
     assert (counts(data), data.channels) == ([(1260, 2957), (180, 395), (360, 834)], 1)
     assert data.content == named_card("neu_det").content
     truth = json.loads((reference / "neu_det_test.json").read_text())
@@ -56,7 +84,7 @@ def test_deeppcb_has_the_official_split_and_validates_on_other_boards(real_data)
 @pytest.mark.parametrize("layout", layouts.LAYOUTS)
 def test_neu_det_rewritten_gives_the_same_data_and_scores(layout, real_data, reference, root, tmp_path):
     real_data("neu_det")
-    data = load_named_or_path("neu_det")
+    data = load_named_or_path("neu_det_v1")
     pictures = [
         layouts.Picture(sample.path, 200, 200, [(name, *map(int, box)) for name, *box in boxes], part)
         for part in SPLITS
@@ -65,11 +93,12 @@ def test_neu_det_rewritten_gives_the_same_data_and_scores(layout, real_data, ref
         )
     ]
     layout(root, pictures)
+    if layout in layouts.WITHOUT_SPLIT:
+        assert counts(load_named_or_path(str(root))) == FROZEN["neu_det"]
+        layouts.write(root / "dataset.toml", 'extends = "neu_det_v1"')
     copy = load_named_or_path(str(root))
     assert (copy.content, copy.classes, counts(copy)) == (data.content, data.classes, counts(data))
-    assert [(s.path.resolve(), s.group) for s in copy.test] == [
-        (s.path.resolve(), s.group) for s in data.test
-    ]
+    assert [(s.path.resolve(), s.group) for s in copy.test] == [(s.path.resolve(), s.group) for s in data.test]
 
     truth = json.loads((reference / "neu_det_test.json").read_text())
     files = {image["id"]: image["file_name"] for image in truth["images"]}
@@ -88,7 +117,10 @@ def test_the_overlap_search_finds_the_reference_pairs(real_data, reference):
     real_data("neu_det")
     with (reference / "neu_det_overlaps.csv").open() as file:
         known = {frozenset((row["a"], row["b"])) for row in csv.DictReader(file)}
-    pairs = [(pair["a"], pair["b"]) for pair in check_dataset("neu_det").as_json()["overlaps"]]
+    check = check_dataset("neu_det")
+    assert all(check.split.parts[pair.a] == check.split.parts[pair.b] for pair in check.overlaps)
+    overlaps = check.as_json()["overlaps"]
+    pairs = [(pair["a"], pair["b"]) for pair in overlaps if not pair["orientation"]]
     found = {frozenset(pair) for pair in pairs if len({name.rpartition("_")[0] for name in pair}) == 1}
     assert len(found & known) >= 0.95 * len(known)
     assert len(found & known) >= 0.90 * len(found)

@@ -1,7 +1,6 @@
 """Reading a folder into labelled images, whatever its format and layout, with every problem found."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,13 +22,11 @@ from bench.datasets.reading.formats.annotation import Annotation
 from bench.datasets.reading.formats.discovery import read_labels
 from bench.datasets.reading.formats.mask_images import find_masks
 from bench.datasets.reading.formats.run_table import runs_to_boxes
-from bench.datasets.reading.formats.yolo import data_yamls
 from bench.datasets.reading.image_facts import Facts, image_facts
 from bench.datasets.reading.listing import Finder, Listing, base_name, original_stem, stem
 from bench.datasets.reading.pairing import pair
 from bench.datasets.reading.tool_output import without_tool_output
 from bench.datasets.splits.declared_splits import given_splits, listed_splits, tabled_splits
-from bench.datasets.splits.part_names import is_split_table, split_named
 
 RARE_COLOUR = 0.05
 
@@ -113,7 +110,6 @@ def read_dataset(location: Location) -> Reading:
             finder.also_known_as(stem(annotation.source), image)
     listed = listed_splits(listing, finder, {annotation.source for annotation in annotations}, problems)
     tabled, groups = tabled_splits(listing, finder, None if is_frozen(card) else card.split, problems)
-    _use_card_and_splits(listing, card)
 
     evidence = Evidence(listing, card, labels, marked_elsewhere, problems)
     unlabelled = evidence.unlabelled_images(listed | tabled)
@@ -159,22 +155,6 @@ def _require_labels(listing: Listing, labels: dict[str, list[Annotation]], probl
         raise BadInput(
             f"No label in {listing.root} is of use for one of its {len(listing.images):,} images. {cause}"
         )
-
-
-def _use_card_and_splits(listing: Listing, card: DatasetCard) -> None:
-    named = [(card.written and card.written[0], "card"), (card.split, "split")]
-    for path, purpose in named:
-        if path and (inside := path.parent.resolve()).is_relative_to(root := listing.root.resolve()):
-            listing.use((inside / path.name).relative_to(root).as_posix(), purpose)
-    for file in listing.ending(".txt"):
-        if split_named(stem(file)):
-            listing.use(file)
-    if not card.split or is_frozen(card):
-        for file in list(filter(is_split_table, listing.ending(".csv", ".tsv")))[:1]:
-            listing.use(file)
-    with suppress(BadInput):
-        for file in data_yamls(listing):
-            listing.use(file)
 
 
 def _unless_for_anomalies(

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
-from bench.core.tables import read_table
+from bench.core.tables import TABLE_SUFFIXES, read_table
 from bench.core.text import read_text
+from bench.datasets.locating import use_path
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import Annotation
-from bench.datasets.reading.formats.box_table import IMAGE, OPTIONAL
+from bench.datasets.reading.formats.box_table import IMAGE, OPTIONAL, report_unused_columns
 from bench.datasets.reading.formats.yolo import data_yamls
 from bench.datasets.reading.listing import Finder, Listing, fold, folder_of, stem
 from bench.datasets.splits.part_names import OMITTED, PARTS, TRAINVAL, is_split_table, split_named
@@ -36,8 +37,11 @@ class Declaration(NamedTuple):
     """The images that it could have named."""
 
 
-def read_split_table(path: Path) -> list[SplitRow]:
-    table = read_table(path, {"image": IMAGE, "split": OPTIONAL["split"]}, {"group": OPTIONAL["group"]})
+def read_split_table(path: Path, problems: Problems) -> list[SplitRow]:
+    # A kept split serves as a table, and its last two columns are no cause for a warning.
+    optional = {"group": OPTIONAL["group"], "pixels": (), "given": ()}
+    table = read_table(path, {"image": IMAGE, "split": OPTIONAL["split"]}, optional)
+    report_unused_columns(table, problems)
     rows = []
     for row, (image, name, group) in enumerate(zip(*map(table.text, SplitRow._fields), strict=True)):
         if not (part := split_named(name) if name else OMITTED):
@@ -50,10 +54,13 @@ def tabled_splits(
     listing: Listing, finder: Finder, path: Path | None, problems: Problems
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Each image's part and its group, from the card's table or split.csv."""
-    path = path or next((listing.root / f for f in listing.ending(".csv", ".tsv") if is_split_table(f)), None)
+    path = path or next(
+        (listing.root / f for f in listing.ending(*TABLE_SUFFIXES) if is_split_table(f)), None
+    )
+    use_path(listing, path, "split")
     parts: dict[str, str] = {}
     groups = {}
-    for row in (rows := read_split_table(path) if path else []):
+    for row in (rows := read_split_table(path, problems) if path else []):
         images = finder.find(row.image)
         if not images:
             problems.warn("listed_but_missing", f"{path}: there is no image '{row.image}'.")
@@ -85,7 +92,7 @@ def given_splits(
     labels: Mapping[str, list[Annotation]],
     listed: Mapping[str, str],
     problems: Problems,
-    tabled: Mapping[str, str] | None = None,
+    tabled: Mapping[str, str],
 ) -> dict[str, str]:
     """The part of each image, which is OMITTED where a split that has a training part does not name it.
 
@@ -113,7 +120,7 @@ def given_splits(
     void = [each for each in declarations if declared and _is_void(each.parts, labelled, "train")]
     for declaration in (
         *(each for each in declarations if each not in void),
-        Declaration("", tabled or {}, labels),
+        Declaration("", tabled, labels),
     ):
         if named := set(map(_plain, declaration.parts.values())):
             declared = True
@@ -123,7 +130,7 @@ def given_splits(
                 if _plain(part) not in named or image not in declaration.scope
             } | dict(declaration.parts)
     _report_overruled(declarations, parts, problems)
-    if tabled is not None and declared and "train" in map(_plain, parts.values()):
+    if declared and "train" in map(_plain, parts.values()):
         return {image: parts.get(image, OMITTED) for image in labels}
     return {image: part for image, part in parts.items() if image in labels}
 
@@ -147,7 +154,7 @@ def _parts_by_name(
 def _is_void(parts: Mapping[str, str], labelled: set[str], *among: str) -> bool:
     """Whether it puts every labelled image in one and the same of these parts."""
     named = set(map(_plain, parts.values()))
-    return len(named) == 1 and named <= set(among) and labelled <= parts.keys()
+    return len(named) == 1 and named <= set(among) and set() < labelled <= parts.keys()
 
 
 def _plain(part: str) -> str:
@@ -206,6 +213,7 @@ def _settle(claims: Claims, listing: Listing, problems: Problems) -> dict[str, s
 
 
 def _listed(listing: Listing, finder: Finder, file: str, problems: Problems) -> Iterator[str]:
+    listing.use(file)
     for index, line in enumerate(read_text(listing.root / file).splitlines(), 1):
         if not line.strip() or line.startswith("#"):
             continue
@@ -228,6 +236,7 @@ def _yaml_claims(
                 continue
             for entry in value if isinstance(value, list) else [value]:
                 if isinstance(entry, str):
+                    listing.use(file)
                     yield from (
                         (image, part) for image in _yaml_images(listing, finder, file, entry, problems)
                     )

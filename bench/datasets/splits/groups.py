@@ -25,7 +25,7 @@ def positions(reading: Reading) -> list[Position]:
     if not reading.card.group:
         return [Position(None, None)] * len(reading.items)
     pattern = re.compile(reading.card.group)
-    found = [_position(pattern, item.file) for item in reading.items]
+    found = [position_in(pattern, item.file) for item in reading.items]
     if found and not any(coil for coil, _ in found):
         example = reading.items[0].file
         raise BadInput(f"The card's group pattern '{pattern.pattern}' fits no image, such as '{example}'.")
@@ -39,7 +39,7 @@ def positions(reading: Reading) -> list[Position]:
     return [Position(coil, None if frame is None else frame - first[coil]) for coil, frame in found]
 
 
-def _position(pattern: re.Pattern[str], file: str) -> Position:
+def position_in(pattern: re.Pattern[str], file: str) -> Position:
     original = original_stem(file) + file[len(file) - len(suffix(file)) :]
     texts = (original, original_stem(file), f"{folder_of(file)}/{original}".lstrip("/"), file)
     found = next(filter(None, map(pattern.search, texts)), None)

@@ -5,7 +5,14 @@ from collections.abc import Callable, Container, Iterator
 import cv2
 import numpy as np
 
-from bench.datasets.splits.correlation import FAINT_CORRELATION, Overlap, correlation, detail_of
+from bench.datasets.splits.correlation import (
+    CLEAR_CORRELATION,
+    FAINT_CORRELATION,
+    Overlap,
+    correlation,
+    detail_of,
+)
+from bench.datasets.splits.groups import join
 from bench.datasets.splits.orientations import oriented
 from bench.datasets.splits.patch_hashing import cosines, described, similar_patches
 
@@ -13,6 +20,8 @@ THUMBNAIL = 16
 LEAST_COSINE = 0.9
 # A fixed camera's frames may all have similar thumbnails, and each comparison reads two images.
 MOST_PARTNERS = 2
+# Parts of one shape before one camera correlate faintly too, but they come in crowds and copies do not.
+MOST_FAINT_COPIES = 4
 
 
 def thumbnail_of(pixels: np.ndarray) -> np.ndarray:
@@ -27,12 +36,17 @@ def near_duplicates(
     matches = similar_patches(thumbnails, LEAST_COSINE, any_orientation=True)
     best_first = np.argsort(-cosines(thumbnails, matches), kind="stable")
     partners = np.zeros(len(thumbnails), int)
+    crowds = np.array(
+        join(len(thumbnails), pairs=zip(matches.one.tolist(), matches.other.tolist(), strict=True))
+    )
+    crowded = np.bincount(crowds)[crowds] > MOST_FAINT_COPIES
     found = set()
     for a, b, orientation in np.column_stack(matches)[best_first].tolist():
         if (a, b) in known or (a, b) in found or min(partners[a], partners[b]) >= MOST_PARTNERS:
             continue
         partners[[a, b]] += 1
-        if (score := _correlation(read(a), oriented(read(b), orientation))) >= FAINT_CORRELATION:
+        score = _correlation(read(a), oriented(read(b), orientation))
+        if score >= (CLEAR_CORRELATION if crowded[a] else FAINT_CORRELATION):
             found.add((a, b))
             yield Overlap(a, b, 0, 0, 1.0, score, orientation)
 

@@ -11,7 +11,7 @@ from bench.datasets.splits.correlation import Overlap
 from bench.datasets.splits.groups import join
 from bench.datasets.splits.overlaps import find_overlaps
 
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 
 
 def cached_overlaps(reading: Reading) -> list[Overlap]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bench.cards.datasets import DatasetCard
 from bench.core.detection import SPLITS
 from bench.core.text import printable
-from bench.datasets.locating import is_frozen
+from bench.datasets.locating import is_frozen, with_extensions
 from bench.datasets.reading.labelled_images import Reading
 from bench.datasets.reading.listing import fold, original_stem, stem
 from bench.datasets.splits.declared_splits import SplitRow, read_split_table
@@ -32,14 +32,21 @@ class Split:
 
 
 def without_omitted(reading: Reading) -> Reading:
-    """Less the images that the data's own split does not name, unless a frozen split takes its place."""
-    omitted = [item for item in reading.items if item.split == OMITTED]
-    if not omitted or (is_frozen(reading.card) and _frozen_rows(reading, reading.card)):
+    """Less the images to which the split gives no part: the frozen one if it applies, else the data's own."""
+    card = reading.card
+    frozen = _frozen_rows(reading, card) if is_frozen(card) else None
+    parts = [row.split for row in frozen] if frozen else [item.split for item in reading.items]
+    if OMITTED not in parts:
         return reading
-    for item in omitted:
-        message = "the given split omits it, so it is left out."
-        reading.problems.warn("not_in_split", f"{reading.show(item)}: {message}")
-    return replace(reading, items=[item for item in reading.items if item.split != OMITTED], copy_of=None)
+    items = []
+    for item, part in zip(reading.items, parts, strict=True):
+        if part == OMITTED:
+            message = f"{f'the frozen split of {card.name}' if frozen else 'the given split'} omits it"
+            reading.problems.warn("not_in_split", f"{reading.show(item)}: {message}, so it is left out.")
+        else:
+            items.append(item)
+    rest = replace(reading, items=items)
+    return replace(rest, copy_of=card if card.content == rest.content else None)
 
 
 def split_dataset(reading: Reading, overlaps: "Sequence[Overlap] | None" = None, store: bool = True) -> Split:
@@ -74,7 +81,9 @@ def search_overlaps(reading: Reading) -> "list[Overlap]":
 
 def given_parts(reading: Reading) -> list[str] | None:
     """None where the data holds nothing out. A lone held-out part is the test part, whatever its name."""
-    parts = ["train" if item.split in (None, TRAINVAL) else item.split or "" for item in reading.items]
+    parts = [
+        "train" if item.split in (None, TRAINVAL, OMITTED) else item.split or "" for item in reading.items
+    ]
     if not {"val", "test"}.intersection(parts):
         return None
     return parts if "test" in parts else ["test" if part == "val" else part for part in parts]
@@ -87,23 +96,27 @@ def is_complete(given: Sequence[str]) -> bool:
 
 def frozen_split(reading: Reading) -> Split | None:
     """A named set's own, also for a faithful copy in any format that brings no other split."""
-    card = reading.card
-    named = card if is_frozen(card) else None
-    known = named or reading.copy_of
-    if not known or not (rows := _frozen_rows(reading, known)):
-        return None
-    parts, given = [row.split for row in rows], given_parts(reading)
-    if not named and (card.group or (given and not _fits(given, parts))):
-        return None
-    if given and not _fits(given, parts):
-        message = f"{known.name}'s frozen split is used. To use this copy's own, run the suite custom."
-        reading.problems.warn("split_replaced", f"{reading.root}: {message}")
-    return Split(parts, [row.group for row in rows], positions(reading), f"{known.name}'s frozen split")
+    card, given = reading.card, given_parts(reading)
+    named = is_frozen(card)
+    copied = with_extensions(reading.copy_of) if reading.copy_of and not card.group else []
+    for known in [card] if named else copied:
+        if not (rows := _frozen_rows(reading, known)):
+            continue
+        parts = [row.split for row in rows]
+        if given and not _fits(given, parts):
+            if not named:
+                continue
+            message = f"{known.name}'s frozen split is used. To use this copy's own, run the suite custom."
+            reading.problems.warn("split_replaced", f"{reading.root}: {message}")
+        return Split(parts, [row.group for row in rows], positions(reading), f"{known.name}'s frozen split")
+    return None
 
 
 def _frozen_rows(reading: Reading, card: DatasetCard) -> list[SplitRow] | None:
     """Each image's row, if the card's table has them all."""
-    table = {fold(stem(row.image)): row for row in read_split_table(card.split)} if card.split else {}
+    if not card.split:
+        return None
+    table = {fold(stem(row.image)): row for row in read_split_table(card.split, reading.problems)}
     # A Label Studio prefix of digits alone cannot be told from a date, except against a list of names.
     names = [(fold(original_stem(item.file)), fold(stem(item.file))[9:]) for item in reading.items]
     rows = [row for name, shorter in names if (row := table.get(name) or table.get(shorter))]

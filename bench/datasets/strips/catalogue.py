@@ -13,21 +13,25 @@ from bench.core.hashing import hash_value
 from bench.core.images import read_image
 from bench.core.sequences import TILES
 from bench.datasets.progress import track
+from bench.datasets.splits.orientations import ORIENTATIONS, oriented
 from bench.datasets.strips.folders import FOLDER_NAMES, STRIP_ROLES, TILE_ROLES, Picture
 from bench.datasets.strips.recipe import VERSION
-from bench.datasets.strips.stratified_split import deal
+from bench.datasets.strips.stratified_split import stratified_split
 
+SPLIT_VERSION = 2
 SMALLEST_SIDE = 8
 LONGEST_TILE = 4
 """As a multiple of its shorter side."""
 
 
 def identify(pictures: Sequence[Picture]) -> str:
-    return hash_value([VERSION, [(each.digest, each.role, each.split, each.batch) for each in pictures]])
+    return hash_value(
+        [VERSION, SPLIT_VERSION, [(each.digest, each.role, each.split, each.batch) for each in pictures]]
+    )
 
 
 def catalogue(pictures: Sequence[Picture]) -> list[Picture]:
-    """The pictures without their exact copies, each with its batch, split and size."""
+    """The pictures without their copies in any orientation, each with its batch, split and size."""
     path = cache("strips") / f"{identify(pictures)}.json"
     if not path.exists():
         place = {picture.path: index for index, picture in enumerate(pictures)}
@@ -46,7 +50,7 @@ def _examine(pictures: Sequence[Picture]) -> list[Picture]:
     batches = {picture.batch for picture in distinct if picture.role != "backgrounds"}
     distinct = [each if each.batch in batches else replace(each, batch="") for each in distinct]
     by_role = ([picture for picture in distinct if picture.role == role] for role in FOLDER_NAMES)
-    return deal([picture for of_role in by_role for picture in _with_batches(of_role)])
+    return stratified_split([picture for of_role in by_role for picture in _with_batches(of_role)])
 
 
 def _distinct(pictures: Sequence[Picture]) -> list[Picture]:
@@ -56,9 +60,9 @@ def _distinct(pictures: Sequence[Picture]) -> list[Picture]:
     for picture in track(held_out_first, len(pictures), "Reading pictures"):
         pixels = read_image(picture.path, 1)
         _check_shape(picture, *pixels.shape[:2])
-        first = kept.setdefault(
-            hashlib.sha256(pixels.data).digest(), replace(picture, side=min(pixels.shape[:2]))
-        )
+        views = (oriented(pixels[:, :, 0], orientation) for orientation in range(ORIENTATIONS))
+        key = min(hashlib.sha256(view.tobytes()).digest() for view in views)
+        first = kept.setdefault(key, replace(picture, side=min(pixels.shape[:2])))
         if first.role != picture.role:
             raise BadInput(f"{first.path} and {picture.path} are the same picture in two classes.")
     return list(kept.values())
@@ -70,12 +74,12 @@ def _with_batches(pictures: Sequence[Picture]) -> list[Picture]:
 
     loose = [picture for picture in pictures if not picture.batch]
     names = [f"picture {picture.digest[:8]}" for picture in loose]
-    if loose and loose[0].role in TILE_ROLES:
+    if loose:
         numbers = guess_batches(loose)
         # Marks that all look alike can still be split, by picture.
         if len(set(numbers)) >= len(SPLITS):
             names = [
-                f"like {each.role} {number} {each.split}".strip()
+                f"near-duplicate {each.role} {number} {each.split}".strip()
                 for number, each in zip(numbers, loose, strict=True)
             ]
     named = [replace(picture, batch=name) for picture, name in zip(loose, names, strict=True)]

@@ -1,6 +1,7 @@
 """Finding the pictures in a folder, and what each one is."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from bench.core.errors import BadInput
 from bench.core.hashing import hash_file
 from bench.core.text import name_key
 from bench.datasets.reading.listing import CLUTTER, fold, list_files
-from bench.datasets.splits.part_names import TRAINVAL, split_named
+from bench.datasets.splits.part_names import split_named
 
 TILE_ROLES = ("marks", "backgrounds")
 STRIP_ROLES = ("positive", "negative")
@@ -49,14 +50,13 @@ class Meaning(NamedTuple):
     """What a picture's folders say."""
 
     role: str
-    split: str
     above: str
     below: str
     """The other folders, on either side of the class's."""
 
 
 def find_pictures(root: Path) -> tuple[list[Picture], Counter[str]]:
-    """In an order that the files' names don't change. Also counts the images left out, by folder."""
+    """Also counts the images left out, by folder."""
     files = list_files(root).images
     if len(files) > MOST_PICTURES:
         raise BadInput(f"{root} holds more than the limit of {MOST_PICTURES:,} images.")
@@ -79,10 +79,15 @@ def find_pictures(root: Path) -> tuple[list[Picture], Counter[str]]:
     # One spelling for each batch: `marks/Coil 1` and `backgrounds/coil 1` must share a split.
     spellings = {fold(batch): batch for batch in sorted(batches)}
     pictures = [
-        Picture(path, _digest(path), meaning.role, meaning.split, spellings[fold(batch)])
+        Picture(path, _digest(path), meaning.role, batch=spellings[fold(batch)])
         for (path, meaning), batch in zip(found, batches, strict=True)
     ]
-    return sorted(pictures, key=lambda each: (each.digest, each.role, each.split, each.batch)), unused
+    return in_order(pictures), unused
+
+
+def in_order(pictures: Iterable[Picture]) -> list[Picture]:
+    """An order that the files' names don't change."""
+    return sorted(pictures, key=lambda each: (each.digest, each.role, each.split, each.batch))
 
 
 def _meaning(folders: list[str]) -> Meaning | None:
@@ -90,12 +95,9 @@ def _meaning(folders: list[str]) -> Meaning | None:
     named = [depth for depth, folder in enumerate(folders) if name_key(folder) in ROLE_OF]
     if not named:
         return None
-    split = next(filter(None, map(split_named, reversed(folders))), "")
     above = "/".join(folder for folder in folders[: named[-1]] if not _is_structure(folder))
     below = next((folder for folder in folders[named[-1] + 1 :] if not _is_structure(folder)), "")
-    return Meaning(
-        ROLE_OF[name_key(folders[named[-1]])], "train" if split == TRAINVAL else split, above, below
-    )
+    return Meaning(ROLE_OF[name_key(folders[named[-1]])], above, below)
 
 
 def _is_structure(folder: str) -> bool:

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from bench.cards.datasets import DatasetCard
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
 from bench.core.sequences import AIMS, TESTS, Strips
 from bench.datasets.locating import SIMULATOR, locate
+from bench.datasets.reading.listing import list_files
 from bench.datasets.strip_sim import tiles
 from bench.datasets.strips.catalogue import catalogue, identify
 from bench.datasets.strips.compose import compose
+from bench.datasets.strips.declared import as_declared
 from bench.datasets.strips.folders import LAYOUT, STRIP_ROLES, TILE_ROLES, Picture, find_pictures
 from bench.datasets.strips.photographed import PhotographedTiles
 from bench.datasets.strips.pool import TileSource, build_pool, seeded
 from bench.datasets.strips.ready_made import read_strips
-from bench.datasets.strips.recipe import RECIPES, VERSION, Recipe
+from bench.datasets.strips.recipe import RECIPES, VERSION, StripRecipe
 from bench.datasets.strips.simulated import SimulatedTiles
 
 MARKED_TRAINING_NEGATIVES = 0.8
@@ -27,7 +30,7 @@ class StripData:
     name: str
     content: str
     """A hash of the pictures (or the simulator's version) and of the recipe."""
-    recipe: Recipe
+    recipe: StripRecipe
     tiles: TileSource | None
     ready_made: Sequence[Picture] = ()
     remarks: Sequence[str] = ()
@@ -86,16 +89,16 @@ def load_strip_data(data: str | None, profile: str) -> StripData:
     location = locate(data)
     if not location.path.is_dir():
         raise BadInput(f"{location.path} is a file, but the periodic suite needs {LAYOUT}.")
-    return _load_folder(location.card.name, location.path, recipe)
+    return _load_folder(location.card, location.path, recipe)
 
 
-def _load_folder(name: str, folder: Path, recipe: Recipe) -> StripData:
-    found, unused = find_pictures(folder)
+def _load_folder(card: DatasetCard, folder: Path, recipe: StripRecipe) -> StripData:
+    in_folders, unused = find_pictures(folder)
+    found, remarks = as_declared(in_folders, list_files(folder), card)
     pictures = catalogue(found)
     of_tiles = [picture for picture in pictures if picture.role in TILE_ROLES]
-    remarks = []
     if any(picture.role == "marks" and not picture.batch for picture in found):
-        remarks.append("The marks' batches are not known and are judged by likeness, so one may span splits.")
+        remarks.append("The marks' batches are guessed from near-duplicates, so one may span splits.")
     if copies := len(found) - len(pictures):
         remarks.append(f"Exact copies left out: {copies:,}.")
     if unused:
@@ -103,7 +106,7 @@ def _load_folder(name: str, folder: Path, recipe: Recipe) -> StripData:
             f"Images in other folders, not used: {unused.total():,} ({', '.join(sorted(unused)[:5])})."
         )
     return StripData(
-        name=name,
+        name=card.name,
         content=hash_value([asdict(recipe), identify(found)]),
         recipe=recipe,
         tiles=PhotographedTiles(of_tiles) if of_tiles else None,

@@ -7,7 +7,7 @@ VERSION = 2
 
 
 @dataclass(frozen=True)
-class Recipe:
+class StripRecipe:
     """Strips come in pairs, a positive and its negative, so Liu's 1,615 and 323 are raised by one."""
 
     tile_size: int
@@ -21,8 +21,10 @@ class Recipe:
 
 
 RECIPES = {
-    "smoke": Recipe(32, original=32, amplified=128, val=16, test=24, train_families=16, held_out_families=12),
-    "quick": Recipe(64, val=128, train_families=500),
-    "standard": Recipe(128),
-    "paper": Recipe(224),
+    "smoke": StripRecipe(
+        32, original=32, amplified=128, val=16, test=24, train_families=16, held_out_families=12
+    ),
+    "quick": StripRecipe(64, val=128, train_families=500),
+    "standard": StripRecipe(128),
+    "paper": StripRecipe(224),
 }

@@ -1,4 +1,4 @@
-"""Dealing whole batches of pictures to the splits, before any strip is composed."""
+"""A split of whole batches of pictures, stratified by class, made before any strip is composed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from bench.datasets.strips.folders import FOLDER_NAMES, Picture
 SHARES = {"test": 0.2, "val": 0.15}
 
 
-def deal(pictures: Sequence[Picture]) -> list[Picture]:
+def stratified_split(pictures: Sequence[Picture]) -> list[Picture]:
     """Keeps the user's splits and fills the missing ones. A batch has one split in all its classes."""
     given: dict[str, str] = {}
     for picture in pictures:
@@ -24,11 +24,11 @@ def deal(pictures: Sequence[Picture]) -> list[Picture]:
     splits = {batch: split for batch, split in given.items() if split != "train"}
     for role in FOLDER_NAMES:
         if of_role := [picture for picture in pictures if picture.role == role]:
-            _deal_role(of_role, given, splits)
+            _split_role(of_role, given, splits)
     return [replace(picture, split=splits[picture.batch]) for picture in pictures]
 
 
-def _deal_role(pictures: Sequence[Picture], given: dict[str, str], splits: dict[str, str]) -> None:
+def _split_role(pictures: Sequence[Picture], given: dict[str, str], splits: dict[str, str]) -> None:
     sizes = Counter(picture.batch for picture in pictures)
     free = sorted((batch for batch in sizes if batch not in splits), key=hash_value)
     for split, share in SHARES.items():

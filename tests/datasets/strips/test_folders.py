@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from bench.cards.datasets import DatasetCard
 from bench.core.errors import BadInput
 from bench.core.images import read_image
+from bench.datasets.reading.listing import list_files
 from bench.datasets.strips import photographed
 from bench.datasets.strips.catalogue import catalogue
+from bench.datasets.strips.declared import as_declared
 from bench.datasets.strips.folders import find_pictures
 from bench.datasets.strips.loading import load_strip_data
 from tests.support.strips import fill, save, strip_folders, texture, tile_folders
@@ -17,8 +20,8 @@ def load(root):
     return load_strip_data(str(root), "smoke")
 
 
-def dealt(root):
-    return catalogue(find_pictures(root)[0])
+def catalogued(root):
+    return catalogue(as_declared(find_pictures(root)[0], list_files(root), DatasetCard(name=""))[0])
 
 
 def splits_by(key, pictures):
@@ -49,7 +52,7 @@ def test_copies_are_dropped_whatever_their_format(tmp_path):
     root = tile_folders(tmp_path)
     for path in list((root / "backgrounds").iterdir()):
         save(path.with_suffix(".bmp"), read_image(path, 1)[:, :, 0])
-    assert sum(picture.role == "backgrounds" for picture in dealt(root)) == 24
+    assert sum(picture.role == "backgrounds" for picture in catalogued(root)) == 24
     assert "Exact copies left out: 24." in load(root).remarks
 
 
@@ -62,7 +65,7 @@ def test_prints_of_one_mark_stay_together_where_no_folder_names_the_batch(tmp_pa
             tile[top : top + 20, left : left + 20] = stamp
             save(tmp_path / "marks" / f"{batch}_{number}.png", tile)
     fill(tmp_path / "backgrounds", 12, seed=1)
-    marks = [picture for picture in dealt(tmp_path) if picture.role == "marks"]
+    marks = [picture for picture in catalogued(tmp_path) if picture.role == "marks"]
     assert len({picture.batch for picture in marks}) == 8
     assert all(len(splits) == 1 for splits in splits_by(lambda each: each.path.name[0], marks).values())
 
@@ -73,7 +76,7 @@ def test_a_coil_has_one_split_in_every_class(tmp_path):
             fill(tmp_path / role / f"coil {coil}", 2, seed=(coil, place))
         for place, role in enumerate(("positive", "negative"), 2):
             fill(tmp_path / role / f"coil {coil}", 2, seed=(coil, place), height=16, width=160)
-    splits = splits_by(lambda each: each.path.parent.name, dealt(tmp_path))
+    splits = splits_by(lambda each: each.path.parent.name, catalogued(tmp_path))
     assert Counter(split for (split,) in splits.values()).keys() == {"train", "val", "test"}
 
 
@@ -81,7 +84,7 @@ def test_backgrounds_may_be_sorted_by_kind(tmp_path):
     root = tile_folders(tmp_path, backgrounds=0)
     fill(root / "backgrounds" / "scale", 20, seed=50)
     fill(root / "backgrounds" / "water", 20, seed=51)
-    splits = splits_by(lambda each: each.path.parent.name, dealt(root))
+    splits = splits_by(lambda each: each.path.parent.name, catalogued(root))
     assert len(splits["scale"]) > 1 and len(splits["water"]) > 1
 
 
@@ -134,7 +137,7 @@ def test_the_users_test_split_is_kept_and_its_copies_leave_training(tmp_path):
     strip_folders(tmp_path / "train")
     strip_folders(tmp_path / "test", count=3, seed=300)
     shutil.copy(tmp_path / "test" / "positive" / "0.png", tmp_path / "train" / "positive" / "again.png")
-    splits = splits_by(lambda each: each.path.parts[-3], pictures := dealt(tmp_path))
+    splits = splits_by(lambda each: each.path.parts[-3], pictures := catalogued(tmp_path))
     assert splits == {"train": {"train", "val"}, "test": {"test"}}
     assert len(pictures) == 26 and "again.png" not in {picture.path.name for picture in pictures}
 
@@ -181,7 +184,7 @@ def test_a_fault_is_named(tmp_path, message):
 
 
 def test_x_sdd_gives_all_its_roll_marks_and_only_its_scale(real_data):
-    pictures = dealt(real_data("x_sdd"))
+    pictures = catalogued(real_data("x_sdd"))
     assert Counter(picture.role for picture in pictures) == {"marks": 203, "backgrounds": 776}
     assert all(len(splits) == 1 for splits in splits_by(lambda each: each.batch, pictures).values())
     # A third of the marks are prints of one slanting dent.
@@ -192,12 +195,54 @@ def test_a_coil_is_one_batch_in_any_letter_case(tmp_path):
     for coil in range(8):
         fill(tmp_path / "marks" / f"Coil {coil}", 2, seed=(coil, 0))
         fill(tmp_path / "backgrounds" / f"coil {coil}", 4, seed=(coil, 1))
-    splits = splits_by(lambda each: each.path.parent.name.lower(), dealt(tmp_path))
+    splits = splits_by(lambda each: each.path.parent.name.lower(), catalogued(tmp_path))
     assert [len(parts) for parts in splits.values()] == [1] * 8
 
 
 def test_coil_folders_above_the_class_folders_are_batches(tmp_path):
     for coil in range(6):
         strip_folders(tmp_path / f"coil {coil}", count=3, seed=10 * coil)
-    by_coil = splits_by(lambda picture: picture.path.parent.parent, dealt(tmp_path))
+    by_coil = splits_by(lambda picture: picture.path.parent.parent, catalogued(tmp_path))
     assert [len(splits) for splits in by_coil.values()] == [1] * 6
+
+
+def parts_of(root):
+    return {picture.path.relative_to(root).as_posix(): picture.split for picture in load(root).ready_made}
+
+
+def test_pictures_beside_the_users_parts_are_left_out(tmp_path):
+    for seed, folder in enumerate(("train", "test", "rejected")):
+        strip_folders(tmp_path / folder, count=4, seed=10 * seed)
+    assert {file.split("/")[0] for file in parts_of(tile_folders(tmp_path))} == {"train", "test"}
+    assert "omits, left out: 8." in " ".join(load(tmp_path).remarks)
+    assert load(tmp_path).tiles
+
+
+def test_a_split_table_is_followed(tmp_path):
+    parts = dict(enumerate(["train", "train", "val", "test", "test"]))
+    given = {
+        f"{role}/{number}.png": part for role in ("positive", "negative") for number, part in parts.items()
+    }
+    (tmp_path / "split.csv").write_text(
+        "image,split\n" + "".join(f"{f},{part}\n" for f, part in given.items())
+    )
+    assert parts_of(strip_folders(tmp_path)) == given
+
+
+def test_mirrored_and_recompressed_strips_do_not_cross_the_split(tmp_path):
+    for path in list(strip_folders(tmp_path).glob("*/*.png")):
+        pixels = read_image(path, 1)[:, :, 0]
+        save(path.with_name(f"{path.stem}m.png"), pixels[:, ::-1])
+        save(path.with_suffix(".jpg"), pixels[::-1], quality=90)
+    splits = splits_by(lambda each: (each.role, each.path.name[0]), load(tmp_path).ready_made)
+    assert [len(parts) for parts in splits.values()] == [1] * 20
+    assert len(load(tmp_path).ready_made) == 40
+
+
+@pytest.mark.parametrize(("name", "card"), [("C{coil}_{n}", ""), ("{n}x{coil}", "group = 'x(\\d)'")])
+def test_series_and_a_cards_pattern_give_the_batches(name, card, tmp_path):
+    for path in list(strip_folders(tmp_path, count=18).glob("*/*.png")):
+        path.rename(path.with_stem(name.format(coil=int(path.stem) % 6, n=path.stem)))
+    (tmp_path / "dataset.toml").write_text(card)
+    splits = splits_by(lambda each: each.batch, load(tmp_path).ready_made)
+    assert [len(parts) for parts in splits.values()] == [1] * 6

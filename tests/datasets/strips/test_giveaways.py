@@ -11,7 +11,7 @@ import pytest
 from bench.core.images import read_image
 from bench.core.sequences import cut_tiles
 from bench.datasets.strips.loading import load_strip_data
-from bench.datasets.strips.recipe import Recipe
+from bench.datasets.strips.recipe import StripRecipe
 from bench.tasks.sequence.verdict_table import area_under_roc
 from tests.support.strips import fill, save, texture
 
@@ -48,7 +48,7 @@ def blockiness(tiles):
     return steps[:, :, 7::8].mean() / steps.mean()
 
 
-def likeness(tiles):
+def similarity(tiles):
     """Of the two tiles that are most alike, wherever their content lies."""
     spectra = np.fft.rfft2(tiles - tiles.mean(axis=(1, 2), keepdims=True))
     return np.sort(np.corrcoef(np.abs(spectra).reshape(len(tiles), -1)).ravel())[-len(tiles) - 1]
@@ -63,7 +63,7 @@ def strip_separation(clue, strips):
 
 
 def with_tests(data, size):
-    return replace(data, recipe=Recipe(size, test=400, held_out_families=100)).tests()
+    return replace(data, recipe=StripRecipe(size, test=400, held_out_families=100)).tests()
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,9 @@ def test_the_clue_does_tell_the_source_pictures_apart(folder, clue):
 
 
 @pytest.mark.parametrize("test", ["paper", "strong_scale", "aperiodic"])
-@pytest.mark.parametrize("clue", [brightness, unevenness, contrast, seams, fine_detail, blockiness, likeness])
+@pytest.mark.parametrize(
+    "clue", [brightness, unevenness, contrast, seams, fine_detail, blockiness, similarity]
+)
 def test_no_clue_survives_composing(photographed, test, clue):
     assert strip_separation(clue, photographed[test]) == CHANCE
 
