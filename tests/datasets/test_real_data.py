@@ -98,7 +98,9 @@ def test_neu_det_rewritten_gives_the_same_data_and_scores(layout, real_data, ref
         layouts.write(root / "dataset.toml", 'extends = "neu_det_v1"')
     copy = load_named_or_path(str(root))
     assert (copy.content, copy.classes, counts(copy)) == (data.content, data.classes, counts(data))
-    assert [(s.path.resolve(), s.group) for s in copy.test] == [(s.path.resolve(), s.group) for s in data.test]
+    assert [(s.path.resolve(), s.group) for s in copy.test] == [
+        (s.path.resolve(), s.group) for s in data.test
+    ]
 
     truth = json.loads((reference / "neu_det_test.json").read_text())
     files = {image["id"]: image["file_name"] for image in truth["images"]}
