@@ -1,13 +1,14 @@
 """Model cards: the built-in ones, those of installed plug-ins, and those in ./adapters."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from bench.cards.profiles import check_profiles
 from bench.cards.toml import read_card
@@ -18,6 +19,7 @@ from bench.tasks.registry import DEFAULT_TASK, TaskName
 ENTRY_POINT_GROUP = "steel_bench.adapters"
 BUILT_IN = "built-in"
 OWN = "./adapters"
+MOST_EXTENSIONS = 20
 
 
 class ModelCard(BaseModel):
@@ -28,9 +30,14 @@ class ModelCard(BaseModel):
     origin: str = BUILT_IN
     """`built-in`, `./adapters`, or the plug-in's name."""
 
-    title: str
+    extends: str = ""
+    """The card that gives whatever this one leaves out."""
+    family: str = ""
+    """The card at the root of `extends`."""
+
+    title: str = ""
     task: TaskName = DEFAULT_TASK
-    adapter: str
+    adapter: str = ""
     revision: int = Field(default=1, ge=1)
     """Raised when a change of code changes what the model learns, so that it is trained again."""
     settings_schema: str | None = Field(default=None, alias="schema")
@@ -59,6 +66,38 @@ class ModelCard(BaseModel):
                 raise ValueError(f"a suite's settings go in a table, as [profiles.{name}.suites.neu_det]")
         return profiles
 
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        for key in () if self.extends else ("title", "adapter"):
+            if not getattr(self, key):
+                raise ValueError(f"'{key}' is missing")
+        return self
+
+    def over(self, base: "ModelCard") -> "ModelCard":
+        """Whatever this card sets wins over `base`, even over a value that `base` has for one profile."""
+        profiles = {}
+        for name in base.profiles | self.profiles:
+            theirs, own = dict(base.profiles.get(name, {})), dict(self.profiles.get(name, {}))
+            their_suites, own_suites = theirs.pop("suites", {}), own.pop("suites", {})
+            suites = {
+                suite: _without(their_suites.get(suite, {}), self.settings | own) | own_suites.get(suite, {})
+                for suite in their_suites | own_suites
+            }
+            profiles[name] = _without(theirs, self.settings) | own | {"suites": suites}
+        inherited = {key: getattr(base, key) for key in ("task", "adapter", "settings_schema", "licence")}
+        inherited = _files_from(base.folder, self.folder, inherited)
+        defaults = inherited | {"title": self.name, "note": f"Extends {base.title}. {base.note}".strip()}
+        return self.model_copy(
+            update={key: value for key, value in defaults.items() if key not in self.model_fields_set}
+            | {
+                "family": base.family,
+                "revision": base.revision + self.revision - 1,
+                "settings": _files_from(base.folder, self.folder, _without(base.settings, self.settings))
+                | self.settings,
+                "profiles": profiles,
+            }
+        )
+
     def settings_for(self, profile: str, suite: str) -> dict[str, Any]:
         of_profile = dict(self.profiles.get(profile, {}))
         of_suite = of_profile.pop("suites", {}).get(suite, {})
@@ -75,6 +114,20 @@ class ModelCard(BaseModel):
         yield self.settings
         for profile in self.profiles.values():
             yield from (profile, *profile.get("suites", {}).values())
+
+
+def _without(settings: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
+def _files_from(theirs: Path, ours: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Files beside another card, named from this one's folder."""
+    return {
+        key: os.path.relpath(theirs / value, ours)
+        if isinstance(value, str) and os.path.isfile(theirs / value.partition(":")[0])  # noqa: PTH113
+        else value
+        for key, value in values.items()
+    }
 
 
 @dataclass
@@ -95,16 +148,33 @@ def find_models() -> Models:
     """Of two cards with one name, the working directory's wins, then a plug-in's."""
     found = Models()
     for origin, folder in _card_folders(found.broken):
-        for path in sorted(folder.glob("[!.]*.toml")):
-            try:
-                card = read_card(path, ModelCard, name=path.stem, folder=folder, origin=origin)
-            except (BadInput, OSError) as error:
-                # Running the card that this one was meant to replace would give a wrong result.
-                found.cards.pop(path.stem, None)
-                found.broken[path.stem] = str(explain(error))
-            else:
-                found.cards[card.name] = card
+        waiting = {path.stem: path for path in sorted(folder.glob("[!.]*.toml"))}
+        while waiting:
+            _add(found, next(iter(waiting)), waiting, origin)
     return found
+
+
+def _add(
+    found: Models, name: str, waiting: dict[str, Path], origin: str, below: tuple[str, ...] = ()
+) -> None:
+    """A card that extends its own name means the card that it replaces."""
+    path = waiting.pop(name)
+    try:
+        card = read_card(path, ModelCard, name=name, family=name, folder=path.parent, origin=origin)
+        if card.extends in below or len(below) > MOST_EXTENSIONS:
+            raise BadInput(
+                f"{path}: `extends` goes in a circle, or through more than {MOST_EXTENSIONS} cards."
+            )
+        if card.extends in waiting:
+            _add(found, card.extends, waiting, origin, (*below, name))
+        try:
+            found.cards[name] = card.over(found.named(card.extends)) if card.extends else card
+        except BadInput as error:
+            raise BadInput(f"{path} extends '{card.extends}'. {error}") from None
+    except (BadInput, OSError) as error:
+        # Running the card that this one was meant to replace would give a wrong result.
+        found.cards.pop(name, None)
+        found.broken[name] = str(explain(error))
 
 
 def model_card(name: str) -> ModelCard:

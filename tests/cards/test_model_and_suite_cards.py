@@ -80,3 +80,29 @@ def test_a_suite_of_ones_own_keeps_the_smoke_budget(tmp_path):
     ours, theirs = suite_card("custom"), suite_card(str(path))
     assert theirs.settings_for("smoke") == ours.settings_for("smoke")
     assert theirs.settings_for("quick") == {"steps": 5000}
+
+
+def test_a_card_that_extends_another_changes_only_what_it_sets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cards = {
+        "a_wider": 'extends = "mine"\nprofiles.quick.hidden = 7',
+        "mine": 'extends = "fpn"\nsettings.steps = 5',
+        "ssd": 'extends = "ssd"\nsettings.steps = 6',
+        "egg": 'extends = "hen"',
+        "hen": 'extends = "egg"',
+        "typo": 'extends = "fnp"',
+    }
+    (tmp_path / "adapters").mkdir(exist_ok=True)
+    for name, text in cards.items():
+        (tmp_path / f"adapters/{name}.toml").write_text(text)
+
+    found = find_models()
+
+    base, wider = found.named("fpn"), found.named("a_wider")
+    assert wider.settings_for("quick", "neu_det") == base.settings_for("quick", "neu_det") | {
+        "steps": 5,
+        "hidden": 7,
+    }
+    assert (wider.title, wider.adapter, wider.family) == ("a_wider", base.adapter, "fpn")
+    assert found.named("ssd").settings_for("paper", "")["steps"] == 6
+    assert "circle" in found.broken["egg"] and "Did you mean 'fpn'" in found.broken["typo"]
