@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 Place = str | os.PathLike[str]
 COLUMNS = (
     *("suite", "dataset", "simulated", "profile", "model", "variant", "seed", "status"),
-    *("map50", "map", "accuracy", "latency_ms", "train_seconds", "runtime", "hardware"),
+    *("map50", "map", "accuracy", "latency_ms", "train_seconds", "gflops", "runtime", "hardware"),
     *("overrides", "imported", "reference", "protocol", "recipe", "failure", "folder"),
 )
-NUMBERS = ("map50", "map", "accuracy", "latency_ms", "train_seconds")
+NUMBERS = ("map50", "map", "accuracy", "latency_ms", "train_seconds", "gflops")
 
 
 def run(
@@ -39,6 +39,8 @@ def run(
     device: str = "auto",
     runtime: str = "auto",
     settings: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    train_share: float | Iterable[float] = 1,
     ray: str | None = None,
     patience: float = PATIENCE_SECONDS,
     quiet: bool = False,
@@ -55,6 +57,8 @@ def run(
         device: `auto`, `cpu`, `cuda`, or a list such as `cuda:0,cuda:2`.
         runtime: What predicts: `auto`, `torch`, `openvino`, `openvino-int8`, `onnx` or `cuda-graph`.
         settings: What `--set` takes, such as `{"steps": 200, "millnet.ema": 0.9}`.
+        grid: Values to run in every combination, such as `{"learning_rate": [1e-3, 3e-3]}`.
+        train_share: The share of the training images to train on, or several.
         ray: `local`, `auto` or `HOST:PORT`, to run the jobs on a Ray cluster.
         patience: The seconds after which a job that hangs is failed.
         quiet: Shows no progress.
@@ -73,6 +77,8 @@ def run(
         None if data is None else os.fspath(data),
         runtime,
         settings or {},
+        grid or {},
+        list(train_share) if isinstance(train_share, Iterable) else [train_share],
     )
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, quiet=quiet)
     return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
@@ -110,7 +116,7 @@ def _row(run: Run) -> dict[str, Any]:
     hardware, runtime = record.hardware, record.runtime
     copied = {"suite", "profile", "model", "variant", "seed", "status", "train_seconds", "overrides"}
     return {
-        **record.model_dump(include={*copied, "imported", "recipe"}),
+        **record.model_dump(include={*copied, "gflops", "imported", "recipe"}),
         **task_named(record.task).columns(record.metrics),
         "dataset": record.dataset.name,
         "simulated": record.dataset.simulated,

@@ -47,10 +47,10 @@ def check(
     """Train a model on a few images, and explain where its adapter breaks the contract."""
     from bench.cards.models import model_card
     from bench.cards.profiles import PROFILES
+    from bench.core.assignments import parse_assignments
     from bench.core.errors import unknown
     from bench.extending.contract import check_adapter
     from bench.running.executors.devices import find_devices
-    from bench.running.planning.settings import parse_assignments
 
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)

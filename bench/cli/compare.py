@@ -21,7 +21,9 @@ VERDICTS = {
 
 
 def compare(
-    first: Annotated[str, typer.Argument(metavar="MODEL_A", help="A model, or reference/MODEL for our row.")],
+    first: Annotated[
+        str, typer.Argument(metavar="MODEL_A", help="A model, MODEL:KEY=VALUE or reference/MODEL.")
+    ],
     second: Annotated[str, typer.Argument(metavar="MODEL_B")],
     suite: Annotated[str, typer.Option(metavar="NAME")],
     results: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),

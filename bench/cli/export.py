@@ -30,9 +30,9 @@ def export(
 ) -> None:
     """Write a run's model as one graph from pixels to boxes, and check it against the run's predictions."""
     shape = _shape(size) if size else None
+    from bench.core.assignments import parse_assignments
     from bench.exporting.agreement import Disagreement
     from bench.exporting.export import export_run
-    from bench.running.planning.settings import parse_assignments
 
     named = parse_assignments(files or ())
     try:

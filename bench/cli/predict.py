@@ -37,9 +37,9 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Apply a trained run to new images: boxes, pictures and, for a coil's frames, a map of its series."""
+    from bench.core.assignments import parse_assignments
     from bench.predicting.inputs import Options
     from bench.predicting.predict import predict as apply_run
-    from bench.running.planning.settings import parse_assignments
 
     named = parse_assignments(files or ())
     options = Options(threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures)

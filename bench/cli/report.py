@@ -40,6 +40,10 @@ def report(
     ] = None,
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's runs.")] = None,
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="Only this profile's runs.")] = None,
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only this table: a kind, such as ablation, or a label."),
+    ] = None,
     false_alarms: Annotated[
         float, typer.Option(metavar="N", help="The mill's budget of false alarms per image.")
     ] = FALSE_ALARMS_PER_IMAGE,
@@ -57,6 +61,8 @@ def report(
     targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), results)
     for target in filter(None, targets.values()):
         check_replaceable(target, OURS)
+    if table and not (targets and targets.keys() <= {"markdown", "latex", "csv"}):
+        raise BadInput("--table goes with --latex, --markdown or --csv.")
     if not 0 <= false_alarms < math.inf:
         raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
 
@@ -67,7 +73,7 @@ def report(
     if not targets:
         print_report(loaded, console())
     for name, path in targets.items():
-        text = _render(loaded, name, images, data)
+        text = _render(loaded, name, images, data, table)
         if path is None:
             typer.echo(text.encode(), nl=False)
         else:
@@ -93,7 +99,7 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
     return targets | {formats[-1]: out}
 
 
-def _render(loaded: "Report", name: str, images: bool | None, data: str | None) -> str:
+def _render(loaded: "Report", name: str, images: bool | None, data: str | None, table: str | None) -> str:
     from bench.reporting.formats import latex, markdown, spreadsheet
     from bench.reporting.json_rows import report_rows
 
@@ -104,4 +110,6 @@ def _render(loaded: "Report", name: str, images: bool | None, data: str | None) 
         return render_page(loaded, None if images is False else DataFinder(data, private=bool(images)))
     if name == "json":
         return json.dumps(report_rows(loaded), indent=2, allow_nan=False) + "\n"
-    return {"markdown": markdown, "latex": latex, "csv": spreadsheet}[name].render(loaded.document)
+    return {"markdown": markdown, "latex": latex, "csv": spreadsheet}[name].render(
+        loaded.document.only(table) if table else loaded.document
+    )

@@ -38,6 +38,12 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, or one model's: MODEL.KEY=VALUE."),
     ] = None,
+    grid: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Run every combination of these settings.")
+    ] = None,
+    train_share: Annotated[
+        str, typer.Option(metavar="0.1,0.3", help="Train on these shares of the training images.")
+    ] = "1",
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a Ray cluster; `local` starts one.")
     ] = None,
@@ -50,13 +56,21 @@ def run(
 
     The same command, given again, skips finished jobs and resumes interrupted ones.
     """
+    from bench.core.assignments import parse_assignments, parse_grid
     from bench.running.launch import launch, preview
-    from bench.running.planning.plan import Request, parse_seeds
-    from bench.running.planning.settings import parse_assignments
+    from bench.running.planning.plan import Request, parse_seeds, parse_train_shares
 
     names = listed_names(models)
     request = Request(
-        suite, names, profile, parse_seeds(seeds), data, runtime, parse_assignments(assignments or ())
+        suite,
+        names,
+        profile,
+        parse_seeds(seeds),
+        data,
+        runtime,
+        parse_assignments(assignments or ()),
+        parse_grid(grid or ()),
+        parse_train_shares(train_share),
     )
     out = out.expanduser()
     if dry_run:

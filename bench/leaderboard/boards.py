@@ -1,13 +1,14 @@
 """A board: the rows that may be compared, which share a suite, a protocol and a profile."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 from bench.leaderboard.ranking import Rank, rank
 from bench.leaderboard.rows import Row, build_rows, grouped, requested
-from bench.records.schema import Record
+from bench.records.schema import TRAIN_SHARE, Record
 from bench.records.store import Damaged, Run
 
 UNRANKED_PROFILE = "smoke"
@@ -33,13 +34,24 @@ class Board:
     def scored(self) -> list[Row]:
         return [row for row in self.rows if row.ok]
 
+    @cached_property
+    def competing(self) -> list[Row]:
+        """Of a model's rows from `--grid`, only the best on validation, or the test would choose."""
+
+        def entrant(row: Row) -> Hashable:
+            record = row.record
+            return record.model, record.variant, row.reference, record.overrides.get(TRAIN_SHARE)
+
+        best = {chosen_on_validation(rows) for rows in grouped(self.scored, entrant)}
+        return [row for row in self.scored if row in best or not row.record.grid]
+
     def ranking(self, part: str | None = None) -> Ranking:
         """On the headline, or on one class or test set. Each variant is ranked on its own."""
         if self.rows[0].record.profile == UNRANKED_PROFILE:
             return Ranking({}, "The smoke profile only proves the plumbing, and is never ranked.")
         ranks: dict[Row, Rank] = {}
         note = ""
-        for rows in grouped(self.scored, lambda row: row.record.variant):
+        for rows in grouped(self.competing, lambda row: row.record.variant):
             estimates = [row.estimate(part) for row in rows]
             if estimates[0].too_few_groups:
                 note = estimates[0].too_few_groups
@@ -65,6 +77,15 @@ def build_leaderboard(runs: Iterable[Run]) -> Leaderboard:
     rows, damaged = build_rows(runs)
     boards = [Board(tuple(sorted(alike, key=_place))) for alike in grouped(rows, _board_key)]
     return Leaderboard(sorted(boards, key=lambda board: _board_key(board.rows[0])), damaged)
+
+
+def chosen_on_validation(rows: Iterable[Row]) -> Row:
+    """A tie goes to the first that was run, never to the better test score."""
+    return min(rows, key=lambda row: (-(row.validation or 0), first_made(row)))
+
+
+def first_made(row: Row) -> float:
+    return min(run.record.created.timestamp() for run in row.runs)
 
 
 def _board_key(row: Row) -> tuple[str, str, str]:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from bench.core.errors import BadInput
+from bench.core.assignments import parse_assignments, split_at_commas
+from bench.core.errors import BadInput, unknown
 from bench.leaderboard.boards import UNRANKED_PROFILE
 from bench.leaderboard.filters import having
 from bench.leaderboard.rows import Row, requested, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
-from bench.leaderboard.wording import cause, protocol_differences
+from bench.leaderboard.wording import cause, protocol_differences, settings_of
 from bench.records.store import REFERENCE, Run
 from bench.tasks.registry import task_named
 
@@ -63,7 +64,17 @@ def _having(runs: Sequence[Run], field: str, value: str) -> list[Run]:
 
 
 def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
-    """`reference/NAME` asks for the row that ships with the project."""
+    """`reference/NAME` asks for the row that we ship, and `NAME:KEY=VALUE,...` for one row of a grid."""
+    model, colon, settings = name.partition(":")
+    if colon and "=" in settings and all(run.record.model != name for run in runs):
+        wanted = parse_assignments(split_at_commas(settings))
+        own = _of_model(runs, model)
+        if found := [
+            run for run in own if all(settings_of(run.record).get(k) == v for k, v in wanted.items())
+        ]:
+            return found
+        known = {",".join(f"{key}={settings_of(run.record).get(key)}" for key in wanted) for run in own}
+        raise BadInput(f"No runs to compare. {unknown(f'row of {model}', settings, known)}")
     folder, _, model = name.partition("/")
     if folder == REFERENCE and model:
         return _having([run for run in runs if run.reference], "model", model)
@@ -93,7 +104,7 @@ def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
         record.profile != UNRANKED_PROFILE,
         sum(not run.reference for run in runs),
         -("", *task_named(record.task).usual_variants, record.variant).index(record.variant),
-        sum(not run.record.overrides for run in runs),
+        -sum(len(run.record.overrides) for run in runs),
         *sorted(map(requested, runs), reverse=True),
     )
 

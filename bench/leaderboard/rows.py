@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
 from bench.leaderboard.statistics import ALPHA, Comparison, Estimate, Interval
-from bench.records.schema import Hardware, Record
+from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
 from bench.records.store import Damaged, Run
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
@@ -75,6 +75,11 @@ class Row:
     @property
     def headline_part(self) -> str | None:
         return self.task.headline_part(self.record.metrics)
+
+    @property
+    def validation(self) -> float | None:
+        """The headline on the validation split."""
+        return self.mean(lambda one: one.evaluations.get(VALIDATION, Evaluation()).metrics.get(self.headline))
 
     @property
     def machines(self) -> list[Hardware]:

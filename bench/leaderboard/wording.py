@@ -1,8 +1,10 @@
 """Scores, counts and runs as people read them. Scores are in points out of 100."""
 
+from typing import Any
+
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import Comparison, Interval
-from bench.records.schema import Record
+from bench.records.schema import TRAIN_SHARE, Record
 
 
 def points(score: float | None, sign: str = "") -> str:
@@ -24,6 +26,11 @@ def spoken(name: str) -> str:
 
 def changes(record: Record) -> list[str]:
     return [f"{key}={value}" for key, value in record.overrides.items()]
+
+
+def settings_of(record: Record) -> dict[str, Any]:
+    """All that a row of an ablation may differ in."""
+    return {TRAIN_SHARE: 1} | record.settings | record.overrides
 
 
 def cause(record: Record) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.core.escaping import one_line
 from bench.core.privacy import portable
-from bench.records.schema import Record
+from bench.records.schema import TRAIN_SHARE, Record
 
 
 def run_command(
@@ -27,7 +27,8 @@ def run_command(
     words += ["--data", data] if data else []
     words += ["--runtime", runtime] if runtime != "auto" else []
     for key, value in overrides.items():
-        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
+        text = json.dumps(value, ensure_ascii=False)
+        words += ["--train-share", text] if key == TRAIN_SHARE else ["--set", f"{key}={text}"]
     return shlex.join(words)
 
 

@@ -10,6 +10,7 @@ from bench.tasks.registry import TaskName
 
 SCHEMA_VERSION = 2
 VALIDATION, TEST = "val", "test"
+TRAIN_SHARE = "train_share"
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
@@ -113,6 +114,8 @@ class Record(Part):
     """The class that the suite is about, if it is about one."""
     profile: str
     model: str
+    family: str = ""
+    """The model at the root of its card's `extends`."""
     variant: str = ""
     """The training set, in a suite that has several."""
     seed: int
@@ -132,7 +135,9 @@ class Record(Part):
     about: ModelSummary
     settings: dict[str, Any] = {}
     overrides: dict[str, Any] = {}
-    """The part of `settings` that came from `--set`."""
+    """The part of `settings` that came from `--set` or `--grid`, and any `train_share`."""
+    grid: list[str] = []
+    """The settings that its command varied. Of such runs, the validation split chooses one to be ranked."""
     recipe: str
     """A hash of settings, revision and the user's source. Only runs that share it are seeds of one row."""
 
@@ -148,6 +153,8 @@ class Record(Part):
     evaluations: dict[str, Evaluation] = {}
     train_seconds: float | None = None
     peak_memory_mb: float | None = None
+    gflops: float | None = None
+    """Of one prediction on a test image of the median size."""
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
     failure: Failure | None = None

@@ -103,7 +103,7 @@ class BoardView(ABC):
     @property
     def contenders(self) -> list[RowView]:
         """The rows among which one is recommended, best first."""
-        return self.entries
+        return [entry for entry in self.entries if entry.row in self.board.competing]
 
     @property
     def contest(self) -> str:

@@ -1,8 +1,11 @@
 """A report as every format sees it: sections of tables and statements."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, count
 
+from bench.core.errors import BadInput, unknown
 from bench.reporting.tables import Note, Table
 
 
@@ -26,3 +29,30 @@ class Document:
     @property
     def tables(self) -> Iterator[Table]:
         return (table for section in self.sections for table in section.tables)
+
+    @property
+    def labelled(self) -> dict[str, Table]:
+        """Each table under a name of its own, such as `leaderboard-neu-det-quick`."""
+        tables: dict[str, Table] = {}
+        for table in self.tables:
+            words = dict.fromkeys(
+                [table.kind, *(table.scope.get(key, "") for key in ("suite", "dataset", "profile"))]
+            )
+            stem = re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower()).strip("-")
+            labels = chain([stem], (f"{stem}-{number}" for number in count(2)))
+            tables[next(label for label in labels if label not in tables)] = table
+        return tables
+
+    def only(self, name: str) -> "Document":
+        """With the one table of this label or kind."""
+        tables = self.labelled
+        labels = (
+            [name] if name in tables else [label for label, table in tables.items() if table.kind == name]
+        )
+        if len(labels) > 1:
+            raise BadInput(f"There are {len(labels)} such tables. Name one: {', '.join(labels)}.")
+        if not labels:
+            raise unknown("table", name, {*tables, *(table.kind for table in tables.values())})
+        table = tables[labels[0]]
+        (section,) = (one for one in self.sections if any(other is table for other in one.tables))
+        return replace(self, sections=[replace(section, tables=[table], statements=())])

@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.leaderboard.wording import cause
 from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content.ablations import chosen, families
 from bench.reporting.content.claims import JudgedClaim, findings
 from bench.reporting.content.runs import command, costs
 from bench.reporting.report import Report
@@ -14,10 +15,11 @@ def report_rows(report: Report) -> list[dict[str, Any]]:
     """Scores are fractions, averaged over seeds. What a row lacks is None."""
     rows = []
     for view in report.views:
-        found = list(findings(view))
+        found, picked = list(findings(view)), {e: chosen(one) for one in families(view) for e in one}
         for entry in (*view.entries, *view.failed):
             row = _identity(entry) | _scores(view, entry) | costs(entry, entry.hardware) | _conditions(entry)
             row["runs"] = [report.place(run.folder) for run in entry.row.runs]
+            row["chosen"] = picked[entry] is entry if entry in picked else None
             row["published"] = _published(view, entry)
             row["claims"] = _claims(entry, found)
             rows.append(row | {"mill": None} | view.json_fields(entry))
@@ -53,6 +55,7 @@ def _scores(view: BoardView, entry: RowView) -> dict[str, Any]:
         row.headline: value,
         "low": low,
         "high": high,
+        "validation": row.validation,
         "rank": rank and rank.best,
         "rank_worst": rank and rank.worst,
         "ranked_on": f"ap50.{view.focus}" if view.focus else row.headline,

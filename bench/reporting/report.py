@@ -15,6 +15,7 @@ from bench.records.sharing import shareable
 from bench.records.store import Damaged, read_runs
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
+from bench.reporting.content.ablations import ablation_tables
 from bench.reporting.content.claims import claims_tables
 from bench.reporting.content.runs import failures_table, runs_table
 from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
@@ -44,6 +45,12 @@ class Report:
                 "Leaderboards",
                 "One data set and profile to a table. Bold is best; the ranks say which leads are real.",
                 [table for view in self.views for table in leaderboard_tables(view, True)],
+            ),
+            Section(
+                "ablations",
+                "Ablations",
+                "Each model beside its variations. Choose on validation, and report the test score.",
+                [table for view in scored for table in ablation_tables(view)],
             ),
             Section(
                 "claims",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bench.adapters.protocol import Setup, Training
 from bench.cards.suites import SuiteCard
+from bench.core.errors import BadInput
 from bench.records import schema
 from bench.running.timing import Readable
 from bench.tasks.registry import task_part
@@ -18,6 +19,7 @@ class DataRequest(NamedTuple):
     """The value of `--data`."""
     profile: str
     variant: str = ""
+    train_share: float = 1
     dry: bool = False
     """Nothing will be trained, so nothing is to be left behind, such as a kept split."""
 
@@ -38,6 +40,8 @@ class Benchmark(ABC):
     """A part of a large validation split, on which runtimes are tried first."""
     variants: Sequence[str] = ()
     """The training sets that this data can give."""
+    thins = False
+    """Whether it can train on a share of its training data."""
 
     @abstractmethod
     def __init__(self, request: DataRequest) -> None: ...
@@ -66,4 +70,7 @@ class Benchmark(ABC):
 
 
 def load_benchmark(request: DataRequest) -> Benchmark:
-    return task_part(request.suite.task, "benchmark")(request)
+    kind = task_part(request.suite.task, "benchmark")
+    if request.train_share < 1 and not kind.thins:
+        raise BadInput(f"--train-share does not apply to the {request.suite.task} task.")
+    return kind(request)

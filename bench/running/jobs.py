@@ -38,6 +38,7 @@ class JobResult(BaseModel):
     evaluations: dict[str, schema.Evaluation] = {}
     provenance: dict[str, Any] = {}
     peak_memory_mb: float | None = None
+    gflops: float | None = None
     cause: str | None = None
     """Why it failed, if it did."""
     log: str = ""
@@ -56,6 +57,9 @@ class Job(BaseModel):
     variant: str
     seed: int
     settings: Settings
+    grid: dict[str, Any] = {}
+    """Its values of the settings that the command varies."""
+    train_share: float = 1
     recipe: Recipe
     data: str | None
     dataset: schema.DataSummary
@@ -72,7 +76,12 @@ class Job(BaseModel):
 
     @property
     def label(self) -> str:
-        return " ".join(filter(None, (self.card.name, self.variant, f"seed {self.seed}")))
+        varied = (f"{key}={value}" for key, value in (self.grid | self._thinning).items())
+        return " ".join(filter(None, (self.card.name, self.variant, *varied, f"seed {self.seed}")))
+
+    @property
+    def _thinning(self) -> dict[str, float]:
+        return {schema.TRAIN_SHARE: self.train_share} if self.train_share < 1 else {}
 
     @property
     def training_key(self) -> str:
@@ -83,7 +92,7 @@ class Job(BaseModel):
     def evaluation_key(self) -> str:
         """Jobs with one key give the same record."""
         board = [self.suite.name, self.suite.focus_class, self.profile, self.protocol.hash]
-        told = [self.dataset.mm_per_pixel, self.table_details, self.settings.overrides]
+        told = [self.dataset.mm_per_pixel, self.table_details, self.settings.overrides, self.train_share]
         return hash_value([self.training_key, *board, *told, self.device, self.runtime])
 
     def check_source(self) -> None:
@@ -96,7 +105,7 @@ class Job(BaseModel):
         return schema.ModelSummary(title=self.card.title, adapter=self.card.adapter, note=self.card.note)
 
     def record(self, outcome: JobResult) -> schema.Record:
-        trained = outcome.trained
+        trained, overrides = outcome.trained, self.settings.overrides | self._thinning
         alone = self.suite_argument, self.card.name, self.profile, [self.seed], self.device
         return schema.Record(
             status="failed" if outcome.failure else "ok",
@@ -106,17 +115,19 @@ class Job(BaseModel):
             focus_class=self.suite.focus_among(self.protocol.classes),
             profile=self.profile,
             model=self.card.name,
+            family=self.card.family,
             variant=self.variant,
             seed=self.seed,
             created=datetime.now(UTC),
-            command=run_command(*alone, self.data, self.runtime, self.settings.overrides),
+            command=run_command(*alone, self.data, self.runtime, overrides),
             training_key=self.training_key,
             job=self.evaluation_key,
             dataset=self.dataset,
             protocol=self.protocol,
             about=trained.about if trained else self.about(),
             settings=self.settings.recorded,
-            overrides=self.settings.overrides,
+            overrides=overrides,
+            grid=list(self.grid),
             recipe=self.recipe.hash,
             revision=self.card.revision,
             **outcome.provenance or provenance(),
@@ -126,6 +137,7 @@ class Job(BaseModel):
             evaluations=outcome.evaluations,
             train_seconds=trained.train_seconds if trained and trained.about.trained_here else None,
             peak_memory_mb=outcome.peak_memory_mb,
+            gflops=outcome.gflops,
             losses=trained.losses if trained else {},
             failure=outcome.failure,
         )

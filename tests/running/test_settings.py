@@ -5,9 +5,10 @@ import pytest
 
 from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
+from bench.core.assignments import parse_assignments
 from bench.core.errors import BadInput
 from bench.running.planning.recipe import make_recipe
-from bench.running.planning.settings import fetch, parse_assignments, resolve, share_out
+from bench.running.planning.settings import fetch, resolve, share_out
 
 SCHEMA = """
 from pydantic import BaseModel, ConfigDict, PositiveInt

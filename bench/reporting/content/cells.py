@@ -18,7 +18,7 @@ MEANINGS = {
     OWN_RUN: "Own run: made by you; unmarked rows are the project's reference runs.",
     IMPORTED: "Imported: predictions made elsewhere, so untimed, and not held to the profile's budget.",
     ELSEWHERE: "Trained elsewhere: not held to the profile's budget, and it may have seen the test images.",
-    CHANGED: "Changed: run with --set, as its command shows.",
+    CHANGED: "Changed: run with --set, --grid or --train-share, as its command shows.",
 }
 
 
@@ -81,6 +81,8 @@ def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     """What a reader needs to know of the measured rows."""
     entries = view.entries
     yield (view.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open.")
+    if len(view.board.competing) < len(entries):
+        yield "Of the rows of a grid, only the best on validation is ranked."
     yield one_seed(entries)
     if view.machines:
         yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}."

@@ -15,11 +15,13 @@ COLUMNS = (
     MODEL,
     VARIANT,
     Column("parameters", "Parameters (M)", Scale(2, 1e-6)),
+    Column("gflops", "GFLOPs", TENTHS),
     Column("peak_memory_mb", "Peak memory (MB)", WHOLE),
     Column("train_seconds", "Training (s)", WHOLE),
     Column("latency_ms", "p50", TENTHS, group=LATENCY),
     Column("latency_p95_ms", "p95", TENTHS, group=LATENCY),
     Column("latency_p99_ms", "p99", TENTHS, group=LATENCY),
+    Column("images_per_second", "Images/s", TENTHS),
     Column("runtime", "Runtime"),
     COMMAND,
 )
@@ -27,17 +29,19 @@ COLUMNS = (
 
 def costs(entry: RowView, hardware: Hardware | None) -> dict[str, float | None]:
     """Means over the seeds that ran on one machine."""
-    row = entry.row
+    row, latency = entry.row, entry.row.latency(hardware)
 
     def training(record: Record) -> float | None:
         return record.train_seconds if record.training_hardware == record.hardware else None
 
     return {
-        "latency_ms": row.latency(hardware),
+        "latency_ms": latency,
+        "images_per_second": 1000 / latency if latency else None,
         "latency_p95_ms": row.latency(hardware, "p95"),
         "latency_p99_ms": row.latency(hardware, "p99"),
         "train_seconds": row.mean(training, hardware),
         "peak_memory_mb": row.mean(lambda record: record.peak_memory_mb, hardware),
+        "gflops": row.mean(lambda record: record.gflops),
         "parameters": entry.record.about.parameters,
     }
 

@@ -36,8 +36,8 @@ def escape(text: str) -> str:
 def render(document: Document) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}.", f"% {one_line(document.summary)}"]
     lines += [f"% {one_line(damaged)}" for damaged in document.damaged]
-    for number, table in enumerate(document.tables, start=1):
-        lines += ["", *_table(table)]
+    for number, (label, table) in enumerate(document.labelled.items(), start=1):
+        lines += ["", *_table(table, label)]
         if number % MOST_UNPLACED == 0:
             lines += ["", r"\clearpage"]
     for section in document.sections:
@@ -46,12 +46,13 @@ def render(document: Document) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Table, label: str) -> Iterator[str]:
     columns = table.shown_columns
     yield from (
         r"\begin{table}[htbp]",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{escape(table.title)}}}",
+        rf"\label{{tab:{label}}}",
     )
     yield from (SHRINK_TO_FIT, rf"\begin{{tabular}}{{{''.join(_alignments(table))}}}", r"\toprule")
     yield from _group_headings(table)

@@ -1,6 +1,7 @@
 """From what the user asked for to jobs. Every refusal of bad input comes from here, before any training."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -19,7 +20,7 @@ from bench.running.planning.settings import resolve, setting_names, share_out
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 
 LARGEST_SEED = 2**31 - 1
-MOST_SEEDS = 1000
+MOST_SEEDS = MOST_COMBINATIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Request:
     data: str | None = None
     runtime: str = "auto"
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Every combination of these values is run."""
+    train_shares: Sequence[float] = (1,)
 
 
 def plan(request: Request, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
@@ -44,17 +48,18 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
     models = find_models()
     cards = [models.named(name) for name in dict.fromkeys(request.models or suite.models)]
     _check_cards(suite, cards, models)
-    shares = share_out(request.overrides, cards)
-    for card in cards:
-        resolve(card, suite, request.profile, shares[card.name])  # Refuses before any data is read.
+    candidates = list(_candidates(request, cards))
+    for card, _, overrides in candidates:
+        resolve(card, suite, request.profile, overrides)  # Refuses before any data is read.
     outline = outline and suite.simulator is not None
-    benchmarks = _benchmarks(
-        DataRequest(suite, request.data, "smoke" if outline else request.profile, dry=dry)
-    )
-    jobs = []
-    for (variant, benchmark), card in product(benchmarks.items(), cards):
-        derive = partial(benchmark.resolve, profile=request.profile)
-        own = resolve(card, suite, request.profile, shares[card.name], derive)
+    data = DataRequest(suite, request.data, "smoke" if outline else request.profile, dry=dry)
+    jobs: dict[str, Job] = {}
+    for (share, variant, benchmark), (card, grid, overrides) in product(
+        _benchmarks(data, request.train_shares), candidates
+    ):
+        own = resolve(
+            card, suite, request.profile, overrides, partial(benchmark.resolve, profile=request.profile)
+        )
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
         job = Job(
             suite=suite,
@@ -63,6 +68,8 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
             variant=variant,
             seed=0,
             settings=own,
+            grid=grid,
+            train_share=share,
             recipe=make_recipe(card, own),
             data=request.data,
             dataset=benchmark.summary.model_copy(update=unsized),
@@ -74,8 +81,32 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
             suite_argument=request.suite,
             directory=Path.cwd(),
         )
-        jobs.append(job)
-    return [job.model_copy(update={"seed": seed}) for seed in dict.fromkeys(request.seeds) for job in jobs]
+        jobs.setdefault(job.evaluation_key, job)
+    return [
+        job.model_copy(update={"seed": seed})
+        for seed in dict.fromkeys(request.seeds)
+        for job in jobs.values()
+    ]
+
+
+def _candidates(
+    request: Request, cards: Sequence[ModelCard]
+) -> Iterator[tuple[ModelCard, dict[str, Any], dict[str, Any]]]:
+    """Each card at each point of the grid: its values there, and all of its overrides."""
+    fixed = share_out(request.overrides, cards)
+    for values in product(*request.grid.values()):
+        varied = share_out(dict(zip(request.grid, values, strict=True)), cards)
+        for card in cards:
+            if both := fixed[card.name].keys() & varied[card.name].keys():
+                raise BadInput(f"'{min(both)}' is given by both --set and --grid.")
+            yield card, varied[card.name], fixed[card.name] | varied[card.name]
+
+
+def parse_train_shares(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise BadInput(f"--train-share takes fractions, such as 0.1 or 0.1,0.3,1. Not '{text}'.") from None
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -92,6 +123,10 @@ def parse_seeds(text: str) -> list[int]:
 def _check_options(request: Request, device: str) -> None:
     if request.profile not in PROFILES:
         raise unknown("profile", request.profile, PROFILES)
+    if not 0 < math.prod(map(len, request.grid.values())) <= MOST_COMBINATIONS:
+        raise BadInput(f"--grid needs a value for each key, and at most {MOST_COMBINATIONS} combinations.")
+    if not request.train_shares or not all(0 < share <= 1 for share in request.train_shares):
+        raise BadInput("--train-share takes fractions above 0 and up to 1, such as 0.1.")
     if request.runtime not in RUNTIMES:
         raise unknown("runtime", request.runtime, RUNTIMES)
     if (needed := DEVICE_OF_RUNTIME.get(request.runtime, device)) != device:
@@ -123,10 +158,11 @@ def _check_cards(suite: SuiteCard, cards: Sequence[ModelCard], models: Models) -
         raise BadInput(f"The suite {suite.name}: {unknown('setting', min(unused), known)}")
 
 
-def _benchmarks(request: DataRequest) -> dict[str, Benchmark]:
-    """By variant. Data may lack some of the suite's variants, though never the first."""
+def _benchmarks(request: DataRequest, shares: Sequence[float]) -> Iterator[tuple[float, str, Benchmark]]:
+    """Data may lack some of the suite's variants, though never the first."""
     name, *others = request.suite.variants or [""]
-    first = load_benchmark(request._replace(variant=name))
-    return {name: first} | {
-        other: load_benchmark(request._replace(variant=other)) for other in others if other in first.variants
-    }
+    for share in dict.fromkeys(shares):
+        first = load_benchmark(request._replace(variant=name, train_share=share))
+        yield share, name, first
+        for other in filter(first.variants.__contains__, others):
+            yield share, other, load_benchmark(request._replace(variant=other, train_share=share))

@@ -2,8 +2,7 @@
 
 import json
 import os
-import tomllib
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from bench.running.planning.imports import import_class
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
 """These change no result, so changing them neither starts a new run nor marks its row."""
-WORDS = {"true": True, "false": False, "none": None, "null": None}
 Derive = Callable[[Mapping[str, Any], Sequence[str]], Mapping[str, Any]]
 """From all settings, and the keys that someone gave, to the values that follow from the data."""
 
@@ -50,20 +48,6 @@ class Settings(BaseModel):
         """What decides the result: a file's content, not its place."""
         effective = {key: value for key, value in self.recorded.items() if key not in WITHOUT_EFFECT}
         return effective | {key: hash_file(path) for key, path in self.files().items()}
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """Values are TOML, and anything else is text."""
-    parsed = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not key or not equals:
-            raise BadInput(f"--set takes KEY=VALUE or MODEL.KEY=VALUE, not '{assignment}'.")
-        try:
-            parsed[key] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            parsed[key] = WORDS.get(text.lower(), text)
-    return parsed
 
 
 def share_out(overrides: Mapping[str, Any], cards: Sequence[ModelCard]) -> dict[str, dict[str, Any]]:

@@ -29,6 +29,7 @@ from bench.running.planning.imports import import_class
 from bench.running.timing import Predictor
 from bench.running.worker.events import Sender
 from bench.running.worker.journal import Journal
+from bench.running.worker.model_size import count_gflops, count_parameters
 from bench.running.worker.provenance import provenance
 from bench.running.worker.signals import SHOW_STACK
 from bench.running.workspace import Workspace, emptied, has_files
@@ -62,6 +63,7 @@ def _run(job: Job, workspace: Workspace, events: Sender) -> JobResult:
     adapter, trained = _trained_adapter(job, benchmark, build, workspace, events)
     predictor = Predictor(partial(machine.synchronise, job.device), events.send)
     events.send("compiling")
+    gflops = count_gflops(adapter, benchmark.evaluations[schema.TEST])
     runtime, validated = _choose_runtime(job, benchmark, adapter, predictor)
     tables, evaluations = emptied(workspace.tables), {}
     for name, samples in benchmark.evaluations.items():
@@ -79,13 +81,14 @@ def _run(job: Job, workspace: Workspace, events: Sender) -> JobResult:
         hardware=schema.Hardware(**machine.hardware(getattr(adapter, "predicts_on", job.device))),
         runtime=runtime,
         evaluations=evaluations,
+        gflops=gflops,
         provenance=provenance(),
         peak_memory_mb=max(trained.peak_memory_mb, _peak_memory_mb()),
     )
 
 
 def _load_data(job: Job) -> Benchmark:
-    benchmark = load_benchmark(DataRequest(job.suite, job.data, job.profile, job.variant))
+    benchmark = load_benchmark(DataRequest(job.suite, job.data, job.profile, job.variant, job.train_share))
     if benchmark.summary.simulated and not job.dataset.simulated:
         raise BadInput(f"This machine lacks the data set {job.dataset.name}.")
     if (benchmark.protocol, benchmark.training_data) != (job.protocol, job.training_data):
@@ -144,6 +147,7 @@ def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, e
     about = job.about().model_dump()
     if isinstance(adapter, Described):
         about |= portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
+    about["parameters"] = about["parameters"] or count_parameters(adapter)
     return Trained(
         about=schema.ModelSummary(**about),
         hardware=schema.Hardware(**machine.hardware(job.device)),

@@ -11,6 +11,7 @@ from bench.core.detection import DetectionData, Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
 from bench.datasets.loading import load_detection_data, require_training_part
+from bench.datasets.splits.train_share import share_of
 from bench.records.schema import TEST, VALIDATION
 from bench.records.store import PREDICTIONS
 from bench.running.benchmark import Benchmark, DataRequest
@@ -27,20 +28,25 @@ SCREEN_PIXELS = 25_000_000
 
 class DetectionBenchmark(Benchmark):
     evaluations: Mapping[str, Sequence[Sample]]
+    thins = True
 
     def __init__(self, request: DataRequest) -> None:
         suite, data = request.suite, request.data
-        self._data = loaded = load_detection_data(suite, data, request.profile, keep=not request.dry)
+        loaded = load_detection_data(suite, data, request.profile, keep=not request.dry)
         require_training_part(loaded)
         if not any(len(sample.labels) for sample in loaded.test):
             raise BadInput(f"The test split of {loaded.name} holds no boxes, so there is nothing to score.")
         self.summary = summarise_data(loaded, data)
         self.protocol = detection_protocol(loaded, suite)
+        self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)
+        if request.train_share < 1:
+            loaded = replace(loaded, train=share_of(loaded.train, request.train_share))
+            self.summary.counts["train"] = len(loaded.train)
+        self._data = loaded
         self.training_data = _training_hash(loaded)
         self.table_details = hash_value([(one.coil, one.frame) for one in (*loaded.val, *loaded.test)])
         self.train, self.screen = loaded.train, _screen(loaded.val)
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
-        self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)
         self._validation: MatchTable | None = None
 
     def resolve(self, settings: Mapping[str, Any], given: Container[str], profile: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ class SequenceView(BoardView):
     @property
     def contenders(self) -> list[RowView]:
         """Those trained for the hardest test, which is the one that needs periodicity."""
-        return by_variant(self)[-1]
+        return [entry for entry in by_variant(self)[-1] if entry.row in self.board.competing]
 
     @property
     def contest(self) -> str:

@@ -1,0 +1,88 @@
+"""A model beside its variations: those of `--set`, `--grid` and `--train-share`, and cards that extend it."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from bench.leaderboard.boards import chosen_on_validation, first_made
+from bench.leaderboard.rows import grouped
+from bench.leaderboard.wording import settings_of
+from bench.records.schema import TRAIN_SHARE
+from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content import cells
+from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table
+
+BASE, CHOSEN = "base", "chosen"
+METHOD = (
+    "The chosen row has the best validation score, among those with most training data. "
+    "Differences are paired, on the test split, with 95% confidence intervals that each stand alone."
+)
+
+
+def families(view: BoardView) -> Iterator[list[RowView]]:
+    """Each with its base first: the plain row of the card that the others extend, or else the first run."""
+    trained = [entry for entry in view.entries if entry.record.trained_here]
+    for family in grouped(
+        trained, lambda e: (e.record.family or e.record.model, e.record.variant, e.row.reference)
+    ):
+        if len({(e.record.model, repr(e.record.overrides)) for e in family}) > 1:
+            base = min(
+                family,
+                key=lambda e: (
+                    e.record.model != e.record.family,
+                    bool(e.record.overrides),
+                    first_made(e.row),
+                ),
+            )
+            yield sorted(family, key=lambda entry: (entry is not base, first_made(entry.row)))
+
+
+def chosen(family: Sequence[RowView]) -> RowView:
+    shares = {entry: settings_of(entry.record)[TRAIN_SHARE] for entry in family}
+    row = chosen_on_validation(entry.row for entry in family if shares[entry] == max(shares.values()))
+    return next(entry for entry in family if entry.row is row)
+
+
+def ablation_tables(view: BoardView) -> Iterator[Table]:
+    for family in families(view):
+        base, keys = family[0], _differing(family)
+        measure = f"{base.row.task.score_name(base.row.headline)} (%)"
+        columns = [
+            cells.MODEL,
+            *(Column(f"setting_{key}", key) for key in keys),
+            cells.percent("validation", "Validation", measure),
+            Column("test", "Test", PERCENT, group=measure),
+            Column("difference", "Test minus base", POINTS, drawn=True),
+            cells.SEEDS,
+        ]
+        lines = [_line(entry, base, entry is chosen(family), keys) for entry in family]
+        title = cells.table_title(
+            view, " ".join(filter(None, ("variations of", base.name, base.record.variant)))
+        )
+        notes = [Note.of("Method.", METHOD, cells.one_seed(family))]
+        yield Table("ablation", title, columns, [Block(lines)], view.scope, notes)
+
+
+def _differing(family: Sequence[RowView]) -> list[str]:
+    rows = [settings_of(entry.record) for entry in family]
+    return [
+        key
+        for key in {key: None for row in rows for key in row}
+        if any(row.get(key) != rows[0].get(key) for row in rows)
+    ]
+
+
+def _line(entry: RowView, base: RowView, is_chosen: bool, keys: Sequence[str]) -> Line:
+    settings = settings_of(entry.record)
+    tags = (BASE,) * (entry is base) + (CHOSEN,) * is_chosen
+    line = {
+        cells.MODEL.key: Cell(text=entry.name, key=entry.record.model, tags=tags),
+        **{f"setting_{key}": Cell(text=_shown(settings[key])) for key in keys if key in settings},
+        "validation": Cell(entry.row.validation),
+        "test": cells.estimated(entry.row.interval()),
+        cells.SEEDS.key: Cell(len(entry.row.runs)),
+    }
+    return line if entry is base else line | {"difference": Cell(*entry.row.compare(base.row)[:3])}
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
