@@ -65,7 +65,8 @@ def test_on_neu_det_it_catches_a_weaker_model_and_a_lost_class(gate, real_data, 
 
     def enter(path, folder):
         ids = reference / "neu_det_test.json"
-        bench_json("score", path, "--suite", "neu_det", "--ids", ids, "--record", "fpn", "--out", folder)
+        data = "--suite", "neu_det", "--data", "neu_det_v1"
+        bench_json("score", path, *data, "--ids", ids, "--record", "fpn", "--out", folder)
 
     enter(reference / "predictions_fpn.json", gate.baseline)
     enter(reference / "predictions_yolo11n.json", gate.results)

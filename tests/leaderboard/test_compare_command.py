@@ -18,7 +18,13 @@ def command(folder, *more, suite="neu_det"):
 def test_the_reference_intervals_on_neu_det_are_reproduced(real_data, reference, tmp_path):
     real_data("neu_det")
     for model in "fpn", "scfpn", "yolo11n":
-        files = reference / f"predictions_{model}.json", "--data", reference / "neu_det_test.json"
+        files = (
+            reference / f"predictions_{model}.json",
+            "--data",
+            "neu_det_v1",
+            "--ids",
+            reference / "neu_det_test.json",
+        )
         bench_json("score", *files, "--suite", "neu_det", "--record", model, "--out", tmp_path)
     for model, verdict, expected in (
         ("scfpn", "tie", (-1.3, -3.3, 0.1)),

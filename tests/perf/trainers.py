@@ -25,7 +25,9 @@ MOST_BOXES = 100
 def ours(data, folder):
     steps = math.floor(EPOCHS * len(data.train) / BATCH)
     settings = {"scale": SIDE / data.train[0].width, "batch_size": BATCH, "steps": steps}
-    (row,) = bench.run("neu_det", "yolo11n", settings=settings, out=folder, quiet=True).itertuples()
+    (row,) = bench.run(
+        "neu_det", "yolo11n", data="neu_det_v1", settings=settings, out=folder, quiet=True
+    ).itertuples()
     return row.map50, row.train_seconds
 
 
@@ -51,7 +53,7 @@ def stock(data, folder):
 
 
 if __name__ == "__main__":
-    neu_det = load_named_or_path("neu_det")
+    neu_det = load_named_or_path("neu_det_v1")
     for side in (ours, stock):
         with tempfile.TemporaryDirectory() as scratch:
             score, seconds = side(neu_det, Path(scratch))

@@ -61,6 +61,8 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
             card, suite, request.profile, overrides, partial(benchmark.resolve, profile=request.profile)
         )
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
+        if unsized:
+            own.derived = dict.fromkeys(own.derived, "(once the frames are drawn)")
         job = Job(
             suite=suite,
             profile=request.profile,
