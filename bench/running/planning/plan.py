@@ -62,7 +62,7 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
         )
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
         if unsized:
-            own.derived = dict.fromkeys(own.derived, "(once the frames are drawn)")
+            own.derived = dict.fromkeys(own.derived, "(not known yet)")
         job = Job(
             suite=suite,
             profile=request.profile,
