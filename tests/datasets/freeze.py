@@ -19,12 +19,15 @@ from bench.datasets.reading.listing import folder_of, list_files, stem
 from bench.datasets.splits.declared_splits import read_split_table
 from bench.datasets.splits.groups import join, positions
 from bench.datasets.splits.splitting import search_overlaps
-from bench.datasets.splits.stratified_split import stratified_split
+from bench.datasets.splits.stratified_split import SHARES, stratified_split
 
 LONGEST_STEP_WITHIN_A_TILE = 400
 RANDOM_SPLITS = 200
 # A test part of many small groups gives narrower confidence intervals than one of a few large ones.
 LARGEST_GROUP_HELD_OUT = {"neu_det": 15}
+# A fifth of BSData is four groups, too few for a confidence interval. These give it six.
+OWN_PARTS = {"KGT3": "test"}
+OWN_SHARES = {"bsdata": {"train": 0.6, "val": 0.1, "test": 0.3}}
 
 
 def tiles_of(files):
@@ -53,7 +56,7 @@ def after_a_first_pit(items, places):
     return unknown
 
 
-def correlated(reading, block_of):
+def correlated(reading, block_of, strict):
     """The overlaps from correlating every two images of one block. It takes minutes, so they are cached."""
     from tests.datasets.all_pairs import overlapping_pairs
 
@@ -64,7 +67,7 @@ def correlated(reading, block_of):
             blocks[block_of(item)].append(index)
         for block in blocks.values():
             images = [reading.pixels(reading.items[index], 1)[..., 0] for index in block]
-            pairs += [(block[a], block[b], turn) for a, b, turn in overlapping_pairs(images)]
+            pairs += [(block[a], block[b], turn) for a, b, turn in overlapping_pairs(images, strict)]
         with atomic(file) as draft:
             draft.write_text(json.dumps(pairs))
     return list(map(tuple, json.loads(file.read_text())))
@@ -75,9 +78,9 @@ def known_overlaps(name, reading):
     found = [(pair.a, pair.b, pair.orientation) for pair in search_overlaps(reading)]
     print(f"The hashed search finds {len(found):,} pairs.")
     if name == "neu_det":
-        found += correlated(reading, lambda item: "")
+        found += correlated(reading, lambda item: "", strict=False)
     if name == "cr7_det":
-        found += correlated(reading, lambda item: stem(item.name).rstrip("0123456789"))
+        found += correlated(reading, lambda item: stem(item.name).rstrip("0123456789"), strict=True)
     return {(a, b): turn > 0 for a, b, turn in sorted(found, reverse=True)}
 
 
@@ -99,8 +102,10 @@ def freeze(name, out):
     unknown = after_a_first_pit(items, places) if name == "bsdata" else set()
     used = [index for index, item in enumerate(items) if item.name not in unknown]
     sizes, largest = Counter(leaders), LARGEST_GROUP_HELD_OUT.get(name, len(items))
-    fixed = ["train" if sizes[leaders[index]] > largest else None for index in used]
-    made = stratified_split([items[i] for i in used], [leaders[i] for i in used], SPLITS, fixed)
+    fixed = ["train" if sizes[leaders[index]] > largest else OWN_PARTS.get(places[index]) for index in used]
+    made = stratified_split(
+        [items[i] for i in used], [leaders[i] for i in used], SPLITS, fixed, OWN_SHARES.get(name, SHARES)
+    )
     part_of = dict(zip(used, made, strict=True))
     parts = [part_of.get(index, "") for index in range(len(items))]
     # Two positions that the search joins only look alike. They share a part, but are resampled apart.

@@ -10,7 +10,14 @@ from bench.datasets.problems import Problems
 from bench.datasets.splits.declared_splits import read_split_table
 from bench.datasets.splits.part_names import OMITTED
 
-IMAGES = {"neu_det": 1800, "neu_det_v1": 1800, "deeppcb": 1500, "bsdata": 1104, "magnetic_tile": 1340}
+IMAGES = {
+    "neu_det": 1800,
+    "neu_det_v1": 1800,
+    "deeppcb": 1500,
+    "cr7_det": 4140,
+    "bsdata": 1104,
+    "magnetic_tile": 1340,
+}
 
 
 def rows_of(name):

@@ -17,7 +17,8 @@ from tests.support import layouts
 # The images and boxes of each part.
 FROZEN = {
     "neu_det": [(1254, 2983), (181, 403), (365, 800)],
-    "bsdata": [(764, 330), (101, 71), (211, 84)],
+    "cr7_det": [(2900, 7712), (415, 1104), (825, 2204)],
+    "bsdata": [(630, 257), (137, 47), (309, 181)],
     "magnetic_tile": [(932, 308), (139, 48), (269, 87)],
 }
 
@@ -28,7 +29,7 @@ def counts(data):
     ]
 
 
-@pytest.mark.parametrize("name", ["neu_det", "deeppcb", "x_sdd", "bsdata", "magnetic_tile"])
+@pytest.mark.parametrize("name", ["neu_det", "deeppcb", "x_sdd", "cr7_det", "bsdata", "magnetic_tile"])
 def test_the_cards_checksums(name, real_data):
     source = named_card(name).source
     assert checksum(real_data(name), source) == source.checksum

@@ -14,7 +14,11 @@ SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 
 
 def stratified_split(
-    items: Sequence[Item], groups: Sequence[int], parts: Sequence[str], kept: Sequence[str | None]
+    items: Sequence[Item],
+    groups: Sequence[int],
+    parts: Sequence[str],
+    kept: Sequence[str | None],
+    share_of: Mapping[str, float] = SHARES,
 ) -> list[str]:
     """The part of each item. A group that `kept` puts in one part stays there.
 
@@ -31,7 +35,7 @@ def stratified_split(
         )
     weights = _weights(items)
     loads = {group: weights[indices].sum(axis=0) for group, indices in members.items()}
-    shares = np.array([SHARES[part] for part in parts])
+    shares = np.array([share_of[part] for part in parts])
     held = np.zeros((len(parts), weights.shape[1]))
     home: dict[int, int] = {}
     for group, indices in members.items():
