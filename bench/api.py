@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from bench.cards.names import listed_names
+from bench.core.assignments import listed_names
 from bench.core.errors import BadInput
 from bench.records.store import Run, read_runs
-from bench.running.defaults import PATIENCE_SECONDS
+from bench.running.executors import PATIENCE_SECONDS
 from bench.running.launch import launch
-from bench.running.planning.plan import Request
+from bench.running.planning.plan import RunRequest
 from bench.tasks.registry import task_named
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def run(
     Raises:
         BadInput: Before any training, if an argument, a card or the data is at fault.
     """
-    request = Request(
+    request = RunRequest(
         os.fspath(suite),
         listed_names([models] if isinstance(models, str) else models),
         profile,

@@ -16,7 +16,7 @@ Format = Literal["voc", "coco", "yolo", "labelme", "csv", "cvat", "label_studio"
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Source(BaseModel):
+class Download(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str
@@ -40,7 +40,7 @@ class DatasetCard(BaseModel):
     note: str = ""
     """Shown with the scores."""
     has_boxes: bool = True
-    source: Source | None = None
+    source: Download | None = None
     content: str | None = None
     """The content hash of a faithful copy."""
 

@@ -131,7 +131,7 @@ def _files_from(theirs: Path, ours: Path, values: Mapping[str, Any]) -> dict[str
 
 
 @dataclass
-class Models:
+class FoundModels:
     cards: dict[str, ModelCard] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)
     """Why a card or a plug-in could not be read, by its name."""
@@ -144,9 +144,9 @@ class Models:
         raise unknown("model", name, self.cards.keys() | self.broken.keys())
 
 
-def find_models() -> Models:
+def find_models() -> FoundModels:
     """Of two cards with one name, the working directory's wins, then a plug-in's."""
-    found = Models()
+    found = FoundModels()
     for origin, folder in _card_folders(found.broken):
         waiting = {path.stem: path for path in sorted(folder.glob("[!.]*.toml"))}
         while waiting:
@@ -155,7 +155,7 @@ def find_models() -> Models:
 
 
 def _add(
-    found: Models, name: str, waiting: dict[str, Path], origin: str, below: tuple[str, ...] = ()
+    found: FoundModels, name: str, waiting: dict[str, Path], origin: str, below: tuple[str, ...] = ()
 ) -> None:
     """A card that extends its own name means the card that it replaces."""
     path = waiting.pop(name)

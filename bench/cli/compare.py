@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bench.cards.names import listed_names
 from bench.cli.output import JsonOption, print_json
+from bench.core.assignments import listed_names
 
 if TYPE_CHECKING:
     from bench.leaderboard.rows import Row

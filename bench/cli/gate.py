@@ -38,8 +38,8 @@ def gate(
     """
     from bench.core.escaping import one_line
     from bench.gating import formats
+    from bench.gating.checks import parse_limits
     from bench.gating.gate import run_gate
-    from bench.gating.limits import parse_limits
 
     limits = parse_limits(max_drop, floors or (), max_slowdown)
     names = [name.strip() for name in ",".join(models or ()).split(",") if name.strip()]

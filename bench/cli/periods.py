@@ -26,8 +26,8 @@ def periods(
     as_json: JsonOption = False,
 ) -> None:
     """Find the marks that recur along a coil, and the roll diameter that their period implies."""
-    from bench.periods.exports import read_marks
     from bench.periods.finder import find_series
+    from bench.periods.mark_lists import read_marks
 
     search = Search(shortest, longest, lane, level)
     coils = read_marks(marks)

@@ -38,11 +38,13 @@ def predict(
 ) -> None:
     """Apply a trained run to new images: boxes, pictures and, for a coil's frames, a map of its series."""
     from bench.core.assignments import parse_assignments
-    from bench.predicting.inputs import Options
+    from bench.predicting.inputs import PredictOptions
     from bench.predicting.predict import predict as apply_run
 
     named = parse_assignments(files or ())
-    options = Options(threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures)
+    options = PredictOptions(
+        threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures
+    )
     summary = apply_run(run, images, out and out.expanduser(), options, device, named, _tell)
     if as_json:
         print_json(summary)

@@ -11,11 +11,12 @@ import typer
 from bench.cli.output import JsonOption, console
 from bench.core.errors import BadInput
 from bench.core.outputs import check_replaceable, replacing
-from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE, PAGE
+from bench.reporting import FALSE_ALARMS_PER_IMAGE
 
 if TYPE_CHECKING:
     from bench.reporting.report import Report
 
+PAGE = "report.html"
 SUFFIXES = {
     ".html": "html",
     ".htm": "html",

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bench.cards.names import listed_names
 from bench.cli.errors import FAILED
 from bench.cli.output import console
-from bench.running.defaults import PATIENCE_SECONDS
+from bench.core.assignments import listed_names
+from bench.running.executors import PATIENCE_SECONDS
 from bench.running.worker.signals import SIGNALLED
 
 if TYPE_CHECKING:
@@ -58,10 +58,10 @@ def run(
     """
     from bench.core.assignments import parse_assignments, parse_grid
     from bench.running.launch import launch, preview
-    from bench.running.planning.plan import Request, parse_seeds, parse_train_shares
+    from bench.running.planning.plan import RunRequest, parse_seeds, parse_train_shares
 
     names = listed_names(models)
-    request = Request(
+    request = RunRequest(
         suite,
         names,
         profile,

@@ -1,4 +1,4 @@
-"""KEY=VALUE as users type it. Values are TOML, and anything else is text."""
+"""KEY=VALUE and lists of names, as users type them. Values are TOML, and anything else is text."""
 
 import tomllib
 from collections.abc import Iterable
@@ -19,6 +19,11 @@ def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
     for key, text in (_sides(one, "--grid takes KEY=A,B,C") for one in assignments):
         grid.setdefault(key, []).extend(map(_value, split_at_commas(text)))
     return grid
+
+
+def listed_names(texts: Iterable[str] | None) -> list[str]:
+    """Each text may hold several names, parted by commas or spaces."""
+    return ",".join(texts or ()).replace(",", " ").split()
 
 
 def split_at_commas(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from bench.cards.datasets import Source
+from bench.cards.datasets import Download
 from bench.core.errors import BadInput
 
 MOST_BYTES = 8 << 30
@@ -22,7 +22,7 @@ DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOF
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
-def unpack(archive: Path, origin: str, source: Source, folder: Path) -> None:
+def unpack(archive: Path, origin: str, source: Download, folder: Path) -> None:
     """Only the bytes of plain files are copied, to paths made here: no link, mode or outside path applies."""
     folder.mkdir()
     total = 0
@@ -62,7 +62,7 @@ def _members(archive: Path) -> Iterator[Iterator[Member]]:
             yield ((m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile())
 
 
-def _place(path: PurePosixPath, source: Source) -> str | None:
+def _place(path: PurePosixPath, source: Download) -> str | None:
     """Under any top folder, and also as we lay it out, so that a packed copy of the folder stands in."""
     if not is_wanted(path.name, source) or "__MACOSX" in path.parts:
         return None
@@ -73,5 +73,5 @@ def _place(path: PurePosixPath, source: Source) -> str | None:
     return None
 
 
-def is_wanted(name: str, source: Source) -> bool:
+def is_wanted(name: str, source: Download) -> bool:
     return not name.startswith(".") and any(fnmatchcase(name, pattern) for pattern in source.patterns)

@@ -8,7 +8,7 @@ import pooch
 from filelock import FileLock
 from requests import RequestException
 
-from bench.cards.datasets import DatasetCard, Source
+from bench.cards.datasets import DatasetCard, Download
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_file, hash_value
 from bench.datasets.archives import MOST_BYTES, is_wanted, unpack
@@ -18,7 +18,7 @@ from bench.datasets.progress import progress_bar
 RETRIES = 3
 
 
-def source_of(card: DatasetCard) -> Source:
+def source_of(card: DatasetCard) -> Download:
     if not card.source:
         raise BadInput(
             f"{card.name} has no download. Put your copy in {home_of(card)}, or give it with --data."
@@ -53,7 +53,7 @@ def fetch(card: DatasetCard, origin: str | None = None) -> bool:
     return True
 
 
-def checksum(folder: Path, source: Source) -> str:
+def checksum(folder: Path, source: Download) -> str:
     places = [folder / place for place in set(source.take.values())]
     files = {file for place in places for file in (place, *place.rglob("*")) if file.is_file()}
     return hash_value(
@@ -61,7 +61,7 @@ def checksum(folder: Path, source: Source) -> str:
     )
 
 
-def _is_there(card: DatasetCard, source: Source) -> bool:
+def _is_there(card: DatasetCard, source: Download) -> bool:
     home = home_of(card)
     if not is_present(card) or (home.is_dir() and not any(home.iterdir())):
         return False

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench.core.errors import BadInput, unknown
+from bench.records.schema import Record
 from bench.records.scored_data import DataFinder, check_results_outside
 from bench.records.store import find_run
 from bench.running.restore import restore
@@ -14,6 +17,10 @@ from bench.tasks.registry import task_part
 
 FILES = {"onnx": "model.onnx", "openvino": "model.xml"}
 DESCRIPTION = "model.json"
+DATA_GONE = (
+    "An export is checked on the run's test images, and these were not found or have changed. "
+    "Name the data's place with --data."
+)
 
 
 def export_run(
@@ -49,3 +56,20 @@ def export_run(
         for file in sorted(draft.iterdir()):
             file.rename(out / file.name)
     return {"model": str(out / FILES[file_format]), "description": str(out / DESCRIPTION)} | description
+
+
+def untraceable(record: Record) -> BadInput:
+    return BadInput(
+        f"{record.model} cannot be exported: its adapter, {record.about.adapter}, predicts with code "
+        "that cannot be traced. The built-in models and Ultralytics YAMLs can."
+    )
+
+
+def provenance(record: Record) -> dict[str, Any]:
+    told = record.model_dump(mode="json", include={"model", "suite", "profile", "variant", "seed", "recipe"})
+    return told | {"dataset": record.dataset.name, "simulated": record.dataset.simulated}
+
+
+def spread(items: np.ndarray, count: int) -> list[int]:
+    """At most `count` items, evenly spaced from the first."""
+    return items[:: max(1, len(items) // count)][:count].tolist()

@@ -47,7 +47,7 @@ class Trial(Protocol):
         """One output, for comparing it with another."""
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     check: str
     status: Literal["ok", "failed", "skipped"]
     detail: str
@@ -68,18 +68,18 @@ def check_adapter(
     overrides: Mapping[str, Any] | None = None,
     data: str | None = None,
     device: str = "cpu",
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """Findings, as they are made. Without `data`, the images are drawn here."""
     with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
         trial: Trial = task_part(card.task, "trial").make(Path(scratch), data)
         own = settings.share_out(overrides or {}, [card])[card.name]
         resolved = settings.resolve_over(trial.settings, card, card.settings_for(profile, suite=""), own)
         settings.fetch(card, resolved)
-        yield from Contract(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
+        yield from ContractTest(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
 
 
 @dataclass
-class Contract:
+class ContractTest:
     card: ModelCard
     values: dict[str, Any]
     trial: Trial
@@ -87,13 +87,13 @@ class Contract:
     scratch: Path
     own_data: bool
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[CheckResult]:
         basic = {"builds": self.builds, "fits": self.fits, "predicts": self.predicts}
         further = {"repeats": self.repeats, "reloads": self.reloads, "seed": self.seed, "colour": self.colour}
         failed = None
         for name, check in (basic | further).items():
             if failed:
-                yield Finding(name, "skipped", f"It needs '{failed}'.")
+                yield CheckResult(name, "skipped", f"It needs '{failed}'.")
                 continue
             finding = self._finding(name, check)
             if finding.status == "failed" and name in basic:
@@ -167,15 +167,15 @@ class Contract:
         self._short_result(trial, seed=0)
         return "It also takes images of three channels."
 
-    def _finding(self, name: str, check: Callable[[], str]) -> Finding:
+    def _finding(self, name: str, check: Callable[[], str]) -> CheckResult:
         try:
-            return Finding(name, "ok", check())
+            return CheckResult(name, "ok", check())
         except Skipped as reason:
-            return Finding(name, "skipped", str(reason))
+            return CheckResult(name, "skipped", str(reason))
         except (BrokenContract, BadInput) as error:
-            return Finding(name, "failed", str(error))
+            return CheckResult(name, "failed", str(error))
         except Exception as error:  # An adapter may raise anything.
-            return Finding(name, "failed", cause_of(error) + self._place_of(error))
+            return CheckResult(name, "failed", cause_of(error) + self._place_of(error))
 
     def _place_of(self, error: Exception) -> str:
         """The last line of the adapter's own file that the error passed through."""

@@ -1,10 +1,11 @@
-"""The checks of one row against its baseline."""
+"""The checks of one row against its baseline, and the limits that a user sets for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from bench.gating.limits import Limits
-from bench.gating.outcome import GateCheck, Status
+from bench.core.errors import BadInput
+from bench.gating.result import GateCheck, Status
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import Estimate, SeedNoise, compare
 from bench.leaderboard.wording import bounds, points
@@ -20,7 +21,42 @@ Estimates = Mapping[str | None, Estimate]
 """The headline under None, then each class or test set."""
 
 
-def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator[GateCheck]:
+@dataclass(frozen=True)
+class GateLimits:
+    """What the user asks beyond "no worse than noise". All are fractions."""
+
+    max_drop: float = 0.05
+    floors: Mapping[str | None, float] = field(default_factory=dict)
+    """For the headline under None, else for the class or test set."""
+    max_slowdown: float | None = None
+
+
+def parse_limits(max_drop: float, floors: Iterable[str], max_slowdown: float | None) -> GateLimits:
+    """From points and per cent, as the command line gives them."""
+    if not 0 <= max_drop <= 100:
+        raise BadInput(f"--max-drop takes points from 0 to 100, not {max_drop}.")
+    if max_slowdown is not None and not max_slowdown >= 0:
+        raise BadInput(f"--max-slowdown takes a percentage of 0 or more, not {max_slowdown}.")
+    return GateLimits(
+        max_drop / 100, dict(map(_floor, floors)), None if max_slowdown is None else max_slowdown / 100
+    )
+
+
+def _floor(text: str) -> tuple[str | None, float]:
+    name, _, number = text.rpartition("=")
+    try:
+        floor = float(number)
+    except ValueError:
+        raise BadInput(
+            f"--floor takes POINTS or CLASS=POINTS, such as 60 or roll_mark=50, not '{text}'."
+        ) from None
+    # A fraction taken for points would be a floor that nothing could fall through.
+    if not 1 < floor <= 100:
+        raise BadInput(f"--floor {text}: give points above 1 and up to 100, such as 60 for a score of 0.6.")
+    return name.strip() or None, floor / 100
+
+
+def check_row(baseline: Row, result: Row, limits: GateLimits, rows: int) -> Iterator[GateCheck]:
     task = baseline.task
     parts = [None, *(part for part in baseline.parts if part != baseline.headline_part)]
     before, after = ({part: row.estimate(part) for part in parts} for row in (baseline, result))
@@ -37,7 +73,7 @@ def check_row(baseline: Row, result: Row, limits: Limits, rows: int) -> Iterator
 
 
 def check_scores(
-    task: Task, before: Estimates, after: Estimates, max_drop: float = Limits.max_drop, rows: int = 1
+    task: Task, before: Estimates, after: Estimates, max_drop: float = GateLimits.max_drop, rows: int = 1
 ) -> Iterator[GateCheck]:
     tail, headline = FALSE_ALARM / rows / 2, task.score_name(task.headline)
     if task.averages_parts:

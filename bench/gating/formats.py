@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from bench.core.escaping import markdown_text, one_line
 from bench.core.privacy import portable
-from bench.gating.outcome import GateResult
+from bench.gating.result import GateResult
 
 STATUSES = ("passed", "failed", "error")
 LABELS = {"passed": "pass", "failed": "FAIL", "skipped": "skip"}

@@ -1,24 +1,24 @@
 """Pairs each baseline row with its newest result, and checks it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BadInput, unknown
-from bench.gating.checks import check_row
-from bench.gating.limits import Limits
-from bench.gating.outcome import GateCheck, GatedRow, GateResult
-from bench.gating.selection import baseline_row, current_row, read_side
+from bench.gating.checks import GateLimits, check_row
+from bench.gating.result import GateCheck, GatedRow, GateResult
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, grouped, requested
+from bench.leaderboard.rows import Row, grouped, recipe_key, requested, seed_sets, whole_row
 from bench.leaderboard.wording import cause, counted, protocol_differences
 from bench.records.schema import Record
-from bench.records.store import Run
+from bench.records.sharing import shareable
+from bench.records.store import REFERENCE, Run, read_runs
 
 Only = Mapping[str, Collection[str]]
 """Narrows the baseline: for a field of the record, such as `model`, the values to gate. Empty means all."""
 
 
-def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> GateResult:
+def run_gate(baseline: Path, results: Path, limits: GateLimits, only: Only) -> GateResult:
     if baseline.resolve() == results.resolve() and not limits.floors:
         return GateResult([], [f"Nothing to compare. {results} is both the baseline and the results."])
     old, old_damage = read_side(baseline, results, or_reference=True)
@@ -60,6 +60,33 @@ def run_gate(baseline: Path, results: Path, limits: Limits, only: Only) -> GateR
     return GateResult(rows, errors, [f"Not gated, for lack of a baseline: {_names(extra)}."] if extra else [])
 
 
+def read_side(folder: Path, other: Path, or_reference: bool) -> tuple[list[Run], list[str]]:
+    """A folder's own runs, and what is damaged. Those of a `reference` subfolder count only as a last resort.
+
+    The other side's runs are never this side's, even where one folder lies inside the other.
+    """
+    runs, damaged = read_runs(folder)
+    runs = [replace(run, record=shareable(run.record, image_names=False)) for run in runs]
+    inner = other.resolve()
+    if inner != folder.resolve() and not folder.resolve().is_relative_to(inner):
+        runs = [run for run in runs if not run.folder.resolve().is_relative_to(inner)]
+    own = [run for run in runs if REFERENCE not in run.folder.relative_to(folder).parts]
+    return own or (runs if or_reference else []), [one.reason for one in damaged]
+
+
+def current_row(runs: Sequence[Run]) -> Row:
+    """The run that was asked for last, with the other seeds of its recipe. One failure fails the row."""
+    newest = max(runs, key=requested)
+    sets = seed_sets(run for run in runs if recipe_key(run) == recipe_key(newest))
+    return whole_row(max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds)))
+
+
+def baseline_row(runs: Sequence[Run], result: Row | None) -> Row:
+    """Runs with the result's `--set` come first, so that an experiment among them does not lower the bar."""
+    alike = [run for run in runs if result and run.record.overrides == result.record.overrides]
+    return current_row(alike or runs)
+
+
 def _slot_and_data(run: Run) -> tuple[str, ...]:
     return *run.record.slot, run.record.dataset.name
 
@@ -79,7 +106,7 @@ def _candidates(before: Run, old: Sequence[Run], new: Sequence[Run]) -> list[Run
     return (same_data or strangers) if record.suite == "custom" else same_data + strangers
 
 
-def _gate_row(before: Row, after: Row | None, limits: Limits, rows: int) -> GatedRow:
+def _gate_row(before: Row, after: Row | None, limits: GateLimits, rows: int) -> GatedRow:
     record = before.record
     about = (
         record.suite,

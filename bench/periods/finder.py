@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bench.core.errors import BadInput
 from bench.periods.extend_series import Chain, Follower
 from bench.periods.lanes import Floats, Indices, Lanes
-from bench.periods.screening import LEAST_CHANCE, Pairs, examine, propose
+from bench.periods.screening import LEAST_CHANCE, MarkPairs, examine, propose
 from bench.periods.search import Search
 from bench.periods.track import Track
 
@@ -112,7 +112,7 @@ def _chains(lanes: Lanes, search: Search) -> list[tuple[Chain, float]]:
             passed = passed[~near]
         left = np.concatenate(again)
         left = left[lanes.weight[pairs.first[left]] * lanes.weight[pairs.second[left]] > 0]
-        pairs = Pairs._make(column[left] for column in pairs)
+        pairs = MarkPairs._make(column[left] for column in pairs)
     return chains
 
 

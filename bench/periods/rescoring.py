@@ -20,7 +20,7 @@ LEVELS = (0.01, 0.3, 10.0)
 LIFTS = (0.0, 0.2, 0.5, 0.9)
 
 
-class Rule(NamedTuple):
+class LiftRule(NamedTuple):
     """The members of each series that passes `level` rise by the share `lift` of their way to `top`."""
 
     level: float
@@ -52,7 +52,7 @@ class Rescoring:
     """Both are read at the same number of false alarms: the detector's, at its validation threshold."""
     marks: int
     damaged_coils: int
-    rule: Rule
+    rule: LiftRule
 
 
 def rescore(test: MatchTable, val: MatchTable, name: str, mm_per_pixel: Scale | None) -> Rescoring | None:
@@ -77,10 +77,12 @@ def _in_coils(table: MatchTable) -> bool:
     return bool((coil != "").all() and (frame >= 0).all()) and len(set(coil)) < len(coil)
 
 
-def _best_rule(val: "_Coils") -> Rule:
+def _best_rule(val: "_Coils") -> LiftRule:
     """By AP. Of equals, the stricter test and the smaller lift."""
     series, top = val.series(max(LEVELS)), float(val.scores.max())
-    rules = [Rule(level, lift, top) for level, lift in product(LEVELS, LIFTS) if lift or level == LEVELS[0]]
+    rules = [
+        LiftRule(level, lift, top) for level, lift in product(LEVELS, LIFTS) if lift or level == LEVELS[0]
+    ]
     return max(rules, key=lambda rule: _ap(rematch(val.table, rule.apply(val.scores, series))))
 
 
@@ -109,7 +111,7 @@ class _Coils:
         coils = (np.flatnonzero(self._coil == coil) for coil in np.unique(self._coil))
         return [series for rows in coils for series in self._series_in(rows, level)]
 
-    def outcome(self, rule: Rule, series: list[Series], budget: int) -> MarksFound:
+    def outcome(self, rule: LiftRule, series: list[Series], budget: int) -> MarksFound:
         table = rematch(self.table, rule.apply(self.scores, series))
         alarms = table.detections.score[~table.hit]
         # The lowest threshold within the budget lies just above the next false alarm.
@@ -135,7 +137,7 @@ class _Coils:
         )
         return [replace(one, members=rows[one.members]) for one in series]
 
-    def _first_alarm(self, coil: str, rule: Rule, members: np.ndarray, floor: np.floating) -> int | None:
+    def _first_alarm(self, coil: str, rule: LiftRule, members: np.ndarray, floor: np.floating) -> int | None:
         """A series can't raise an alarm before enough of it has passed the camera, so it is sought anew."""
         in_coil, hit = self._coil == coil, self.table.hit
         confident = self._frame[in_coil & hit & (self.table.detections.score > floor)]

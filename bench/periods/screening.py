@@ -20,14 +20,14 @@ LEAST_CHANCE = 1e-9
 """A test ends when the chance that clutter explains it is this small."""
 
 
-class Pairs(NamedTuple):
+class MarkPairs(NamedTuple):
     first: Indices
     second: Indices
     log_share: Floats
     """The logarithm of the pair's share of the chance of a false series. The shares add up to 1."""
 
 
-class Tested(NamedTuple):
+class TestedPairs(NamedTuple):
     """Each pair at the turn where its evidence peaked."""
 
     track: Track
@@ -35,7 +35,7 @@ class Tested(NamedTuple):
     turns: Indices
 
 
-def propose(lanes: Lanes, shortest: float, longest: float) -> Pairs:
+def propose(lanes: Lanes, shortest: float, longest: float) -> MarkPairs:
     along, across, weight = lanes.along, lanes.across, lanes.weight
     budget, rng = max(LEAST_PAIR_BUDGET, len(along)), np.random.default_rng(0)
     firsts, seconds, shares, priorities = np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0)
@@ -56,7 +56,7 @@ def propose(lanes: Lanes, shortest: float, longest: float) -> Pairs:
         np.maximum(shares, cutoff),
         np.argsort(lanes.key(along[firsts], across[firsts]), kind="stable"),
     )
-    return Pairs(firsts[order], seconds[order], np.log(shares[order] / shares.sum()))
+    return MarkPairs(firsts[order], seconds[order], np.log(shares[order] / shares.sum()))
 
 
 def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple[int, Indices, Indices]]:
@@ -72,7 +72,7 @@ def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple
             yield rank, marks[paired], listed.marks[start[paired] + rank]
 
 
-def examine(lanes: Lanes, pairs: Pairs) -> Tested:
+def examine(lanes: Lanes, pairs: MarkPairs) -> TestedPairs:
     along, across = lanes.along[pairs.second], (lanes.across[pairs.first] + lanes.across[pairs.second]) / 2
     states = np.array(Track.start(along, across, along - lanes.along[pairs.first], lanes.reach))
     peaks, turns = np.zeros(len(along)), np.zeros(len(along), np.int64)
@@ -96,7 +96,7 @@ def examine(lanes: Lanes, pairs: Pairs) -> Tested:
             alive, state, evidence = alive[going], state[:, going], evidence[going]
             if not len(alive):
                 break
-    return Tested(Track(*states), peaks, turns)
+    return TestedPairs(Track(*states), peaks, turns)
 
 
 def _turn(lanes: Lanes, track: Track) -> tuple[Track, Floats]:

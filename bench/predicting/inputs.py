@@ -18,7 +18,7 @@ PICTURES, COIL_MAPS = "pictures", "coil_maps"
 
 
 @dataclass(frozen=True)
-class Options:
+class PredictOptions:
     threshold: float | None = None
     """None: each class's own, from the run's validation split."""
     mm_per_pixel: tuple[float, float] | None = None
@@ -26,13 +26,13 @@ class Options:
     pictures: bool = True
 
 
-class Source(NamedTuple):
+class InputImage(NamedTuple):
     name: str
     """Its path below the folder that holds all of the inputs."""
     path: Path
 
 
-def find_sources(inputs: Sequence[Path]) -> list[Source]:
+def find_images(inputs: Sequence[Path]) -> list[InputImage]:
     """Each image once, with numbers in order: frame_9 comes before frame_10."""
     paths: set[Path] = set()
     roots = []
@@ -53,7 +53,7 @@ def find_sources(inputs: Sequence[Path]) -> list[Source]:
         for path in paths
     }
     return sorted(
-        (Source(name, path) for path, name in names.items()), key=lambda source: _natural(source.name)
+        (InputImage(name, path) for path, name in names.items()), key=lambda source: _natural(source.name)
     )
 
 

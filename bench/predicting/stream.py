@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from bench.core.errors import BadInput
 from bench.core.images import Image, as_image, decode
 from bench.datasets.progress import track
-from bench.predicting.inputs import Source
+from bench.predicting.inputs import InputImage
 from bench.records.schema import DataSummary
 
 
-class Stream:
-    def __init__(self, sources: Sequence[Source], data: DataSummary, tell: Callable[[str], None]) -> None:
+class ImageStream:
+    def __init__(self, sources: Sequence[InputImage], data: DataSummary, tell: Callable[[str], None]) -> None:
         self.sources = sources
         self.unreadable: dict[int, str] = {}
         """Why, by the image's place in `sources`."""

@@ -16,11 +16,11 @@ Moment = Annotated[
 ]
 
 
-class Part(BaseModel):
+class RecordPart(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
 
-class Protocol(Part):
+class Protocol(RecordPart):
     """What must be equal before two scores may be compared."""
 
     data: str
@@ -33,7 +33,7 @@ class Protocol(Part):
         return hash_value(self.model_dump(include=set(Protocol.model_fields)))
 
 
-class DataSummary(Part):
+class DataSummary(RecordPart):
     name: str
     simulated: bool = False
     source: str | None = None
@@ -48,7 +48,7 @@ class DataSummary(Part):
     note: str = ""
 
 
-class ModelSummary(Part):
+class ModelSummary(RecordPart):
     title: str
     adapter: str = ""
     backbone: str = ""
@@ -63,7 +63,7 @@ class ModelSummary(Part):
         return bool(self.details.get("trained_here", True))
 
 
-class Hardware(Part):
+class Hardware(RecordPart):
     model_config = ConfigDict(frozen=True)
 
     processor: str
@@ -71,7 +71,7 @@ class Hardware(Part):
     accelerator: str | None = None
 
 
-class Runtime(Part):
+class Runtime(RecordPart):
     """What made the predictions that were scored and timed."""
 
     name: str
@@ -81,7 +81,7 @@ class Runtime(Part):
     """The validation score of each runtime that was tried."""
 
 
-class Latency(Part):
+class Latency(RecordPart):
     """Milliseconds for one decoded image, at batch 1."""
 
     p50: float
@@ -90,21 +90,21 @@ class Latency(Part):
     samples: int
 
 
-class Evaluation(Part):
+class Evaluation(RecordPart):
     """The scores on one set of samples. Its table of outcomes is a file of the run."""
 
     metrics: dict[str, Any] = {}
     latency_ms: Latency | None = None
 
 
-class Failure(Part):
+class Failure(RecordPart):
     cause: str
     """One line."""
     log: str = ""
     """The end of the worker's output."""
 
 
-class Record(Part):
+class Record(RecordPart):
     schema_version: int = SCHEMA_VERSION
     status: Literal["ok", "failed"]
     task: TaskName

@@ -16,9 +16,9 @@ from bench.leaderboard.wording import changes, counted
 from bench.records.schema import Hardware, Record
 from bench.records.scored_data import DataFinder
 from bench.records.store import Damaged
-from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
+from bench.reporting import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Section
-from bench.reporting.figures.figure import Figure, Series
+from bench.reporting.figures.figure import Figure, PlotSeries
 from bench.reporting.papers import Paper, PublishedTable, published
 from bench.reporting.tables import Table
 from bench.tasks.registry import task_part
@@ -86,7 +86,7 @@ class BoardView(ABC):
         """Further tables. The report joins the sections that share a key."""
         return ()
 
-    def figures(self, series: Mapping[RowView, Series], finder: DataFinder | None) -> list[Figure | str]:
+    def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
         """For the page, with notes on what they leave out. Without a finder, no image is read."""
         return []
 

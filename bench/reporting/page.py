@@ -11,7 +11,8 @@ from bench.leaderboard.wording import counted
 from bench.records.scored_data import DataFinder
 from bench.reporting.board_view import BoardView
 from bench.reporting.content.advice import level_with_leader
-from bench.reporting.figures.boards import diagnostics
+from bench.reporting.figures.figure import Figure
+from bench.reporting.figures.losses import loss_figures
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.speed import speed_panels
 from bench.reporting.papers import papers
@@ -22,7 +23,7 @@ MOST_BOARDS_DRAWN = 16
 """Figures are most of the page's time and size."""
 
 
-class Card(NamedTuple):
+class BoardCard(NamedTuple):
     """A board at a glance."""
 
     view: BoardView
@@ -33,7 +34,7 @@ class Card(NamedTuple):
     lead: str
 
 
-class Axis(NamedTuple):
+class IntervalAxis(NamedTuple):
     """The range over which a column's intervals are drawn."""
 
     low: float
@@ -67,6 +68,30 @@ def render_page(report: Report, finder: DataFinder | None = None) -> str:
     )
 
 
+class Diagnostics(NamedTuple):
+    title: str
+    notes: list[str]
+    figures: list[Figure]
+
+
+def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) -> Diagnostics:
+    """Without a finder, no image is read."""
+    notes = []
+    entries = view.contenders
+    series = palette.series(entries)
+    if len(series) < len(entries):
+        notes.append(f"The best {len(series)} of {len(entries):,} rows.")
+    if any(len(entry.row.runs) > 1 for entry in series):
+        notes.append("A row of several seeds is shown by its first.")
+    if finder and not finder.may_show(view.record):
+        finder = None
+        notes.append("This is your own data, so the page holds no picture of it unless --images is given.")
+    own = view.figures(series, finder)
+    notes += [note for note in own if isinstance(note, str)]
+    figures = [figure for figure in own if isinstance(figure, Figure)]
+    return Diagnostics(view.title, notes, [*figures, *loss_figures(series)])
+
+
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(shipped("report_templates")),
@@ -88,7 +113,7 @@ def _anchor(scope: Mapping[str, object]) -> str:
     return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol']}")
 
 
-def _card(view: BoardView) -> Card:
+def _card(view: BoardView) -> BoardCard:
     entries = view.contenders
     leader, level = entries[0], level_with_leader(view)
     rank = view.ranking.ranks.get(leader.row)
@@ -102,7 +127,7 @@ def _card(view: BoardView) -> Card:
         lead = f"tied with {counted(max(len(level), rank.worst - 1), 'other')}"
     else:
         lead = f"clear of {counted(len(entries) - 1, 'other')}"
-    return Card(view, PERCENT.show(leader.score.value), view.contest, leader.name, leader.tags, lead)
+    return BoardCard(view, PERCENT.show(leader.score.value), view.contest, leader.name, leader.tags, lead)
 
 
 def _bounded_columns(table: Table) -> set[str]:
@@ -111,9 +136,9 @@ def _bounded_columns(table: Table) -> set[str]:
     return {key for line in lines for key, cell in line.items() if cell.low is not None}
 
 
-def _interval_axes(table: Table) -> list[Axis | None]:
+def _interval_axes(table: Table) -> list[IntervalAxis | None]:
     """For each shown column, or None if it draws no intervals."""
-    axes: list[Axis | None] = []
+    axes: list[IntervalAxis | None] = []
     for place, column in enumerate(table.shown_columns):
         measured = [row for block, rows in table.body if not block.published for row in rows]
         cells = [row[place] for row in measured] if column.drawn else []
@@ -121,5 +146,5 @@ def _interval_axes(table: Table) -> list[Axis | None]:
         ends = [end for cell in cells for end in (cell.value, cell.low, cell.high) if end is not None]
         ends += [0] if signed else []
         drawn = any(cell.low is not None for cell in cells) and min(ends) < max(ends)
-        axes.append(Axis(min(ends), max(ends), signed) if drawn else None)
+        axes.append(IntervalAxis(min(ends), max(ends), signed) if drawn else None)
     return axes

@@ -13,12 +13,12 @@ from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted
 from bench.records.sharing import shareable
 from bench.records.store import Damaged, read_runs
+from bench.reporting import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
 from bench.reporting.content.ablations import ablation_tables
 from bench.reporting.content.claims import claims_tables
 from bench.reporting.content.runs import failures_table, runs_table
-from bench.reporting.defaults import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Document, Section
 from bench.reporting.tables import Table
 

@@ -11,7 +11,7 @@ from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
 from bench.records import schema
 from bench.records.commands import run_command
-from bench.running.planning.recipe import Recipe, make_recipe
+from bench.running.planning.recipe import TrainingRecipe, make_recipe
 from bench.running.planning.settings import Settings
 from bench.running.worker.provenance import provenance
 
@@ -60,7 +60,7 @@ class Job(BaseModel):
     grid: dict[str, Any] = {}
     """Its values of the settings that the command varies."""
     train_share: float = 1
-    recipe: Recipe
+    recipe: TrainingRecipe
     data: str | None
     dataset: schema.DataSummary
     protocol: schema.Protocol

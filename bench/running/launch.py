@@ -9,19 +9,19 @@ from rich.console import Console
 from bench.cards.suites import suite_card
 from bench.records.scored_data import check_results_outside, remember_place
 from bench.records.store import Run, check_destination
-from bench.running.defaults import PATIENCE_SECONDS
+from bench.running.executors import PATIENCE_SECONDS
 from bench.running.executors.devices import find_devices
 from bench.running.executors.local import Executor, ThisMachine
 from bench.running.jobs import Job
-from bench.running.planning.plan import Request, plan
-from bench.running.progress import Progress, heading
+from bench.running.planning.plan import RunRequest, plan
+from bench.running.progress import SweepProgress, heading
 from bench.running.run_cache import RunCache
 from bench.running.sweep import Sweep
 from bench.runtimes.names import DEVICE_OF_RUNTIME
 
 
 def launch(
-    request: Request,
+    request: RunRequest,
     results: Path,
     console: Console,
     device: str = "auto",
@@ -34,13 +34,13 @@ def launch(
         jobs = plan(request, executor.device)
         remember_place(jobs[0].protocol.data, request.data or jobs[0].suite.dataset)
         console.print(heading(jobs), soft_wrap=True)
-        progress = Progress(jobs, executor.slots, console)
+        progress = SweepProgress(jobs, executor.slots, console)
         with progress.shown():
             return Sweep(jobs, results, executor, progress).run()
 
 
 def preview(
-    request: Request, results: Path, device: str = "auto", ray: str | None = None
+    request: RunRequest, results: Path, device: str = "auto", ray: str | None = None
 ) -> list[tuple[Job, str]]:
     """The jobs, and what would be done for each. It trains, downloads and records nothing."""
     with _executor(_narrowed(device, request), None if ray == "local" else ray, PATIENCE_SECONDS) as executor:
@@ -50,7 +50,7 @@ def preview(
         return [(job, cache.action(job)) for job in jobs]
 
 
-def _narrowed(device: str, request: Request) -> str:
+def _narrowed(device: str, request: RunRequest) -> str:
     return DEVICE_OF_RUNTIME.get(request.runtime, device) if device == "auto" else device
 
 

@@ -25,7 +25,7 @@ MOST_BARS = 16
 
 
 @dataclass
-class Running:
+class JobProgress:
     """One job's stage, and its pace since that stage's first count."""
 
     event: Event
@@ -53,7 +53,7 @@ class Running:
         return ", ".join(parts)
 
 
-class Progress:
+class SweepProgress:
     def __init__(self, jobs: Sequence[Job], slots: int, console: Console) -> None:
         self._console = console
         self._total = len(jobs)
@@ -61,7 +61,7 @@ class Progress:
         self._width = max(len(job.label) for job in jobs)
         self._done = 0
         self._durations: list[float] = []
-        self._running: dict[str, Running] = {}
+        self._running: dict[str, JobProgress] = {}
         self._lock = threading.Lock()
 
     @contextmanager
@@ -78,7 +78,7 @@ class Progress:
         with self._lock:
             state = self._running.get(job.label)
             if state is None or state.waits != event.stage.startswith("waiting"):
-                state = self._running[job.label] = Running(event, event, now, now, now, now)
+                state = self._running[job.label] = JobProgress(event, event, now, now, now, now)
             elif (event.stage, event.total) != (
                 state.event.stage,
                 state.event.total,

@@ -15,7 +15,7 @@ ON_TARGET = 0.5
 ALARM_KINDS = ("duplicate", "wrong class", "poorly placed", "background")
 
 
-class Found(NamedTuple):
+class Recall(NamedTuple):
     hits: int
     truths: int
 
@@ -78,11 +78,11 @@ class Diagnosis:
         np.add.at(matrix[background], alarm_labels[spare], 1)
         return matrix
 
-    def recall_by_size(self) -> dict[str, Found]:
+    def recall_by_size(self) -> dict[str, Recall]:
         """A box on the border of two of `SIZES` counts as the larger."""
         size = np.digitize(areas(self.table.truths.box), [least for least, _ in SIZES.values()][1:])
         return {
-            name: Found(int(self._found[size == index].sum()), int((size == index).sum()))
+            name: Recall(int(self._found[size == index].sum()), int((size == index).sum()))
             for index, name in enumerate(SIZES)
         }
 

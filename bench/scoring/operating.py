@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from bench.scoring.table import MatchTable
 
+MM_PER_METRE = 1000
+
 
 class OperatingPoint(NamedTuple):
     """What the detections that score `threshold` or more achieve, at IoU 0.5."""
@@ -57,6 +59,17 @@ def recall_at_budget(
     thresholds, _, alarms = _sweep(*_select(val, name)[:2])
     allowed = thresholds[alarms <= false_alarms_per_image * len(val.images.name)]
     return outcome(test, float(allowed.min(initial=np.inf)), name)
+
+
+def false_alarms_per_km(table: MatchTable, false_alarms: int, mm_per_pixel: tuple[float, float]) -> float:
+    """Rows of a frame run along the strip, and frames are taken to abut."""
+    return false_alarms / (float(table.images.height.sum()) * mm_per_pixel[0] / MM_PER_METRE / 1000)
+
+
+def line_speed(table: MatchTable, p99_ms: float, mm_per_pixel: tuple[float, float]) -> float:
+    """Metres a second at which one camera's frames arrive as fast as 99 in 100 are inspected."""
+    frame_metres = float(table.images.height.mean()) * mm_per_pixel[0] / MM_PER_METRE
+    return frame_metres / (p99_ms / 1000)
 
 
 def _select(table: MatchTable, name: str | None) -> tuple[NDArray[np.floating], NDArray[np.bool_], int]:

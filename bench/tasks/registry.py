@@ -28,7 +28,7 @@ class Task:
     """A `bench.running.benchmark.Benchmark`, which loads the data, and fits and scores an adapter on it."""
     bootstrap: str
     """`(table: Path, metric: str) -> Scores`: a table's scores, with their bootstrap draws."""
-    view = "bench.reporting.content.leaderboard:PlainView"
+    view = "bench.reporting.content.plain_view:PlainView"
     """A `BoardView`, which gives a board's tables, report sections and figures."""
     predict = ""
     """`(run, adapter, stream, out, options, tell) -> dict`, which writes the files of `bench predict`."""

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from typer.testing import CliRunner
 
-from bench.cards.datasets import Source
+from bench.cards.datasets import Download
 from bench.cli import app
 from bench.datasets import archives, fetching
 from tests.support.layouts import write
@@ -62,7 +62,7 @@ def server(monkeypatch):
 def home(tmp_path, monkeypatch, server):
     write(tmp_path / "faithful/IMAGES/a.jpg", "a" * 999)
     write(tmp_path / "faithful/IMAGES/b.jpg", "b")
-    checksum = fetching.checksum(tmp_path / "faithful", Source(url="", take=TAKE, checksum=""))
+    checksum = fetching.checksum(tmp_path / "faithful", Download(url="", take=TAKE, checksum=""))
     source = f'url = "{server}/good.zip"\npatterns = ["*.jpg"]\nchecksum = "{checksum}"'
     take = 'take = { IMAGES = "IMAGES", More = "IMAGES" }'
     write(tmp_path / "datasets/tiny.toml", f'terms = "Research only."\n[source]\n{source}\n{take}')

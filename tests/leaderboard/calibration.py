@@ -11,8 +11,7 @@ from functools import cache
 import numpy as np
 
 from bench.core.folders import PACKAGE
-from bench.gating.checks import check_row, check_scores
-from bench.gating.limits import Limits
+from bench.gating.checks import GateLimits, check_row, check_scores
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import Estimate, compare, interval
@@ -124,7 +123,7 @@ def print_reference():
     for runs in seed_sets(read_runs(PACKAGE.parent / "results" / "reference")[0]):
         for run in runs if len(runs) >= 3 else ():
             others = whole_row([other for other in runs if other is not run])
-            checks = check_row(others, whole_row([run]), Limits(), rows=1)
+            checks = check_row(others, whole_row([run]), GateLimits(), rows=1)
             outcomes[run.record.task].append([check.name for check in checks if check.status == "failed"])
     for task, failed in outcomes.items():
         names = [name for names in failed for name in names]

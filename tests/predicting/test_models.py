@@ -6,9 +6,9 @@ import pytest
 
 from bench.core.errors import BadInput
 from bench.core.sequences import Verdict
-from bench.predicting import model
-from bench.predicting.inputs import find_sources
-from bench.predicting.stream import Stream
+from bench.predicting import predict
+from bench.predicting.inputs import find_images
+from bench.predicting.stream import ImageStream
 from bench.records.schema import DataSummary, Runtime
 from bench.tasks.sequence.predict import write_verdicts
 
@@ -23,7 +23,7 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
     for name, shape, grey in ("a", (8, 80), 200), ("b", (80, 8), 50), ("c", (8, 8), 0):
         PIL.Image.fromarray(np.full(shape, grey, np.uint8)).save(tmp_path / f"{name}.png")
     notes = []
-    stream = Stream(find_sources([tmp_path]), DataSummary(name="tiles"), notes.append)
+    stream = ImageStream(find_images([tmp_path]), DataSummary(name="tiles"), notes.append)
     summary = write_verdicts(BrightIsPositive(), stream, tmp_path / "out", None)
     assert summary == {"verdicts": {"negative": 1, "positive": 1}}
     rows = (tmp_path / "out/verdicts.csv").read_text().splitlines()
@@ -43,17 +43,17 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
 )
 def test_the_recorded_runtime_is_used_or_the_change_is_told(monkeypatch, recorded, native_bf16, used):
     calls, notes = [], []
-    monkeypatch.setattr(model, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
+    monkeypatch.setattr(predict, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
     monkeypatch.setattr("bench.runtimes.machine.has_bf16", lambda _: native_bf16)
     monkeypatch.setattr("bench.runtimes.choice.use_runtime", lambda _, *choice: calls.append(choice[:2]))
     run = SimpleNamespace(record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1])))
-    model.load_model(run, "cpu", notes.append)
+    predict.load_model(run, "cpu", notes.append)
     assert calls == [used] and bool(notes) == (used != recorded)
 
 
 def test_a_deep_image_is_refused_by_a_run_that_knows_only_8_bits(tmp_path):
     PIL.Image.fromarray(np.arange(64, dtype=np.uint16).reshape(8, 8) * 50).save(tmp_path / "deep.png")
     with pytest.raises(BadInput, match="deeper than 8 bits"):
-        Stream(find_sources([tmp_path]), DataSummary(name="plain"), print).read(0)
-    windowed = Stream(find_sources([tmp_path]), DataSummary(name="deep", window=(0, 6300)), print)
+        ImageStream(find_images([tmp_path]), DataSummary(name="plain"), print).read(0)
+    windowed = ImageStream(find_images([tmp_path]), DataSummary(name="deep", window=(0, 6300)), print)
     assert windowed.read(0).max() == 128

@@ -13,10 +13,10 @@ from bench.datasets.strips.loading import load_strip_data
 from bench.records.publishing import publish
 from bench.records.scored_data import DataFinder, remember_place
 from bench.reporting import page
-from bench.reporting.figures.boards import diagnostics
 from bench.reporting.figures.figure import NO_PICTURES
 from bench.reporting.figures.losses import summed
 from bench.reporting.figures.palette import Palette
+from bench.reporting.page import diagnostics
 from bench.reporting.report import load_report
 from bench.tasks.detection.protocol import detection_protocol, summarise_data
 from bench.tasks.sequence.verdict_table import StripTable

@@ -15,7 +15,7 @@ import pytest
 from bench.running.executors.devices import Device
 from bench.running.executors.local import ThisMachine
 from bench.running.executors.ray_node import pack, run_parcel
-from bench.running.planning.plan import Request, plan
+from bench.running.planning.plan import RunRequest, plan
 from bench.running.sweep import Sweep
 from bench.running.workspace import Workspace
 from tests.support.project import alive, result_of, until
@@ -140,7 +140,7 @@ def test_a_disk_that_is_really_full_harms_no_earlier_result(project):
 
 
 def test_data_that_changes_during_a_sweep_fails_the_job(project):
-    jobs = plan(Request("spots.toml", data="squares"), "cpu")
+    jobs = plan(RunRequest("spots.toml", data="squares"), "cpu")
     (project.folder / "squares/labels/test/test0.txt").write_text("0 .5 .5 .2 .2")
 
     (run,) = Sweep(jobs, project.results, ThisMachine([Device("cpu", ())], 60), Silent()).run()
@@ -149,7 +149,7 @@ def test_data_that_changes_during_a_sweep_fails_the_job(project):
 
 
 def test_source_that_changes_during_a_sweep_is_recorded_as_it_ran(project):
-    jobs = plan(Request("spots.toml", data="squares"), "cpu")
+    jobs = plan(RunRequest("spots.toml", data="squares"), "cpu")
     source = project.folder / "adapters/toy.py"
     source.write_text(source.read_text().replace("250.0", "240.0"))
 
@@ -160,7 +160,7 @@ def test_source_that_changes_during_a_sweep_is_recorded_as_it_ran(project):
 
 
 def test_a_node_with_other_libraries_says_so(project):
-    (job,) = plan(Request("spots.toml", data="squares"), "cpu")
+    (job,) = plan(RunRequest("spots.toml", data="squares"), "cpu")
     job.recipe.libraries["numpy"] = "1.0"
 
     outcome, files = run_parcel(pack(job, Workspace(project.results)), 60, lambda event: None)
@@ -198,7 +198,7 @@ def test_several_devices_take_a_job_each(project):
     """The processor plays both GPUs. No job can end until two are running."""
     project.add_model("toy", fault="wait")
     devices = [Device("cpu", (f"gpu{number}",), {"CUDA_VISIBLE_DEVICES": number}) for number in "01"]
-    jobs = plan(Request("spots.toml", seeds=[0, 1, 2], data="squares"), "cpu")
+    jobs = plan(RunRequest("spots.toml", seeds=[0, 1, 2], data="squares"), "cpu")
 
     with ThreadPoolExecutor() as pool:
         runs = pool.submit(Sweep(jobs, project.results, ThisMachine(devices, 60), Silent()).run)

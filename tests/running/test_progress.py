@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from bench.running import progress
-from bench.running.progress import Progress
+from bench.running.progress import SweepProgress
 from bench.running.worker.events import Event
 
 JOBS = [SimpleNamespace(label=f"net seed {seed}") for seed in range(3)]
@@ -15,7 +15,7 @@ def train_for_100_seconds(monkeypatch, console):
     """Half of the first job, at a step a second."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
-    shown = Progress(JOBS, 1, console)
+    shown = SweepProgress(JOBS, 1, console)
     with shown.shown():
         for step in range(101):
             clock.now = step

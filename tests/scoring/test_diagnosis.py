@@ -1,7 +1,7 @@
 import pytest
 
 from bench.scoring.diagnosis import Diagnosis
-from bench.scoring.mill import false_alarms_per_km, line_speed
+from bench.scoring.operating import false_alarms_per_km, line_speed
 from tests.support.boxes import table_of
 
 FOUND, CONFUSED, FAINT, UNSEEN = (0, 0, 20, 20), (30, 0, 70, 40), (0, 50, 20, 70), (100, 100, 200, 200)

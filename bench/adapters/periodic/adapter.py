@@ -12,8 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.storage import load_weights, save_weights
 from bench.adapters.periodic.features import as_input, frozen_features, run_trunk
-from bench.adapters.periodic.model import StripModel
 from bench.adapters.periodic.settings import StripSettings
+from bench.adapters.periodic.strip_model import StripModel
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.images import Image
 from bench.core.sequences import THRESHOLD, Strips, Verdict, cut_tiles

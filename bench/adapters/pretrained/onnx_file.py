@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from onnx import external_data_helper, numpy_helper
 from torch import Tensor
 from torchvision.ops import box_convert
 
@@ -15,7 +16,6 @@ from bench.adapters.common.suppression import CANDIDATES_PER_DETECTION, Candidat
 from bench.adapters.pretrained.base import FileDetector, TrainedElsewhere
 from bench.adapters.pretrained.exported import METADATA_KEY, ExportedDetector, read_description
 from bench.adapters.pretrained.letterbox import Letterbox, with_channels
-from bench.adapters.pretrained.onnx_graph import confidence_cut, names_other_files
 from bench.adapters.pretrained.settings import OnnxSettings
 from bench.core.detection import Detections
 from bench.core.errors import BadInput
@@ -30,6 +30,7 @@ LAYOUTS = (
     "(1, channels, height, width) to (1, 4 + classes, positions), or to (1, boxes, 6). "
     "Another model needs a short adapter: bench adapter new NAME."
 )
+THRESHOLD_INPUTS = {"Greater": 1, "GreaterOrEqual": 1, "NonMaxSuppression": 4}
 
 
 class UltralyticsExport:
@@ -114,6 +115,25 @@ class OnnxFile(TrainedElsewhere):
 
 def run_session(session: Any, image: np.ndarray) -> list[np.ndarray]:
     return session.run(None, {session.get_inputs()[0].name: image})
+
+
+def names_other_files(model: onnx.ModelProto) -> bool:
+    return any(map(external_data_helper.uses_external_data, external_data_helper._get_all_tensors(model)))
+
+
+def confidence_cut(model: onnx.ModelProto) -> float:
+    """The highest constant between 0 and 1 that a score has to exceed, or 0 if there is none."""
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    cuts = [0.0]
+    for node in model.graph.node:
+        if node.op_type == "Constant" and node.attribute[0].HasField("t"):
+            constants[node.output[0]] = node.attribute[0].t
+        elif node.op_type in ("Cast", "Identity") and node.input[0] in constants:
+            constants[node.output[0]] = constants[node.input[0]]
+        elif place := THRESHOLD_INPUTS.get(node.op_type):
+            for name in constants.keys() & node.input[place : place + 1]:
+                cuts += numpy_helper.to_array(constants[name]).ravel().tolist()
+    return max(cut for cut in cuts if cut < 1)
 
 
 def _names(metadata: dict[str, str]) -> list[str]:

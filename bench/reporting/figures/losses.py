@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bench.reporting.board_view import RowView
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Figure, Panel, Series
+from bench.reporting.figures.figure import Figure, Panel, PlotSeries
 
 PANELS = {
     "RoI head, as Luo's Figure 6": ("roi_cls", "roi_box"),
@@ -17,9 +17,9 @@ PANELS = {
 MOST_POINTS = 60
 
 
-def loss_figures(series: Mapping[RowView, Series]) -> Iterator[Figure]:
+def loss_figures(series: Mapping[RowView, PlotSeries]) -> Iterator[Figure]:
     panels = []
-    drawn: dict[int, Series] = {}
+    drawn: dict[int, PlotSeries] = {}
     for title, names in PANELS.items():
         lines = [
             (one, *history)

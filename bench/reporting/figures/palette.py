@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bench.leaderboard.rows import grouped
 from bench.reporting.board_view import BoardView, RowView
-from bench.reporting.figures.figure import Series
+from bench.reporting.figures.figure import PlotSeries
 
 # Red, blue and green are those of Luo's Figures 6 and 7.
 FAMILIAR = {"fpn": "#d1342b", "cfpn": "#1f6fd0", "scfpn": "#1d9048"}
@@ -21,11 +21,11 @@ class Palette:
             models = [m for m in dict.fromkeys(entry.record.model for entry in entries) if m not in FAMILIAR]
             self._colours |= {model: OTHERS[place % len(OTHERS)] for place, model in enumerate(models)}
 
-    def series(self, entries: Sequence[RowView]) -> dict[RowView, Series]:
+    def series(self, entries: Sequence[RowView]) -> dict[RowView, PlotSeries]:
         """For as many as a plot can tell apart. A colour's second use is dashed."""
         series, used = {}, Counter[str]()
         for number, entry in enumerate(entries[:MOST_PLOTTED]):
             colour = self._colours[entry.record.model]
-            series[entry] = Series(number, entry.label, colour, dashed=used[colour] > 0)
+            series[entry] = PlotSeries(number, entry.label, colour, dashed=used[colour] > 0)
             used[colour] += 1
         return series

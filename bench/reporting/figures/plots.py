@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
-from bench.reporting.figures.figure import Series
+from bench.reporting.figures.figure import PlotSeries
 
 INK, GREY = "#1c2430", "#66707d"
 STYLE: dict[Any, Any] = {
@@ -43,14 +43,14 @@ STYLE: dict[Any, Any] = {
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 QUARTERS = range(0, 101, 25)
 WIDEST_LINEAR_RANGE = 12
-Curve = tuple[Series, ArrayLike, ArrayLike]
+Curve = tuple[PlotSeries, ArrayLike, ArrayLike]
 LABEL_PLACES = [(7, 3), (7, -10), (-7, 3), (-7, -10), (7, 13), (7, -20), (-7, 13), (-7, -20)]
 """Offsets in points at which a point's name is tried, in turn."""
 
 
 @dataclass(frozen=True)
 class Point:
-    series: Series
+    series: PlotSeries
     milliseconds: float
     score: float
     low: float | None
@@ -120,7 +120,9 @@ def _plain_log_ticks(axis: Axis, ratio: float) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def by_category(lines: Sequence[tuple[Series, ArrayLike]], categories: Sequence[str], y_label: str) -> str:
+def by_category(
+    lines: Sequence[tuple[PlotSeries, ArrayLike]], categories: Sequence[str], y_label: str
+) -> str:
     """A bar for each series in each category, in percent."""
     with _panel(4.6, 2.7) as axes:
         width = 0.84 / len(lines)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Panel, Series
+from bench.reporting.figures.figure import Panel, PlotSeries
 from bench.reporting.figures.palette import Palette
 
 
@@ -33,6 +33,6 @@ def speed_panels(view: BoardView, palette: Palette) -> Iterator[Panel]:
         yield Panel(svg, view.title, f"On {machine}.{left_out if len(points) < len(timed) else ''}")
 
 
-def _point(entry: RowView, series: Series) -> plots.Point:
+def _point(entry: RowView, series: PlotSeries) -> plots.Point:
     value, low, high, _ = entry.score
     return plots.Point(series, entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high)

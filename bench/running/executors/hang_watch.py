@@ -13,7 +13,7 @@ SLOWDOWN = 20
 BUSY_SHARE = 0.02
 
 
-class Watch:
+class HangWatch:
     def __init__(self, pid: int, patience: float) -> None:
         self._process = psutil.Process(pid)
         self._patience = patience

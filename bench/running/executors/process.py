@@ -14,7 +14,7 @@ from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
 from bench.core.privacy import without_paths
 from bench.running.executors.devices import Device, reserve
-from bench.running.executors.hang_watch import Watch
+from bench.running.executors.hang_watch import HangWatch
 from bench.running.failures import DISK_FULL, cause_of_exit
 from bench.running.jobs import Job, JobResult
 from bench.running.worker.events import Event, Listener, received
@@ -40,7 +40,7 @@ def run_in_process(
         workspace.job.write_text(job.model_dump_json(by_alias=True), encoding="utf-8")
         listen(Event("loading"))
         with _started(job, workspace, device) as (process, events):
-            cause = _follow(process, events, Watch(process.pid, patience), listen)
+            cause = _follow(process, events, HangWatch(process.pid, patience), listen)
     log = _end_of_log(workspace)
     if workspace.outcome.exists():
         return JobResult.model_validate_json(workspace.outcome.read_bytes()).model_copy(update={"log": log})
@@ -85,7 +85,7 @@ def _started(job: Job, workspace: Workspace, device: Device) -> Iterator[tuple[s
         os.close(their_end)
 
 
-def _follow(process: subprocess.Popen[bytes], events: int, watch: Watch, listen: Listener) -> str:
+def _follow(process: subprocess.Popen[bytes], events: int, watch: HangWatch, listen: Listener) -> str:
     """Returns once the worker has ended or hangs, with what to blame if it has left no result."""
     cause, pending = None, b""
     while True:

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bench.cards.models import ModelCard, Models, find_models
+from bench.cards.models import FoundModels, ModelCard, find_models
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import SuiteCard, suite_card
 from bench.core.errors import BadInput, unknown
@@ -24,7 +24,7 @@ MOST_SEEDS = MOST_COMBINATIONS = 1000
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     suite: str
     models: Sequence[str] = ()
     """Empty for the suite's own."""
@@ -38,7 +38,7 @@ class Request:
     train_shares: Sequence[float] = (1,)
 
 
-def plan(request: Request, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
+def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
     """Seeds are outermost, so that an interrupted sweep has every model once before it has any twice.
 
     Jobs in `outline` are only for showing. They spare a simulator the drawing of gigabytes of frames.
@@ -92,7 +92,7 @@ def plan(request: Request, device: str, dry: bool = False, outline: bool = False
 
 
 def _candidates(
-    request: Request, cards: Sequence[ModelCard]
+    request: RunRequest, cards: Sequence[ModelCard]
 ) -> Iterator[tuple[ModelCard, dict[str, Any], dict[str, Any]]]:
     """Each card at each point of the grid: its values there, and all of its overrides."""
     fixed = share_out(request.overrides, cards)
@@ -122,7 +122,7 @@ def parse_seeds(text: str) -> list[int]:
     return seeds
 
 
-def _check_options(request: Request, device: str) -> None:
+def _check_options(request: RunRequest, device: str) -> None:
     if request.profile not in PROFILES:
         raise unknown("profile", request.profile, PROFILES)
     if not 0 < math.prod(map(len, request.grid.values())) <= MOST_COMBINATIONS:
@@ -141,7 +141,7 @@ def _check_options(request: Request, device: str) -> None:
         raise BadInput(f"Give from 1 to {MOST_SEEDS} seeds, each from 0 to {LARGEST_SEED}.")
 
 
-def _check_cards(suite: SuiteCard, cards: Sequence[ModelCard], models: Models) -> None:
+def _check_cards(suite: SuiteCard, cards: Sequence[ModelCard], models: FoundModels) -> None:
     for card in cards:
         if card.task != suite.task:
             fitting = ", ".join(name for name, other in models.cards.items() if other.task == suite.task)

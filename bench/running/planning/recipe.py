@@ -9,7 +9,7 @@ from bench.running.planning.settings import Settings
 from bench.running.planning.user_sources import user_sources
 
 
-class Recipe(BaseModel):
+class TrainingRecipe(BaseModel):
     """Our own source and the libraries' versions are left out: `revision` says when they matter."""
 
     adapter: str
@@ -22,8 +22,8 @@ class Recipe(BaseModel):
         return hash_value(self.model_dump())
 
 
-def make_recipe(card: ModelCard, settings: Settings) -> Recipe:
-    return Recipe(
+def make_recipe(card: ModelCard, settings: Settings) -> TrainingRecipe:
+    return TrainingRecipe(
         adapter=adapter_identity(card.adapter),
         revision=card.revision,
         settings=hash_value(settings.fingerprint()),

@@ -25,7 +25,7 @@ class Stopped(Exception):
     """The sweep is ending, and the job is to be left as it stands."""
 
 
-class Sender:
+class EventSender:
     """Passes progress to the driver: every change of stage, and a few counts a second."""
 
     def __init__(self, descriptor: int) -> None:
@@ -46,6 +46,6 @@ class Sender:
 
 
 def received(line: bytes) -> Event | str:
-    """What a `Sender` wrote: an event, or the cause of a failure."""
+    """What a `EventSender` wrote: an event, or the cause of a failure."""
     message = json.loads(line)
     return message["cause"] if isinstance(message, dict) else Event(*message)

@@ -27,7 +27,7 @@ from bench.running.failures import cause_of
 from bench.running.jobs import Job, JobResult, Trained
 from bench.running.planning.imports import import_class
 from bench.running.timing import Predictor
-from bench.running.worker.events import Sender
+from bench.running.worker.events import EventSender
 from bench.running.worker.journal import Journal
 from bench.running.worker.model_size import count_gflops, count_parameters
 from bench.running.worker.provenance import provenance
@@ -39,7 +39,7 @@ from bench.runtimes import machine
 def work(folder: Path, descriptor: int) -> None:
     faulthandler.enable()
     faulthandler.register(SHOW_STACK)
-    workspace, events = Workspace(folder), Sender(descriptor)
+    workspace, events = Workspace(folder), EventSender(descriptor)
     try:
         outcome = _run(Job.model_validate_json(workspace.job.read_bytes()), workspace, events)
         with atomic(workspace.outcome) as draft:
@@ -49,7 +49,7 @@ def work(folder: Path, descriptor: int) -> None:
         traceback.print_exc()
 
 
-def _run(job: Job, workspace: Workspace, events: Sender) -> JobResult:
+def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     events.send("loading")
     benchmark = _load_data(job)
     adapter_class = import_class(job.card.adapter, job.card.folder)
@@ -97,7 +97,7 @@ def _load_data(job: Job) -> Benchmark:
 
 
 def _trained_adapter(
-    job: Job, benchmark: Benchmark, build: Callable[[], Any], workspace: Workspace, events: Sender
+    job: Job, benchmark: Benchmark, build: Callable[[], Any], workspace: Workspace, events: EventSender
 ) -> tuple[Any, Trained]:
     """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
     trained = workspace.read_trained()
@@ -115,7 +115,9 @@ def _trained_adapter(
     return adapter, trained
 
 
-def _train(job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, events: Sender) -> Trained:
+def _train(
+    job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, events: EventSender
+) -> Trained:
     workspace.checkpoints.mkdir(exist_ok=True)
     resumes = [path.name for path in workspace.checkpoints.iterdir()]
     if not resumes:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from bench.tasks.registry import Task
 
 
-class Detection(Task):
+class DetectionTask(Task):
     headline = "map50"
     benchmark = "bench.tasks.detection.benchmark:DetectionBenchmark"
     bootstrap = "bench.tasks.detection.stored_tables:bootstrap"
@@ -27,4 +27,4 @@ class Detection(Task):
         return {name: metrics.get(name) for name in ("map50", "map")} | by_class
 
 
-TASK = Detection()
+TASK = DetectionTask()

@@ -22,8 +22,8 @@ from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.core.images import MOST_PIXELS, Image
 from bench.exporting import agreement
+from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
-from bench.exporting.source import DATA_GONE, provenance, spread, untraceable
 from bench.records.scored_data import DataFinder
 from bench.records.store import PREDICTIONS, Run
 from bench.scoring.predictions import read_predictions

@@ -6,7 +6,7 @@ from typing import Any
 from bench.tasks.registry import Task
 
 
-class Sequence(Task):
+class SequenceTask(Task):
     headline = "accuracy"
     benchmark = "bench.tasks.sequence.benchmark:SequenceBenchmark"
     bootstrap = "bench.tasks.sequence.verdict_table:bootstrap"
@@ -22,4 +22,4 @@ class Sequence(Task):
         return metrics.get("headline")
 
 
-TASK = Sequence()
+TASK = SequenceTask()

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from bench.adapters.periodic.adapter import StripClassifier
 from bench.adapters.periodic.features import as_input
-from bench.adapters.periodic.model import StripModel
+from bench.adapters.periodic.strip_model import StripModel
 from bench.adapters.pretrained.exported import Input
 from bench.core.errors import BadInput
 from bench.core.sequences import CLASSES, THRESHOLD, TILES, cut_tiles
 from bench.exporting import agreement
+from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
-from bench.exporting.source import DATA_GONE, provenance, spread, untraceable
 from bench.records.scored_data import DataFinder
 from bench.records.store import Run
 from bench.tasks.sequence.images import scored_strips

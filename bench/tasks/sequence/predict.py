@@ -9,13 +9,18 @@ import numpy as np
 from bench.core.errors import BadInput
 from bench.core.sequences import CLASSES, THRESHOLD, cut_tiles
 from bench.core.tables import write_table
-from bench.predicting.inputs import VERDICTS, Options
-from bench.predicting.stream import Stream
+from bench.predicting.inputs import VERDICTS, PredictOptions
+from bench.predicting.stream import ImageStream
 from bench.records.store import Run
 
 
 def write_verdicts(
-    run: Run, classifier: Any, stream: Stream, out: Path, options: Options, tell: Callable[[str], None]
+    run: Run,
+    classifier: Any,
+    stream: ImageStream,
+    out: Path,
+    options: PredictOptions,
+    tell: Callable[[str], None],
 ) -> dict[str, Any]:
     threshold = THRESHOLD if options.threshold is None else options.threshold
     rows = []

@@ -14,14 +14,14 @@ from bench.core.files import atomic
 from bench.core.tables import write_table
 from bench.periods.detections import positions
 from bench.predicting import inputs
-from bench.predicting.inputs import Options
-from bench.predicting.stream import Stream
+from bench.predicting.inputs import PredictOptions
+from bench.predicting.stream import ImageStream
 from bench.records.store import Run
 from bench.scoring.matching import Predictions
 from bench.scoring.predictions import write_results
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.outputs import checked_detections
-from bench.tasks.detection.predict.coils import Coil, Size, frame_size, numbered_runs
+from bench.tasks.detection.predict.coils import CoilFrames, Size, frame_size, numbered_runs
 from bench.tasks.detection.predict.pictures import write_picture
 
 FALLBACK_THRESHOLD = 0.5
@@ -30,7 +30,12 @@ COIL_COLUMNS = ("coil", "along_mm", "across_mm", "series")
 
 
 def write_boxes(
-    run: Run, detector: Detector, stream: Stream, out: Path, options: Options, tell: Callable[[str], None]
+    run: Run,
+    detector: Detector,
+    stream: ImageStream,
+    out: Path,
+    options: PredictOptions,
+    tell: Callable[[str], None],
 ) -> dict[str, Any]:
     return BoxWriter(run, stream, out, options, tell).write(detector)
 
@@ -39,7 +44,7 @@ class BoxWriter:
     """Keeps boxes, never pixels."""
 
     def __init__(
-        self, run: Run, stream: Stream, out: Path, options: Options, tell: Callable[[str], None]
+        self, run: Run, stream: ImageStream, out: Path, options: PredictOptions, tell: Callable[[str], None]
     ) -> None:
         self._run, self._stream, self._out, self._options, self._tell = run, stream, out, options, tell
         self._classes = run.record.protocol.classes
@@ -112,7 +117,7 @@ class BoxWriter:
     def _picture(self, index: int) -> Path:
         return self._out / inputs.PICTURES / self._names[index]
 
-    def _coils(self) -> Iterator[Coil]:
+    def _coils(self) -> Iterator[CoilFrames]:
         given, own = self._options.mm_per_pixel, self._run.record.dataset.mm_per_pixel
         scale = given or own
         if scale is None:
@@ -134,10 +139,10 @@ class BoxWriter:
                     f"No map of {name}: its frames differ in size from the run's. Give --mm-per-pixel."
                 )
             else:
-                yield Coil(name, images, frames, size, scale)
+                yield CoilFrames(name, images, frames, size, scale)
 
     def _map(
-        self, coil: Coil, found: Predictions, confident: np.ndarray, numbers: np.ndarray, first: int
+        self, coil: CoilFrames, found: Predictions, confident: np.ndarray, numbers: np.ndarray, first: int
     ) -> list[dict[str, Any]]:
         """Draws the coil, and enters each box's series in `numbers`."""
         from bench.tasks.detection.predict.coil_map import write_coil_map
@@ -151,7 +156,7 @@ class BoxWriter:
         return [{"coil": coil.name, "class": self._classes[label]} | one.as_json() for label, one in labelled]
 
     def _rows(
-        self, found: Predictions, shown: np.ndarray, coils: list[Coil], numbers: np.ndarray
+        self, found: Predictions, shown: np.ndarray, coils: list[CoilFrames], numbers: np.ndarray
     ) -> Iterator[list[object]]:
         along_coil: dict[int, list[object]] = {}
         for coil in coils:

@@ -13,7 +13,7 @@ from bench.core.fonts import legible, matplotlib_families
 from bench.periods.detections import positions
 from bench.periods.finder import Series
 from bench.scoring.matching import Predictions
-from bench.tasks.detection.predict.coils import Coil
+from bench.tasks.detection.predict.coils import CoilFrames
 from bench.tasks.detection.predict.pictures import colour
 
 MOST_SERIES_NAMED = 20
@@ -21,7 +21,7 @@ MOST_SERIES_NAMED = 20
 
 def write_coil_map(
     path: Path,
-    coil: Coil,
+    coil: CoilFrames,
     found: Predictions,
     shown: np.ndarray,
     series: Sequence[tuple[int, Series]],

@@ -21,7 +21,7 @@ SEPARATORS = "/_-. "
 
 
 @dataclass(frozen=True, eq=False)
-class Coil:
+class CoilFrames:
     name: str
     images: Indices
     """Places among all of the images, rising."""

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from bench.core.hashing import hash_value
 from bench.leaderboard.wording import spoken
 from bench.reporting.board_view import RowView
-from bench.reporting.figures.embedding import data_uri
-from bench.reporting.figures.figure import Figure
+from bench.reporting.figures.figure import Figure, data_uri
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.overlap import Indices
 from bench.scoring.table import MatchTable

@@ -8,7 +8,7 @@ import numpy as np
 from bench.leaderboard.wording import spoken
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Figure, Panel, Series
+from bench.reporting.figures.figure import Figure, Panel, PlotSeries
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.precision import precision_recall
 from bench.scoring.protocol import COCO_RECALLS, SIZES
@@ -23,7 +23,7 @@ MOST_CONFUSED_CLASSES = 24
 
 class Bar(NamedTuple):
     name: str
-    parts: list[tuple[Series, int]]
+    parts: list[tuple[PlotSeries, int]]
     total: int
 
 
@@ -33,7 +33,7 @@ class Matrix(NamedTuple):
 
 
 def curve_figure(
-    view: BoardView, series: Mapping[RowView, Series], tables: Mapping[RowView, MatchTable]
+    view: BoardView, series: Mapping[RowView, PlotSeries], tables: Mapping[RowView, MatchTable]
 ) -> Figure:
     curves = {series[entry]: precision_recall(table) for entry, table in tables.items()}
     first = next(iter(tables.values()))
@@ -54,7 +54,7 @@ def curve_figure(
 
 
 def error_figures(
-    view: BoardView, series: Mapping[RowView, Series], diagnoses: Mapping[RowView, Diagnosis]
+    view: BoardView, series: Mapping[RowView, PlotSeries], diagnoses: Mapping[RowView, Diagnosis]
 ) -> Iterator[Figure]:
     yield _errors_by_type(diagnoses)
     yield _recall_by_size(series, diagnoses)
@@ -65,7 +65,7 @@ def error_figures(
 def _errors_by_type(diagnoses: Mapping[RowView, Diagnosis]) -> Figure:
     errors = {entry: diagnosis.errors() for entry, diagnosis in diagnoses.items()}
     names = next(iter(errors.values()))
-    kinds = [Series(n, *kind) for n, kind in enumerate(zip(names, ERROR_COLOURS, strict=True))]
+    kinds = [PlotSeries(n, *kind) for n, kind in enumerate(zip(names, ERROR_COLOURS, strict=True))]
     bars = [
         Bar(entry.label, [(kind, counts[kind.name]) for kind in kinds], sum(counts.values()))
         for entry, counts in errors.items()
@@ -74,7 +74,7 @@ def _errors_by_type(diagnoses: Mapping[RowView, Diagnosis]) -> Figure:
     return Figure("bars", "Errors by type", caption, bars, kinds)
 
 
-def _recall_by_size(series: Mapping[RowView, Series], diagnoses: Mapping[RowView, Diagnosis]) -> Figure:
+def _recall_by_size(series: Mapping[RowView, PlotSeries], diagnoses: Mapping[RowView, Diagnosis]) -> Figure:
     found = {series[entry]: diagnosis.recall_by_size() for entry, diagnosis in diagnoses.items()}
     counts = {size: one.truths for size, one in next(iter(found.values())).items() if one.truths}
     lines = [(one, [100 * (sizes[size].recall or 0) for size in counts]) for one, sizes in found.items()]

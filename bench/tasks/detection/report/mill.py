@@ -14,8 +14,7 @@ from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
 from bench.reporting.tables import HUNDREDTHS, PERCENT, TENTHS, WHOLE, Block, Cell, Column, Note, Scale, Table
-from bench.scoring.mill import false_alarms_per_km, line_speed
-from bench.scoring.operating import recall_at_budget
+from bench.scoring.operating import false_alarms_per_km, line_speed, recall_at_budget
 from bench.scoring.table import MatchTable
 
 Figures = Mapping[str, float]

@@ -9,7 +9,7 @@ from bench.leaderboard.wording import spoken
 from bench.records.scored_data import DataFinder
 from bench.reporting.board_view import BoardView, RowView, metric
 from bench.reporting.document import Section
-from bench.reporting.figures.figure import NO_PICTURES, Figure, Series
+from bench.reporting.figures.figure import NO_PICTURES, Figure, PlotSeries
 from bench.reporting.papers import PublishedTable
 from bench.reporting.tables import Table
 from bench.scoring.diagnosis import Diagnosis
@@ -50,7 +50,7 @@ class DetectionView(BoardView):
     def json_fields(self, entry: RowView) -> dict[str, Any]:
         return {"mill": dict(self.mill_figures.get(entry, {})) or None}
 
-    def figures(self, series: Mapping[RowView, Series], finder: DataFinder | None) -> list[Figure | str]:
+    def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
         from bench.tasks.detection.images import image_reader, placed
         from bench.tasks.detection.report.crops import crop_figures
         from bench.tasks.detection.report.error_figures import curve_figure, error_figures

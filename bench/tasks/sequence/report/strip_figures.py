@@ -7,8 +7,7 @@ import numpy as np
 
 from bench.core.sequences import CLASSES, Strips
 from bench.reporting.board_view import BoardView, RowView
-from bench.reporting.figures.embedding import data_uri
-from bench.reporting.figures.figure import Figure
+from bench.reporting.figures.figure import Figure, data_uri
 from bench.tasks.sequence.report.tables import TEST_TITLES, aim, by_variant, training_set
 from bench.tasks.sequence.verdict_table import StripTable
 

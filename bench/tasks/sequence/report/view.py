@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from bench.leaderboard.wording import spoken
 from bench.records.scored_data import DataFinder
 from bench.reporting.board_view import BoardView, RowView
-from bench.reporting.figures.figure import NO_PICTURES, Figure, Series
+from bench.reporting.figures.figure import NO_PICTURES, Figure, PlotSeries
 from bench.reporting.tables import PERCENT, Table
 from bench.tasks.sequence.report.tables import aim, by_variant, sequence_tables, training_set
 
@@ -32,7 +32,7 @@ class SequenceView(BoardView):
         if scores:
             yield f"It scores {' and '.join(scores)}."
 
-    def figures(self, series: Mapping[RowView, Series], finder: DataFinder | None) -> list[Figure | str]:
+    def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
         from bench.tasks.sequence.images import scored_strips
         from bench.tasks.sequence.report.strip_figures import strip_figures
 
