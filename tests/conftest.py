@@ -7,6 +7,8 @@ from tests.support.project import Project
 
 # Read before any test redirects it.
 REAL_DATA = os.environ.get("BENCH_DATA")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each worker has a core, not the machine.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -36,12 +36,12 @@ def test_the_readme_shows_every_detectors_scores_and_latency(records):
 
     assert shown == {
         title: [
-            f"{100 * mean(title, 'neu_det', 'neu_det', lambda one: one.metrics['map50']):.1f}",
+            f"{100 * mean(title, 'neu_det', 'neu_det_v1', lambda one: one.metrics['map50']):.1f}",
             f"{100 * mean(title, 'deeppcb', 'deeppcb', lambda one: one.metrics['map50']):.1f}",
             f"{100 * mean(title, *SIMULATED, lambda one: one.metrics['ap50']['roll_mark']):.1f}",
             f"{mean(title, *SIMULATED, lambda one: one.latency_ms.p50):.0f}",
         ]
-        for title in {one.about.title for one in quick(records, "neu_det", "neu_det")}
+        for title in {one.about.title for one in quick(records, "neu_det", "neu_det_v1")}
     }
 
 
