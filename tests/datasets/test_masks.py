@@ -226,3 +226,42 @@ def test_regions_are_those_that_scipy_finds(share):
     wanted = sorted((columns.start, rows.start, columns.stop, rows.stop) for rows, columns in found)
     assert sorted(region_boxes(mask)) == wanted
     assert sorted(coco_boxes({"size": mask.shape, "counts": masks.alternating(mask.ravel("F"))})[0]) == wanted
+
+
+def test_a_background_that_has_a_value_is_refused_until_it_is_ignored(pictures, root):
+    binary_set(root, pictures, paint=lambda values: np.minimum(values, 1) + 1)
+    with pytest.raises(BadInput, match="is not black"):
+        read(root)
+    write(root / "dataset.toml", 'ignore = ["1"]')
+    assert corners(read(root)) == drawn(pictures)
+
+
+def test_one_inverted_mask_is_named(pictures, root):
+    binary_set(root, pictures)
+    save(root / "masks/strip_000.png", painted(pictures[0]) == 0)
+    assert "strip_000.png" in told(read(root), "painted_border")
+
+
+def test_class_numbers_that_were_interpolated_are_refused(pictures, root):
+    binary_set(root, pictures, paint=lambda values: cv2.blur(3 * np.minimum(values, 1), (3, 3)))
+    with pytest.raises(BadInput, match="without smoothing"):
+        read(root)
+
+
+def test_254_and_255_are_one_class(pictures, root):
+    binary_set(root, pictures, paint=lambda values: 255 * np.minimum(values, 1))
+    save(root / "masks/strip_000.png", 254 * np.minimum(painted(pictures[0]), 1))
+    assert read(root).classes == ("defect",)
+
+
+def test_labelmes_list_of_names_starts_before_the_background(pictures, root):
+    binary_set(root, pictures, paint=lambda values: np.minimum(values, 1))
+    write(root / "labels.txt", "__ignore__\n_background_\npit\ndent")
+    assert read(root).classes == ("pit",)
+
+
+@pytest.mark.parametrize(("header", "row"), [("ImageId_ClassId", "{}_3"), ("id,ClassId", "{},3.0")])
+def test_run_lengths_of_images_without_their_suffix(header, row, pictures, root):
+    rows = (f"{row.format(put(picture, root)[:-4])},1 2 49 2" for picture in pictures)
+    write(root / "train.csv", "\n".join([f"{header},EncodedPixels", *rows]))
+    assert boxes(read(root), "strip_000.png") == [("3", 0, 0, 2, 2)]

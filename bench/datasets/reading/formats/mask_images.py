@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from bench.cards.datasets import DatasetCard
 from bench.core.errors import BadInput
+from bench.core.text import name_key
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import Annotation, Box
 from bench.datasets.reading.listing import Listing, folder_of, stem
-from bench.datasets.reading.masks.mask_classes import label_masks
+from bench.datasets.reading.masks.mask_classes import MaskLabels, label_masks
 from bench.datasets.reading.masks.mask_facts import PHOTOGRAPH, MaskFacts, mask_facts
 from bench.datasets.reading.masks.mask_files import images_of_masks, mask_candidates, placed_alike
 
@@ -44,7 +45,6 @@ def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Prob
     problems.extend(masks.faults)
     if not masks.facts:
         return
-    _refuse_inverted(listing, masks.facts)
     images = {}
     for mask, found in images_of_masks(_without_instance_masks(masks), listing.images).items():
         if len(found) > 1:
@@ -56,7 +56,9 @@ def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Prob
             kind = "orphan_label" if masks.facts[mask].boxes else "unused_labels"
             problems.warn(kind, f"{listing.show(mask)}: no image fits this mask. Name it as its image is.")
     annotations: dict[str, Annotation] = {}
-    for mask, labels in label_masks(listing, {m: masks.facts[m] for m in images}, images, card).items():
+    labelled = label_masks(listing, {mask: masks.facts[mask] for mask in images}, images, card)
+    _report_painted_backgrounds(listing, masks, labelled, card, problems)
+    for mask, labels in labelled.items():
         facts, image = masks.facts[mask], images[mask]
         size = facts.width, facts.height
         annotation = annotations.setdefault(image, Annotation("mask", mask, [image], size=size))
@@ -90,10 +92,21 @@ def _without_instance_masks(masks: Masks) -> list[str]:
     ]
 
 
-def _refuse_inverted(listing: Listing, masks: dict[str, MaskFacts]) -> None:
-    painted = [file for file, facts in masks.items() if facts.painted_edge and len(facts.by_value) < 2]
-    if 2 * len(painted) > len(masks):
+def _report_painted_backgrounds(
+    listing: Listing, masks: Masks, labelled: dict[str, MaskLabels], card: DatasetCard, problems: Problems
+) -> None:
+    ignored = set(map(name_key, card.ignore))
+    painted = [
+        mask
+        for mask, labels in labelled.items()
+        if (facts := masks.facts[mask]).painted_edge
+        and (0, 0, facts.width, facts.height) in (b for n, b in labels.defects if name_key(n) not in ignored)
+    ]
+    if 2 * len(painted) > len(labelled):
         raise BadInput(
             f"{listing.show(painted[0])}: the background of this mask, and of most others, is not black. "
-            "Invert them, so that the background is 0."
+            "Invert them, so that the background is 0, or list its value under `ignore` in the card."
         )
+    for mask in painted:
+        message = "its whole border is painted, so the whole image is a defect. If not, invert the mask."
+        problems.warn("painted_border", f"{listing.show(mask)}: {message}")

@@ -24,6 +24,7 @@ from bench.datasets.reading.masks.run_lengths import kaggle_boxes, whole_numbers
 
 RUNS = ("encoded_pixels", "rle", "rle_mask", "mask_rle", "run_lengths", "run_length", "encoding")
 IMAGE_AND_CLASS = ("image_id_class_id", "image_class", "image_label")
+JOINED = re.compile(r"(.+?\.[a-zA-Z]{3,4})_(.*)")
 NO_RUNS = ("", "-1", "nan", "[]")
 
 
@@ -34,7 +35,8 @@ def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotati
     for row, (image, name, text, split, group) in enumerate(zip(*map(table.text, columns), strict=True)):
         place = f"line {table.lines[row]}"
         if joined:
-            image, name = re.sub(r"(\.\w+?)_", "\\1\0", image, count=1).partition("\0")[::2]
+            found = JOINED.fullmatch(image)
+            image, name = (found[1], found[2]) if found else image.rpartition("_")[::2]
         with problems.collecting("bad_label"):
             if not image:
                 raise BadInput(f"{table.where(row)}: the row names no image.")

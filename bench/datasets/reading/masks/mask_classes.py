@@ -12,11 +12,13 @@ from bench.core.text import name_key, read_text
 from bench.datasets.reading.formats.annotation import UNNAMED_CLASS, Corners, is_clean_folder, means_clean
 from bench.datasets.reading.formats.yolo import name_lists
 from bench.datasets.reading.listing import Listing, base_name, folder_of
-from bench.datasets.reading.masks.mask_facts import MOST_VALUES, MaskFacts
+from bench.datasets.reading.masks.mask_facts import BLURRED, MOST_VALUES, MaskFacts
 from bench.datasets.reading.masks.mask_files import telling_folders
 
 VOID = "255"
 """Beside class numbers, Pascal VOC's mark for the band around an object."""
+PAINTED = {"1", "253", "254", VOID}
+"""What different tools write into a binary mask."""
 LABEL_MAP_LINE = re.compile(r"^([^#:\n][^:\n]*):(\d+),(\d+),(\d+):", re.MULTILINE)
 # Folders of coils or of parts hold mostly clean images; those of classes do not.
 LEAST_PAINTED_SHARE = 0.75
@@ -59,8 +61,7 @@ def label_masks(
         if not values or facts.soft:
             defects = [(folder or name_of(VOID, facts) or lone_class, box) for box in facts.boxes]
         if facts.soft and len(values) > 1:
-            fault = "its soft edges blur the values that stand for classes. Save it without smoothing."
-            labels[mask] = MaskLabels(fault=fault)
+            labels[mask] = MaskLabels(fault=BLURRED)
         else:
             filed_as = folder if folder in images[mask].split("/") and not defects else ""
             has_void = bool(values) and VOID in facts.by_value.keys() - values and not name_of(VOID, facts)
@@ -78,8 +79,8 @@ def _class_values(masks: list[MaskFacts]) -> set[str]:
     alone = sum(facts.by_value.keys() == {VOID} for facts in masks)
     if numbers and len(together) > alone:
         return values - {VOID}
-    # Some tools write a binary mask with 1, and others with 255.
-    return set() if values == {"1", VOID} and not together else values
+    binary = len(values) > 1 and values <= PAINTED and all(len(facts.by_value) < 2 for facts in masks)
+    return set() if binary else values
 
 
 def _class_folders(
@@ -128,7 +129,9 @@ def _value_names(listing: Listing) -> dict[str, str]:
             names |= found
     for file, listed in ({} if names else name_lists(listing)).items():
         listing.use(file, "class names")
-        # 0 is the background, whether or not the list says so.
+        # 0 is the background, whether or not the list says so. LabelMe lists `__ignore__` before it.
+        if listed.get(0) == "__ignore__":
+            listed = {index - 1: name for index, name in listed.items() if index}
         first = 0 if 0 not in listed or means_clean(listed[0]) else 1
         names |= {str(index + first): name for index, name in listed.items()}
         if len(real := [name for name in listed.values() if not means_clean(name)]) == 1:

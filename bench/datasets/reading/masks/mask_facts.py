@@ -21,7 +21,9 @@ MOST_VALUES = 32
 LEAST_FLAT_SHARE = 0.6
 # Of the pixels below the peak, this share lies beside a brighter one if they are a soft edge.
 LEAST_SLOPING_SHARE = 0.7
+LEAST_HALO_SHARE = 0.4
 PHOTOGRAPH = "it looks like a photograph or an overlay, not a mask. Export the masks alone."
+BLURRED = "its soft edges blur the values that stand for classes. Save or resize it without smoothing."
 
 
 class MaskFacts(NamedTuple):
@@ -83,9 +85,11 @@ def _grey_facts(values: np.ndarray, hard: bool = False, lossy: bool = False) -> 
     present = _present(painted)
     if len(present) > 2 and not _is_flat(values):
         return facts._replace(fault=PHOTOGRAPH)
+    if not hard and 1 < len(present) <= present[-1] < MOST_VALUES and _has_halo(values, present[-1]):
+        return facts._replace(fault=BLURRED)
     soft = not hard and len(present) > 1 and (lossy or _is_soft(painted, present))
     edge = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
-    facts = facts._replace(soft=soft, painted_edge=bool((edge > present[-1] / 4).mean() > 0.9))
+    facts = facts._replace(soft=soft, painted_edge=bool((edge > soft * present[-1] / 4).mean() > 0.9))
     if soft:
         boxes, specks = soft_region_boxes(values)
         return _within_limit(facts._replace(boxes=boxes, specks=specks))
@@ -138,6 +142,16 @@ def _is_soft(values: np.ndarray, present: list[float]) -> bool:
     below_peak = (own > 0) & (own < present[-1])
     sloping = cv2.dilate(own, np.ones((5, 5), np.uint8)) > own
     return bool(sloping[below_peak].mean() >= LEAST_SLOPING_SHARE) if below_peak.any() else False
+
+
+def _has_halo(values: np.ndarray, peak: float) -> bool:
+    """Resizing with interpolation puts a thin ring of class 1 around class 2."""
+    import cv2
+
+    top = (values == peak).astype(np.uint8)
+    near, middle, far = (cv2.dilate(top, np.ones((side, side), np.uint8)) for side in (3, 5, 7))
+    inner, outer = values[near > top], values[far > middle]
+    return bool(outer.size and (inner > 0).mean() - (outer > 0).mean() > LEAST_HALO_SHARE)
 
 
 def _within_limit(facts: MaskFacts) -> MaskFacts:

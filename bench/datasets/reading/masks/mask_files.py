@@ -13,11 +13,12 @@ MASK_WORDS = (
     "mask(?:s|e|en)?|gts?|ground[ _-]?truths?|label(?:s|ids)?|lables?|ann(?:o|ot|otation)?s?|targets?"
     "|seg(?:s|maps?|masks?|mentations?)?|segmentation(?:class|object)\\w*|掩码|掩膜|标签|标注"
 )
+BREAK = r"(?:[ _-]|(?=\d))"
 MASK_FOLDER = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])")
 MASK_NAME = re.compile(
-    rf"(.+?)(?:(?:[ _.-]+|(?<=\d))(?:{MASK_WORDS}))+(?:[ _-]?\d{{1,2}})?|(?:mask|gt|label)[ _-](.+)"
+    rf"(.+?)(?:(?:[ _.-]+|(?<=\d))(?:{MASK_WORDS}))+(?:[ _-]?\d{{1,2}})?|(?:mask|gt|label){BREAK}(.+)"
 )
-IMAGE_NAME = re.compile(r"(.+?)[ _.-](?:img|image)|(?:img|image)[ _-](.+)")
+IMAGE_NAME = re.compile(rf"(.+?)[ _.-](?:img|image)|(?:img|image){BREAK}(.+)")
 PLAIN_WORDS = FILLERS | PARTS.keys() | {"pixel", "pixels", "png", "jpg", "raw", "binary", "dir", "default"}
 LOSSLESS = (".png", ".bmp")
 
