@@ -4,9 +4,22 @@ COIL_HEADINGS = (
     "coil",
     *(
         f"{thing}_{ending}"
-        for thing in ("coil", "strip")
-        for ending in ("id", "no", "nr", "num", "number", "name", "code", "#", "ident")
+        for thing in ("coil", "strip", "band", "bund")
+        for ending in (
+            "id",
+            "no",
+            "nr",
+            "num",
+            "number",
+            "nummer",
+            "n°",
+            "#",
+            "name",
+            "code",
+            "ref",
+            "serial",
+        )
     ),
-    *("bund", "bund_nr", "bundnummer", "coilnummer", "bobine", "bobina"),
+    *("coil_ident", "strip_ident", "bund", "bobine", "bobina"),
     *("卷号", "钢卷号", "钢卷", "コイル番号", "코일번호"),
 )

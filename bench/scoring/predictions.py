@@ -26,10 +26,7 @@ Layout = Literal["xyxy", "xywh", "cxcywh"]
 
 # A CSV of predictions is a CSV of true boxes with a score.
 REQUIRED = box_table.REQUIRED | {"score": box_table.OPTIONAL["score"]}
-OPTIONAL = {name: headings for name, headings in box_table.OPTIONAL.items() if name not in REQUIRED} | {
-    "class_name": ("category_name", "label_name", "name", "label"),
-    "box": (),
-}
+COLUMNS = REQUIRED | box_table.OPTIONAL | {"box": ()}
 # In the `box` column of Ultralytics' `to_csv`: {'x1': 1.0, 'y1': 2.0, ...}
 NAMED_CORNER = re.compile(r"""["']([xy]\d)["']: *(-?\d+\.?\d*(?:e[-+]?\d+)?)""")
 
@@ -188,7 +185,7 @@ def _around(shapes: Sequence[dict[str, float]], where: Callable[[int], str]) -> 
 
 def _read_csv(path: Path, image: str | None) -> PredictionFile:
     required = {name: headings for name, headings in REQUIRED.items() if not (image and name == "image")}
-    table = read_table(path, required, REQUIRED | OPTIONAL)
+    table = read_table(path, required, COLUMNS)
     packed = "box" in table and "ymin" not in table and "y_centre" not in table
     names = ("box",) if packed else box_table.box_columns(table)
     # A row that holds only an image's name says that nothing was found in it.

@@ -76,6 +76,8 @@ def test_what_says_clean_or_is_ignored_leaves_it_clean(shapes, pictures, root):
     [
         (None, {}),
         ([], {"was_cancelled": True}),
+        ([], {"skipped": True}),
+        ([{"type": "rating", "value": {"rating": 4}}], {}),
         ([{"type": "choices", "value": {"choices": ["scratch"]}}], {}),
         ([{"type": "taxonomy", "value": {"taxonomy": [["surface", "pit"]]}}], {}),
         ([{"type": "keypointlabels", "value": {"x": 5, "y": 5, "width": 1, "keypointlabels": ["pit"]}}], {}),
@@ -121,6 +123,10 @@ def test_a_file_without_any_box_was_never_begun(pictures, root):
         ("strip_000.xml", "<annotation><object>", True),
         ("strip_000.json", '{"shapes": [{"label": "pit", "points": [[1, 1], [9, 9]]}]}', True),
         ("strip_000.npy", "", True),
+        ("strip_000.txt.bak", "0 0.5 0.5 0.2 0.2", True),
+        ("strip_000", "0 0.5 0.5 0.2 0.2", True),
+        ("train_17.txt", "0 0.5 0.5 0.2 0.2", True),
+        ("labels.db", "", False),
         ("tuesday.csv", "Bild;Fehler\nstrip_000.png;Kratzer", False),
         ("via.json", '{"strip_000.png123": {"regions": []}}', False),
     ],
@@ -283,7 +289,14 @@ def test_thousands_marks_in_a_table_of_boxes_are_refused(separator, pictures, ro
 @pytest.mark.parametrize("layout", [layouts.labelimg_yolo, layouts.plain_coco])
 def test_the_check_names_what_it_used_and_what_it_did_not(layout, pictures, root):
     layout(root, pictures)
-    unused = ("dataset.toml.txt", "old/split.xlsx", "more.parquet", "labels.zip", "camera.json")
+    unused = (
+        "dataset.toml.txt",
+        "old/split.xlsx",
+        "more.parquet",
+        "labels.zip",
+        "camera.json",
+        "dataset.tml",
+    )
     for file in unused:
         write(root / file, "{}")
     write(
@@ -293,7 +306,7 @@ def test_the_check_names_what_it_used_and_what_it_did_not(layout, pictures, root
     messages = [problem["message"] for problem in summary["problems"]]
     for name in (*unused, "`window`", "'watre'", "`pit`"):
         assert sum(name in message for message in messages) == 1, name
-    assert len(messages) == 8
+    assert len(messages) == 9
     assert summary["used"]["card"] == ["dataset.toml"]
     assert summary["used"]["labels"][0] in ("strip_000.txt", "annotations/all.json")
 
@@ -312,3 +325,71 @@ def test_an_upload_with_a_prefix_of_numerals_is_known_by_its_neighbours(pictures
     put(pictures[0], root / "images")
     write(root / "labels/40718253-strip_000.txt", "")
     assert is_unknown(read(root))
+
+
+@pytest.mark.parametrize(
+    ("marked", "starts", "wanted"),
+    [
+        ([0, 2, 9], [0], 12),
+        ([0, 2, 4], [0], 2),
+        ([0, 2, 4, 10, 14], [0, 5, 10], 5),
+    ],
+)
+def test_cvat_frames_that_nobody_may_have_reached(marked, starts, wanted, pictures, root):
+    jobs = "".join(f"<segment><start>{start}</start></segment>" for start in starts)
+    frames = "".join(
+        f'<image id="{index}" name="{put(picture, root)}">{BOX * (index in marked)}</image>'
+        for index, picture in enumerate(pictures)
+    )
+    meta = f"<meta><task><id>7</id><segments>{jobs}</segments></task></meta>"
+    write(root / "annotations.xml", f"<annotations>{meta}{frames}</annotations>")
+    assert len(clean(read(root))) == wanted
+    write(root / "dataset.toml", 'unlabelled = "clean"')
+    assert len(clean(read(root))) == 15 - len(marked)
+
+
+def test_a_box_in_a_draft_alone_makes_a_task_unknown(pictures, root):
+    label_studio_with(root, pictures, [])
+    tasks = json.loads((file := root / "project-1.json").read_text())
+    tasks[0]["drafts"] = tasks[1]["annotations"]
+    write(file, json.dumps(tasks))
+    assert is_unknown(read(root))
+
+
+def test_files_that_hold_no_label_leave_a_background_image_clean(pictures, root):
+    layouts.labelimg_yolo(root, pictures[1:])
+    put(pictures[0], root)
+    for file in ("labels.cache", "dataset-metadata.json", "split_data.py", "best.pt", "deleted_image.txt"):
+        write(root / file, "")
+    assert clean(read(root)) == [FIRST]
+
+
+def test_a_sheet_that_is_not_read_may_hold_a_label(pictures, root):
+    first, *rows = [[put(picture, root), *picture.boxes[0]] for picture in pictures]
+    sheets = {"Monday": [["image", "class", "x1", "y1", "x2", "y2"], *rows], "Tuesday": [first]}
+    write_workbook(root / "labels.xlsx", sheets)
+    assert is_unknown(read(root))
+
+
+def table_with(root, pictures, header, first, others):
+    rows = (f"{put(picture, root)},{others if index else first}" for index, picture in enumerate(pictures))
+    write(root / "boxes.csv", "\n".join([f"image,{header}", *rows]))
+    return read(root)
+
+
+@pytest.mark.parametrize("row", ["NaN,NaN,NaN,NaN,NaN", "-,-,-,-,-", "ok,0,0,0,0"])
+def test_how_a_table_says_that_there_is_no_box(row, pictures, root):
+    reading = table_with(root, pictures, "class,x1,y1,x2,y2", row, "pit,1,1,9,9")
+    assert (clean(reading), told(reading)) == ([FIRST], "")
+
+
+@pytest.mark.parametrize(("first", "wanted"), [("1.0,dent", ("dent", "pit")), ("0.0,Anna", ("0",))])
+def test_a_name_wins_over_the_class_number_that_it_stands_for(first, wanted, pictures, root):
+    reading = table_with(root, pictures, "class,name,x1,y1,x2,y2", f"{first},1,1,9,9", "0.0,pit,1,1,9,9")
+    assert reading.classes == wanted
+    assert ("'name' is not used" in told(reading)) == (wanted == ("0",))
+
+
+def test_a_thousands_mark_among_decimal_points_is_refused(pictures, root):
+    with pytest.raises(BadInput, match=r"line 2: .* thousands"):
+        table_with(root, pictures, "class,x1,y1,x2,y2", "pit,1.651,4,1.763,9", "pit,1.5,1,9.5,9")

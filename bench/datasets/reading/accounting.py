@@ -13,11 +13,12 @@ from bench.datasets.splits.part_names import split_named
 
 PAPERWORK = re.compile(
     r"(?:^|/)(?:(?:read_?me|licen[cs]e|copying|citation|changelog|requirements)[^/]*"
-    r"|notes\.(?:txt|json)|labelmap\.txt|imagesets/.*)$",
+    r"|dataset-metadata\.json|notes\.(?:txt|json)|labelmap\.txt|imagesets/.*)$",
     re.IGNORECASE,
 )
 SPLIT_NAME = re.compile(r"(?<![a-z])splits?(?![a-z])", re.IGNORECASE)
-SETTINGS_SUFFIXES = (".toml", ".yaml", ".yml", ".names", ".labels")
+CARD_NAME = re.compile(r"\.to?ml|^dataset(?:\.(?:txt|ya?ml|ini|cfg))?$")
+SETTINGS_SUFFIXES = (".yaml", ".yml", ".names", ".labels")
 
 
 def unused_files(listing: Listing) -> list[str]:
@@ -28,7 +29,7 @@ def may_hold_labels(file: str) -> bool:
     """Unlike a card, a split, a list of names or the archive that the data came in."""
     name = base_name(file).lower()
     return not (
-        ".toml" in name
+        CARD_NAME.search(name)
         or suffix(name) in (*SETTINGS_SUFFIXES, *ARCHIVE_SUFFIXES)
         or SPLIT_NAME.search(name)
         or (suffix(name) == ".txt" and (stem(name) in NAME_LISTS or split_named(stem(name))))
@@ -46,7 +47,7 @@ def report_unused_files(listing: Listing, problems: Problems) -> None:
 
 def _advice(file: str) -> tuple[str, str]:
     name = base_name(file).lower()
-    if ".toml" in name or name in ("dataset.txt", "dataset.yaml", "dataset.yml"):
+    if CARD_NAME.search(name):
         return "misplaced_file", f"A card counts as {CARD_FILE} at the top of the data, or given as the path."
     if SPLIT_NAME.search(name) or (suffix(name) == ".txt" and split_named(stem(name))):
         return (

@@ -169,14 +169,15 @@ class Evidence:
 
     @cached_property
     def _unread(self) -> list[str]:
-        return [
-            f for f in unused_files(self.listing) if may_hold_labels(f) and f not in self.listing.set_aside
-        ]
+        """Also a workbook with a sheet that was not read."""
+        files = [f for f in unused_files(self.listing) if may_hold_labels(f)]
+        files += self.listing.files_named(p.message for p in self.problems if p.kind == "unused_sheet")
+        return sorted(set(files) - self.listing.set_aside)
 
     @cached_property
     def _unread_by_stem(self) -> dict[str, str]:
-        stems = ((original_stem(file).rpartition(".")[0], original_stem(file), file) for file in self._unread)
-        return {fold(name): file for *names, file in stems for name in names}
+        stems = ((original_stem(file), file) for file in self._unread)
+        return {fold(name.rsplit(".", cut)[0]): file for name, file in stems for cut in range(3)}
 
 
 def _in_clean_folder(image: str) -> bool:

@@ -29,6 +29,12 @@ UNREAD_SUFFIXES = frozenset(
     | {".xlsb", ".numbers", ".gif", ".heic", ".avif", ".jp2", *ARCHIVE_SUFFIXES}
 )
 """Labels and images in formats that are not read."""
+# Such as a.txt.bak, dataset.tml and test.lst. Ultralytics' caches and programs hold no labels of their own.
+MISNAMED = re.compile(
+    r"(?!.*\.(?:cache3?|py|ipynb|sh|md|pdf|html|pt|onnx|log|dvc)$)"
+    r"(?:.*\.(?:txt|xml|json|csv|xlsx?|toml|ya?ml)\W|dataset\b|split|label|annot|.*\.(?:lst|list)$)",
+    re.IGNORECASE,
+)
 KNOWN_SUFFIXES = IMAGE_SUFFIXES | LABEL_SUFFIXES
 CLUTTER = (".", "__MACOSX", "~$", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
 MOST_NAMESAKES_COMPARED = 8
@@ -70,7 +76,7 @@ class Listing:
 
 
 def list_files(root: Path) -> Listing:
-    images, others, unread = [], [], []
+    images, others, rest = [], [], []
     pending: list[tuple[str, tuple[str, ...]]] = [("", ())]
     count = 0
     while pending:
@@ -93,9 +99,20 @@ def list_files(root: Path) -> Listing:
                 images.append(folder + entry.name)
             elif suffix(entry.name) in LABEL_SUFFIXES and entry.is_file():
                 others.append(folder + entry.name)
-            elif suffix(entry.name) in UNREAD_SUFFIXES | LABEL_SUFFIXES:
-                unread.append(folder + entry.name)
-    return Listing(root, sorted(images), sorted(others), sorted(others + unread))
+            else:
+                rest.append(folder + entry.name)
+    return Listing(root, sorted(images), sorted(others), sorted(others + _label_like(rest, images)))
+
+
+def _label_like(files: list[str], images: list[str]) -> list[str]:
+    """Of the files that cannot be read, those with a label's suffix or name, or the name of an image."""
+    names = set(map(stem, images)) if files else set()
+    suffixes = UNREAD_SUFFIXES | LABEL_SUFFIXES
+    return [
+        file
+        for file in files
+        if suffix(file) in suffixes or MISNAMED.match(base_name(file)) or Path(file).stem in names
+    ]
 
 
 def base_name(file: str) -> str:

@@ -19,7 +19,17 @@ Corners = tuple[float, float, float, float]
 UNNAMED_CLASS = "defect"
 NO_DEFECT = (
     *("clean", "none", "background", "ok", "good", "normal", "negative", "no_defect", "defect_free"),
-    *("non_defective", "not_defective", "nondefect", "flawless", "合格", "正常", "良品", "无缺陷"),
+    *(
+        "non_defective",
+        "not_defective",
+        "nondefect",
+        "no_defects_found",
+        "flawless",
+        "合格",
+        "正常",
+        "良品",
+        "无缺陷",
+    ),
 )
 CLEAN_KEYS = {name_key(name) + plural for name in NO_DEFECT for plural in ("", "s")}
 

@@ -1,12 +1,14 @@
 """A table with a box on each row. A row with an image and no box marks a clean image."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BadInput
 from bench.core.headings import COIL_HEADINGS
 from bench.core.table_rows import MissingColumns
 from bench.core.tables import Table, read_table
+from bench.core.text import name_key
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
     Annotation,
@@ -25,7 +27,9 @@ CLASS = ("class_name", "label", "label_name", "category", "category_name", "defe
 # No box in pixels ends this near the corner of every image.
 LARGEST_FRACTION = 1.5
 NOT_USED = "The file is not used."
-REQUIRED = {"image": IMAGE, "class": (*CLASS, "type", "class_id", "category_id")}
+BLANKS = ("", "-", "nan", "na", "n/a", "null", "none")
+MOST_THOUSANDS_OF_PIXELS = 20
+REQUIRED = {"image": IMAGE, "class": (*CLASS, "type", "cls", "class_id", "category_id")}
 COORDINATES = {
     "xmin": ("x1", "left", "x", "bbox_x", "xtl"),
     "ymin": ("y1", "top", "y", "bbox_y", "ytl"),
@@ -41,7 +45,8 @@ COORDINATES = {
 OPTIONAL = COORDINATES | {
     "image_width": ("img_width", "img_w"),
     "image_height": ("img_height", "img_h"),
-    "split": ("subset", "set"),
+    "split": ("subset", "set", "partition", "data_split", "dataset_split"),
+    "class_name": ("category_name", "label_name", "name", "label"),
     "group": COIL_HEADINGS,
     "score": ("confidence", "conf"),
 }
@@ -55,7 +60,8 @@ def report_unused_columns(table: Table, problems: Problems, also: Iterable[str] 
     """`also` are columns that were asked for, and then not needed."""
     needless = [f"the column '{table.headings[name]}'" for name in also if any(table.text(name))]
     for part in (*table.unused, *needless):
-        problems.warn("unused_column", f"{table.path}: {part} is not used.")
+        kind = "unused_sheet" if part.startswith("the sheet") else "unused_column"
+        problems.warn(kind, f"{table.path}: {part} is not used.")
 
 
 def read_box_tables(
@@ -101,9 +107,8 @@ def _read_either(listing: Listing, file: str, first_pixel: int, problems: Proble
         table = read_table(listing.root / file, REQUIRED, OPTIONAL)
         box_columns(table)
     except MissingColumns as no_boxes:
-        optional = {**REQUIRED, "image_and_class": IMAGE_AND_CLASS} | {
-            n: OPTIONAL[n] for n in ("split", "group", "score")
-        }
+        optional = REQUIRED | {"image": (*IMAGE, "id"), "image_and_class": IMAGE_AND_CLASS}
+        optional |= {name: OPTIONAL[name] for name in ("class_name", "split", "group", "score")}
         try:
             table = read_table(listing.root / file, {"runs": RUNS}, optional)
         except MissingColumns:
@@ -112,10 +117,25 @@ def _read_either(listing: Listing, file: str, first_pixel: int, problems: Proble
             raise MissingColumns(f"{table.path}: run lengths need a column 'ImageId' or 'image'.") from None
     if _has_scores(table) or "submission" in base_name(file).lower():
         raise HoldsPredictions(f"{table.path}: it has scores or is a submission, so it holds predictions.")
+    table = _with_class_names(table)
     if "runs" not in table:
         return list(_read_boxes(table, file, first_pixel, problems))
     report_unused_columns(table, problems)
     return read_run_table(table, file, problems)
+
+
+def _with_class_names(table: Table) -> Table:
+    """Names win over the numbers beside them if each number has its own, unlike a labeller's name."""
+    # pandas writes the whole numbers of a column with gaps as 1.0.
+    numbers = [key.removesuffix(".0") for key in table.text("class")]
+    numbered = any(numbers) and all(key.isdecimal() for key in set(numbers) - {""})
+    names = table.text("class_name")
+    pairs = {(number, name_key(name)) for number, name in zip(numbers, names, strict=True) if number}
+    if numbered and len(pairs) == len(dict(pairs)) == len({name for _, name in pairs if name}):
+        return replace(table, cells=table.cells | {"class": names})
+    unused = [f"the column '{table.headings['class_name']}'"] if any(names) else []
+    cells = table.cells | ({"class": numbers} if numbered else {})
+    return replace(table, cells=cells, unused=[*table.unused, *unused])
 
 
 def _read_boxes(table: Table, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
@@ -140,29 +160,38 @@ def _read_boxes(table: Table, file: str, first_pixel: int, problems: Problems) -
                 )
                 annotations[key] = Annotation("csv", file, [image], size=size, place=place, split=splits[row])
             annotations[key].group = annotations[key].group or groups[row]
-            if any(table.cells[column][row] for column in columns):
+            filled = {table.cells[column][row].lower() for column in columns}.difference(BLANKS)
+            says_clean = names[row].lower() in BLANKS or means_clean(names[row])
+            if filled and not (says_clean and filled <= {"0", "0.0"}):
                 try:
                     name = class_name(names[row])
                 except ValueError as error:
                     raise bad_label(table.where(row), error) from None
                 annotations[key].boxes.append(Box(name, _corners(table, columns, row), place))
-            elif names[row] and not means_clean(names[row]):
+            elif not says_clean:
                 raise BadInput(
                     f"{table.where(row)}: '{names[row]}' has no box. Leave it blank for a clean image."
                 )
-    fractions = _are_fractions(table, [box.corners for entry in annotations.values() for box in entry.boxes])
+    boxes = [box for annotation in annotations.values() for box in annotation.boxes]
+    if not (fractions := _are_fractions([box.corners for box in boxes])):
+        _refuse_thousands(table, boxes)
     for annotation in annotations.values():
         annotation.fractions = fractions
         annotation.first_pixel = first_pixel if "xmax" in columns and not fractions else 0
         yield annotation
 
 
-def _are_fractions(table: Table, boxes: list[Corners]) -> bool:
-    if boxes and max(map(max, boxes)) < LARGEST_FRACTION and min(map(min, boxes)) < 1:
-        return True
-    if boxes and all(0 < x2 - x1 < 1 and 0 < y2 - y1 < 1 for x1, y1, x2, y2 in boxes):
-        raise BadInput(f"{table.path}: every box is smaller than a pixel. Remove any thousands marks.")
-    return False
+def _are_fractions(boxes: list[Corners]) -> bool:
+    return bool(boxes) and max(map(max, boxes)) < LARGEST_FRACTION and min(map(min, boxes)) < 1
+
+
+def _refuse_thousands(table: Table, boxes: list[Box]) -> None:
+    """The table's other numbers may have a decimal point, and yet a box from 1.651 to 1.763 has none."""
+    for _, (x1, y1, x2, y2), place in boxes:
+        for start, end in (x1, x2), (y1, y2):
+            if 1 < end < min(start + 1, MOST_THOUSANDS_OF_PIXELS) and end == round(end, 3) != round(end, 2):
+                message = f"its box runs from {start:g} to {end:g}. Remove any thousands marks."
+                raise BadInput(f"{table.path}, {place}: {message}")
 
 
 def box_columns(table: Table) -> tuple[str, str, str, str]:

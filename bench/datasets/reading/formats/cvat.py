@@ -1,6 +1,9 @@
 """CVAT for images: one XML file for a whole task."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from xml.etree.ElementTree import Element
 
 from bench.datasets.problems import Problems
@@ -24,10 +27,13 @@ from bench.datasets.reading.masks.run_lengths import cvat_boxes
 def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) -> Iterator[Annotation]:
     if root.find("track") is not None:
         problems.error("bad_label", f"{listing.show(file)}: it holds video tracks. Export 'CVAT for images'.")
+    unreached = _unreached_frames(root)
     for image in root.iter("image"):
         name, subset = image.get("name", ""), image.get("subset", "")
         size = stated_size(image.get("width"), image.get("height"))
         annotation = Annotation("cvat", file, [name], size=size, split=subset)
+        if image in unreached:
+            annotation.unseen = f"most of its job in {file} is unmarked, so nobody may have got this far"
         parts = []
         for index, shape in enumerate(image, 1):
             place, group = f"shape {index} of {name}", shape.get("group_id", "0")
@@ -43,6 +49,27 @@ def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) ->
                 problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
         annotation.boxes = join_parts(parts)
         yield annotation
+
+
+def _unreached_frames(root: Element) -> set[Element]:
+    """Those after a job's last mark, if they are most of it. The file does not say what is finished."""
+    starts = defaultdict(list)
+    for task in root.iterfind("meta//task"):
+        firsts = (start.text or "" for start in task.iterfind("segments/segment/start"))
+        starts[task.findtext("id")] = sorted(int(first) for first in firsts if first.isdecimal())
+    first_ids: dict[str | None, int] = {}
+    jobs = defaultdict(list)
+    for image in root.iter("image"):
+        # Only a project's export names each frame's task. Its ids count on, and a task's jobs count from 0.
+        task = image.get("task_id") or next(iter(starts), None)
+        frame = int(text) if (text := image.get("id", "")).isdecimal() else 0
+        first = first_ids.setdefault(task, frame) if image.get("task_id") else 0
+        jobs[task, bisect_right(starts[task], frame - first)].append(image)
+    unreached = set()
+    for frames in jobs.values():
+        tail = list(takewhile(lambda frame: len(frame) == 0, reversed(frames)))
+        unreached.update(tail if 2 * len(tail) > len(frames) else ())
+    return unreached
 
 
 def _boxes(shape: Element) -> list[Corners]:

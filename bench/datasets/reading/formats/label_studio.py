@@ -16,6 +16,7 @@ from bench.datasets.reading.formats.annotation import (
     class_name,
     ellipse_bounds,
     line_bounds,
+    means_clean,
     number,
     turned_bounds,
 )
@@ -23,15 +24,14 @@ from bench.datasets.reading.listing import Listing, suffix
 from bench.datasets.reading.masks.run_lengths import brush_boxes
 
 SHAPES = ("rectangle", "polygon", "ellipse", "brush", "keypoint", "magicwand")
-TAGS = {"choices": "choices", "taxonomy": "taxonomy", "textarea": "text"}
-"""Results about a whole image, and the key of their values."""
-WITHOUT_A_PLACE = (*TAGS, "rating", "relation", "number", "datetime")
+TAGS = ("choices", "taxonomy", "textarea", "rating", "number")
+WITHOUT_A_PLACE = (*TAGS, "relation", "datetime")
 NOT_ANNOTATED = "Label Studio exports a task that nobody annotated just as it does a clean one"
 
 
 def is_label_studio(document: Any) -> bool:
-    first = document[0] if isinstance(document, list) and document else None
-    return isinstance(first, dict) and "data" in first and "annotations" in first
+    tasks = document if isinstance(document, list) else []
+    return any(isinstance(task, dict) and "data" in task and "annotations" in task for task in tasks)
 
 
 def is_by_label_studio(document: Any) -> bool:
@@ -47,14 +47,17 @@ def read_label_studio(
         place = f"task {index}"
         try:
             annotation = Annotation("label_studio", file, [_reference(task)], place=place)
-            finished = [entry for entry in task["annotations"] if not entry.get("was_cancelled")]
+            entries = task.get("annotations") or []
+            finished = [one for one in entries if not (one.get("was_cancelled") or one.get("skipped"))]
             if len(finished) > 1:
                 message = f"it was labelled {len(finished)} times. The last is used."
                 problems.warn("labelled_twice", f"{listing.show(file, place)}: {message}")
             if finished:
                 _add_results(annotation, finished[-1]["result"])
-                marked = [entry for entry in finished[:-1] if any(map(_has_place, entry["result"]))]
-                annotation.unseen = f"only an earlier annotation of {place} has shapes" if marked else ""
+                # An export may give a draft as its bare id.
+                others = [*finished[:-1], *(d for d in task.get("drafts") or () if isinstance(d, dict))]
+                if any(_marks_a_defect(result) for other in others for result in other["result"]):
+                    annotation.unseen = f"only a draft or an earlier annotation of {place} marks a defect"
             else:
                 annotation.unseen = f"nobody annotated {place}, or it was skipped"
         except MALFORMED as error:
@@ -73,6 +76,10 @@ def _reference(task: dict[str, Any]) -> str:
 
 def _has_place(result: dict[str, Any]) -> bool:
     return result["type"] not in WITHOUT_A_PLACE
+
+
+def _marks_a_defect(result: dict[str, Any]) -> bool:
+    return _has_place(result) or not all(map(means_clean, _tags(result)))
 
 
 def _add_results(annotation: Annotation, results: list[dict[str, Any]]) -> None:
@@ -99,8 +106,11 @@ def _add_results(annotation: Annotation, results: list[dict[str, Any]]) -> None:
 
 
 def _tags(result: dict[str, Any]) -> list[str]:
-    values = result["value"][TAGS[result["type"]]] if result["type"] in TAGS else []
-    values = [values] if isinstance(values, str) else values
+    if (kind := result["type"]) not in TAGS:
+        return []
+    values = result["value"]["text" if kind == "textarea" else kind]
+    if not isinstance(values, list):
+        return [values if isinstance(values, str) else f"{kind} {values}"]
     return [str(value[-1] if isinstance(value, list) else value) for value in values]
 
 

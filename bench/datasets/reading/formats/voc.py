@@ -17,13 +17,14 @@ from bench.datasets.reading.formats.annotation import (
     stated_size,
     turned_bounds,
 )
+from bench.datasets.reading.formats.label_studio import NOT_ANNOTATED
 from bench.datasets.reading.listing import Listing
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 OBJECT_START = re.compile(rb"<object[\s>/]", re.IGNORECASE)
 CVAT_ROTATION = "attributes/attribute[name='rotation']/value"
 # What CVAT and Label Studio, which count from 0, put in <source> as its database and annotation.
-ZERO_BASED_SOURCES = {("Unknown", "Unknown"), ("MyDatabase", "COCO2017")}
+CVAT, LABEL_STUDIO = ("Unknown", "Unknown"), ("MyDatabase", "COCO2017")
 
 
 def read_voc(root: Element, content: bytes, listing: Listing, file: str, problems: Problems) -> Annotation:
@@ -40,8 +41,8 @@ def read_voc(root: Element, content: bytes, listing: Listing, file: str, problem
     if (source := root.find("source")) is not None:
         if "roboflow" in (source.findtext("database") or "").lower():
             annotation.first_pixel, shift = 0, 1  # it adds 1 to all four numbers
-        elif (source.findtext("database"), source.findtext("annotation")) in ZERO_BASED_SOURCES:
-            annotation.first_pixel = 0
+        elif (tool := (source.findtext("database"), source.findtext("annotation"))) in (CVAT, LABEL_STUDIO):
+            annotation.first_pixel, annotation.unseen = 0, NOT_ANNOTATED if tool == LABEL_STUDIO else ""
     if root.find(".//object") is None and root.find(".//bndbox") is not None:
         problems.error("bad_label", f"{listing.show(file)}: each <bndbox> must stand in an <object>.")
     lines = _object_lines(content)

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from bench.core.errors import BadInput
-from bench.core.text import read_text
+from bench.core.text import read_bytes, read_text
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import Annotation, Corners, bounds, number
 from bench.datasets.reading.formats.deeppcb import deeppcb_labels
@@ -14,11 +14,11 @@ from bench.datasets.reading.formats.documents import parse_yaml
 from bench.datasets.reading.formats.label_studio import NOT_ANNOTATED
 from bench.datasets.reading.formats.lines import read_lines
 from bench.datasets.reading.listing import Finder, Listing, base_name, common_steps, folder_of, stem, suffix
-from bench.datasets.splits.part_names import split_named
 
 NAME_LISTS = ("classes", "_classes", "labels", "names", "class_names", "predefined_classes")
 # Rounding and careless tools put a box a little outside its image. Far outside, the numbers are pixels.
 LARGEST_FRACTION = 2
+BOX_LINE = re.compile(rb"\W*\S+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){4}|\s*\Z")
 # As Label Studio names an upload, and unlike a UUID.
 UPLOADED_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(?![0-9a-f]{4}-[0-9a-f]{4}-).+")
 
@@ -63,19 +63,12 @@ def _label_files(listing: Listing, finder: Finder) -> list[str]:
     folders = {folder_of(file) for file in paired}
     if paired:
         folders |= {folder_of(file) for file in files if "labels" in file.lower().split("/")}
-    return [
-        file for file in files if file in paired or (folder_of(file) in folders and not _is_other_text(file))
-    ]
+    return [f for f in files if f in paired or (folder_of(f) in folders and _starts_with_a_box(listing, f))]
 
 
-def _is_other_text(file: str) -> bool:
-    name = stem(file).lower()
-    paperwork = name.startswith(("readme", "licen", "notes", "labelmap", "requirements")) or name in (
-        "dataset",
-        "split",
-        "splits",
-    )
-    return paperwork or name in NAME_LISTS or ".toml" in name or bool(split_named(name))
+def _starts_with_a_box(listing: Listing, file: str) -> bool:
+    """Or is empty, unlike a list of names or images, or a README."""
+    return bool(BOX_LINE.match(read_bytes(listing.root / file)))
 
 
 def name_lists(listing: Listing) -> dict[str, dict[int, str]]:
