@@ -34,6 +34,8 @@ def series(pattern, class_of=lambda coil, frame: CLASSES[frame % 2]):
         "north{letter}{f}.png",
         "A1{c}_{f}_png.rf.0{n}f.jpg",
         "images/coil{c}/{f:04}.png",
+        "A1{c}_00{f}_x{n}_y0.png",
+        "471{c}_00{f}_1204{n}.png",
     ],
 )
 def test_series_are_found(pattern):
@@ -76,3 +78,22 @@ def test_an_image_that_was_uploaded_twice_is_one_group_even_if_it_was_edited(aga
     )
     layouts.labelimg_voc(root, pictures)
     assert check_dataset(str(root)).as_json()["groups"] == 14
+
+
+def test_an_upload_prefix_of_numerals_does_not_take_a_frame_from_its_series():
+    files = [f"{'0a1b2c' if n else '407182'}{n:02}-A{n // 4}_{n:03}.png" for n in range(24)]
+    assert numbered_series(files, [{"pit"}] * 24)[:4] == ["a0"] * 4
+
+
+def test_a_clean_image_without_a_row_takes_the_coil_of_its_series(pictures, root):
+    rows = []
+    for index, picture in enumerate(pictures):
+        name = f"A{index // 3}_{index:03}.png" if index < 14 else "stray.png"
+        picture.path = picture.path.rename(picture.path.with_name(name))
+        layouts.put(picture, root)
+        rows += [f"{name},pit,1,1,9,9,471{index // 3}"] * (index % 3 < 2)
+    write(root / "boxes.csv", "\n".join(["image,class,x1,y1,x2,y2,Coil ref", *rows]))
+    summary = check_dataset(str(root)).as_json()
+    assert (summary["groups"], summary["clean_images"]) == (6, 5)
+    (message,) = (problem["message"] for problem in summary["problems"] if problem["kind"] == "no_group")
+    assert "stray.png" in message

@@ -27,6 +27,7 @@ from bench.datasets.reading.listing import Finder, Listing, base_name, original_
 from bench.datasets.reading.pairing import pair
 from bench.datasets.reading.tool_output import without_tool_output
 from bench.datasets.splits.declared_splits import given_splits, listed_splits, tabled_splits
+from bench.datasets.splits.series import completed_coils
 
 RARE_COLOUR = 0.05
 
@@ -128,6 +129,11 @@ def read_dataset(location: Location) -> Reading:
     splits = given_splits(listing, finder, known, listed, problems, tabled)
     if label_format == "mask" and not tabled:
         splits = _unless_for_anomalies(listing, splits, boxes, problems)
+    named = [groups.get(image) or next((a.group for a in own), "") for image, own in known.items()]
+    groups = dict(zip(known, completed_coils(list(known), named), strict=True))
+    for image in known if any(named) and not (card.group or tabled) else ():
+        if not groups[image]:
+            problems.warn("no_group", f"{listing.show(image)}: unlike others, it has no coil in the table.")
     taken = Counter(map(base_name, known))
     items = [
         Item(
@@ -136,9 +142,9 @@ def read_dataset(location: Location) -> Reading:
             facts=facts[image],
             boxes=boxes[image],
             split=splits.get(image),
-            group=groups.get(image) or next((annotation.group for annotation in own), ""),
+            group=groups[image],
         )
-        for image, own in known.items()
+        for image in known
     ]
     items.sort(key=lambda item: (original_stem(item.file), item.facts.pixels, item.boxes, item.file))
     reading = Reading(listing.root, card, label_format, items, problems, used=listing.used)

@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -41,7 +41,7 @@ MOST_NAMESAKES_COMPARED = 8
 ROBOFLOW_NAME = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]+", re.IGNORECASE)
 LABEL_STUDIO_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(.+)")
 # Eight digits may as well be a date, so they are taken for an upload's prefix only when nothing else fits.
-UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)")
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")
 
 
 @dataclass(frozen=True)
@@ -138,6 +138,15 @@ def original_stem(file: str) -> str:
     name = stem(file)
     renamed = ROBOFLOW_NAME.fullmatch(name) or LABEL_STUDIO_NAME.fullmatch(name)
     return renamed[1] if renamed else name
+
+
+def original_stems(files: Sequence[str]) -> list[str]:
+    """Where most uploads have a prefix with a letter in it, a prefix of eight digits is no date."""
+    stems = [stem(file) for file in files]
+    prefixed = [name for name in stems if UPLOAD_PREFIX.match(name)]
+    if 2 * sum(bool(LABEL_STUDIO_NAME.fullmatch(name)) for name in prefixed) <= len(prefixed):
+        return list(map(original_stem, files))
+    return [original_stem(UPLOAD_PREFIX.sub("", base_name(file), count=1)) for file in files]
 
 
 def fold(text: str) -> str:

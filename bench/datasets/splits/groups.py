@@ -8,7 +8,15 @@ from typing import NamedTuple
 from bench.core.errors import BadInput
 from bench.core.text import printable
 from bench.datasets.reading.labelled_images import Reading
-from bench.datasets.reading.listing import ROBOFLOW_NAME, fold, folder_of, original_stem, stem, suffix
+from bench.datasets.reading.listing import (
+    ROBOFLOW_NAME,
+    fold,
+    folder_of,
+    original_stem,
+    original_stems,
+    stem,
+    suffix,
+)
 
 COPY_MARK = re.compile(r"( ?\(\d\)|[ _-]+(copy|kopie|copie|copia|副本)( ?\d)?)+$")
 # More images of one name are a series, or the first frames of many coils.
@@ -69,7 +77,7 @@ def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str
 
 def _uploads(files: Sequence[str]) -> list[str | None]:
     """The name that an image had before a second upload or a file manager changed it."""
-    names = [COPY_MARK.sub("", fold(original_stem(file))) for file in files]
+    names = [COPY_MARK.sub("", fold(name)) for name in original_stems(files)]
     renamed = {name for name, file in zip(names, files, strict=True) if name != fold(stem(file))}
     counts = Counter(names)
     return [name if name in renamed and counts[name] <= MOST_UPLOADS else None for name in names]

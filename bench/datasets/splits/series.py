@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from bench.core.text import name_key
-from bench.datasets.reading.listing import fold, folder_of, original_stem
+from bench.datasets.reading.listing import fold, folder_of, original_stems
 from bench.datasets.splits.part_names import split_named
 
 # Fewer cannot be split near 70/10/20, and are more often cameras or naming habits than coils.
@@ -27,8 +27,8 @@ def numbered_series(files: Sequence[str], classes: Sequence[Collection[str]]) ->
     `classes` holds the names of the classes in each image.
     """
     class_keys = {name_key(name) for names in classes for name in names}
-    words = [_words(original_stem(file)) for file in files]
-    for series_of in (_up_to_id, _without_counter):
+    words = list(map(_words, original_stems(files)))
+    for series_of in (_up_to_id, _without_counter, _up_to_first_number):
         names = [_joined(series_of(own), class_keys) for own in words]
         if found := _if_coils(names, classes):
             return found
@@ -37,6 +37,23 @@ def numbered_series(files: Sequence[str], classes: Sequence[Collection[str]]) ->
         for file, own in zip(files, words, strict=True)
     ]
     return _if_coils(folders, classes)
+
+
+def completed_coils(files: Sequence[str], coils: Sequence[str]) -> list[str]:
+    """A clean image often has no row, and so no coil. It gets that of its series, if the series has one."""
+    completed = list(coils)
+    if all(coils) or not any(coils):
+        return completed
+    words = list(map(_words, original_stems(files)))
+    for series_of in (_up_to_id, _without_counter, _up_to_first_number):
+        names = [(folder_of(file), "_".join(series_of(own))) for file, own in zip(files, words, strict=True)]
+        known = {(name, coil) for name, coil in zip(names, coils, strict=True) if coil}
+        # A series without a number in it, such as `pit`, may be anything.
+        if len(by_name := dict(known)) == len(known) > 1 and all(
+            re.search(r"\d", "".join(n)) for n in by_name
+        ):
+            completed = [coil or by_name.get(name, "") for name, coil in zip(names, completed, strict=True)]
+    return completed
 
 
 def _words(name: str) -> list[str]:
@@ -55,6 +72,12 @@ def _without_counter(words: list[str]) -> list[str]:
         return words[: counters[-1]] + words[counters[-1] + 1 :]
     glued = re.fullmatch(r"(.*\D)\d+", words[-1]) if words else None
     return [*words[:-1], glued[1]] if glued else []
+
+
+def _up_to_first_number(words: list[str]) -> list[str]:
+    """A17 of A17_001_x640_y0, and 4711 of 4711_001_120455, which ends with the time."""
+    first = next((place for place, word in enumerate(words) if not word.isalpha()), len(words))
+    return words[: first + 1] if any(map(COUNTER.fullmatch, words[first + 1 :])) else []
 
 
 def _joined(words: Iterable[str], class_keys: set[str]) -> str:
