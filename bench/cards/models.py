@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from bench.cards.profiles import check_profiles
+from bench.cards.profiles import ByProfile
 from bench.cards.toml import read_card
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.folders import shipped
@@ -45,7 +45,7 @@ class ModelCard(BaseModel):
     licence: str = ""
     note: str = ""
     settings: dict[str, Any] = {}
-    profiles: dict[str, dict[str, Any]] = {}
+    profiles: ByProfile = {}
 
     @field_validator("adapter", "settings_schema")
     @classmethod
@@ -58,8 +58,7 @@ class ModelCard(BaseModel):
 
     @field_validator("profiles")
     @classmethod
-    def _known_profiles(cls, profiles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        check_profiles(profiles)
+    def _suites_are_tables(cls, profiles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         for name, profile in profiles.items():
             suites = profile.get("suites", {})
             if not isinstance(suites, dict) or not all(isinstance(table, dict) for table in suites.values()):

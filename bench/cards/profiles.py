@@ -1,14 +1,20 @@
 """The budgets that a suite can run at."""
 
-from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from bench.core.errors import unknown
 
 PROFILES = ("smoke", "quick", "standard", "paper")
 
 
-def check_profiles(names: Iterable[str]) -> None:
-    """For a card's validator, where pydantic expects a ValueError."""
-    for name in names:
+def _known(profiles: dict[str, Any]) -> dict[str, Any]:
+    for name in profiles:
         if name not in PROFILES:
             raise ValueError(str(unknown("profile", name, PROFILES)))
+    return profiles
+
+
+ByProfile = Annotated[dict[str, dict[str, Any]], AfterValidator(_known)]
+"""A card's settings for each profile."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-from bench.cards.profiles import check_profiles
+from bench.cards.profiles import ByProfile
 from bench.cards.toml import read_card
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import PACKAGE
@@ -36,13 +36,7 @@ class SuiteCard(BaseModel):
     max_detections: int = Field(default=100, gt=0)
     """For each started megapixel of the largest frame."""
     settings: dict[str, Any] = {}
-    profiles: dict[str, dict[str, Any]] = {}
-
-    @field_validator("profiles")
-    @classmethod
-    def _known_profiles(cls, profiles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        check_profiles(profiles)
-        return profiles
+    profiles: ByProfile = {}
 
     def settings_for(self, profile: str) -> dict[str, Any]:
         """Shared settings, for each model that knows the key."""
@@ -58,16 +52,14 @@ class SuiteCard(BaseModel):
 
 
 def suite_cards() -> dict[str, SuiteCard]:
-    return {name: _read(path) for name, path in _built_in().items()}
+    return {name: read_card(path, SuiteCard, name=name) for name, path in _built_in().items()}
 
 
 def suite_card(name_or_file: str) -> SuiteCard:
     built_in = _built_in()
-    if name_or_file in built_in:
-        return _read(built_in[name_or_file])
-    path = Path(name_or_file).expanduser()
+    path = built_in.get(name_or_file) or Path(name_or_file).expanduser()
     if path.is_file():
-        return _read(path)
+        return read_card(path, SuiteCard, name=path.stem)
     if path.suffix.lower() == ".toml":
         raise BadInput(f"The suite file {name_or_file} does not exist.")
     raise unknown("suite", name_or_file, built_in)
@@ -75,7 +67,3 @@ def suite_card(name_or_file: str) -> SuiteCard:
 
 def _built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted((PACKAGE / "suites").glob("*.toml"))}
-
-
-def _read(path: Path) -> SuiteCard:
-    return read_card(path, SuiteCard, name=path.stem)

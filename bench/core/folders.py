@@ -1,6 +1,7 @@
 """Where shipped files, data sets and caches live."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -13,6 +14,13 @@ def shipped(name: str) -> Path:
     """A data folder of the project: inside the package in a wheel, beside it in a checkout."""
     in_wheel = PACKAGE / "_shipped" / name
     return in_wheel if in_wheel.is_dir() else PACKAGE.parent / name
+
+
+def package_folder(name: str) -> Path:
+    """Of an installed library, without the cost of importing it."""
+    package = find_spec(name)
+    assert package and package.origin
+    return Path(package.origin).parent
 
 
 def data_home() -> Path:

@@ -3,10 +3,10 @@
 import string
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import PIL.ImageFont
+
+from bench.core.folders import package_folder
 
 DEFAULT_FAMILY = "DejaVu Sans"
 
@@ -41,10 +41,8 @@ def _sized(file: str, size: int) -> PIL.ImageFont.FreeTypeFont:
 
 @cache
 def _default_font() -> str:
-    """Pillow's own font has no accents. Matplotlib's is found without the cost of importing it."""
-    package = find_spec("matplotlib")
-    folder = Path(package.origin or "").parent if package else Path()
-    return str(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    """Pillow's own font has no accents."""
+    return str(package_folder("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf")
 
 
 def _best_font(text: str) -> tuple[str, frozenset[str]]:

@@ -25,11 +25,11 @@ DATA_GONE = (
 
 def export_run(
     folder: Path,
-    file_format: str = "onnx",
-    out: Path | None = None,
-    shape: tuple[int, int] | None = None,
-    data: str | None = None,
-    named: Mapping[str, Any] | None = None,
+    file_format: str,
+    out: Path | None,
+    shape: tuple[int, int] | None,
+    data: str | None,
+    named: Mapping[str, Any],
 ) -> dict[str, Any]:
     """`shape` is the height and width of the images that the model will get."""
     if file_format not in FILES:

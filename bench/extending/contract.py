@@ -57,22 +57,13 @@ class Skipped(Exception):
     """The check does not apply. The message says why."""
 
 
-class Fitted(NamedTuple):
-    adapter: Any
-    losses: list[float]
-
-
 def check_adapter(
-    card: ModelCard,
-    profile: str = "smoke",
-    overrides: Mapping[str, Any] | None = None,
-    data: str | None = None,
-    device: str = "cpu",
+    card: ModelCard, profile: str, overrides: Mapping[str, Any], data: str | None, device: str
 ) -> Iterator[CheckResult]:
     """Findings, as they are made. Without `data`, the images are drawn here."""
     with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
         trial: Trial = task_part(card.task, "trial").make(Path(scratch), data)
-        own = settings.share_out(overrides or {}, [card])[card.name]
+        own = settings.share_out(overrides, [card])[card.name]
         resolved = settings.resolve_over(trial.settings, card, card.settings_for(profile, suite=""), own)
         settings.fetch(card, resolved)
         yield from ContractTest(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
@@ -189,15 +180,15 @@ class ContractTest:
         prepare_process(seed, self.device)
         return self.kind(Setup(copy.deepcopy(values), trial.classes, trial.channels, seed, self.device))
 
-    def _fit(self, trial: Trial, values: Mapping[str, Any], seed: int) -> Fitted:
-        fitted = Fitted(self._build(trial, values, seed), [])
+    def _fit(self, trial: Trial, values: Mapping[str, Any], seed: int) -> tuple[Any, list[float]]:
+        adapter, totals = self._build(trial, values, seed), []
 
         def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
             if losses:
-                fitted.losses.append(sum(checked_losses(step, losses).values()))
+                totals.append(sum(checked_losses(step, losses).values()))
 
-        trial.fit(fitted.adapter, Training(self._new_folder(), report))
-        return fitted
+        trial.fit(adapter, Training(self._new_folder(), report))
+        return adapter, totals
 
     def _short_result(self, trial: Trial, seed: int) -> list[np.ndarray]:
         """Losses tell seeds apart within a few steps. Without them, only a whole training can."""

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from pydantic import TypeAdapter
 
-from bench.core.escaping import markdown_text, one_line
+from bench.core.escaping import markdown_bullets, markdown_text, one_line
 from bench.core.privacy import portable
 from bench.gating.result import GateResult
 
@@ -28,13 +28,13 @@ def as_text(outcome: GateResult) -> str:
 
 def as_markdown(outcome: GateResult) -> str:
     outcome = _shareable(outcome)
-    parts = [f"## {outcome.verdict}", _bullets(outcome.errors)]
+    parts = [f"## {outcome.verdict}", markdown_bullets(outcome.errors)]
     for row in outcome.rows:
         table = ["| result | check | baseline to new |", "| :--- | :--- | :--- |"]
         for check in row.checks:
             label = "**FAIL**" if check.status == "failed" else LABELS[check.status]
             table.append(f"| {label} | {markdown_text(check.name)} | {markdown_text(check.detail)} |")
-        parts += [f"### {markdown_text(row.title)}", "\n".join(table), _bullets(row.notes)]
+        parts += [f"### {markdown_text(row.title)}", "\n".join(table), markdown_bullets(row.notes)]
     return "\n\n".join(filter(None, [*parts, *map(markdown_text, outcome.notes)])) + "\n"
 
 
@@ -60,10 +60,6 @@ def as_json(outcome: GateResult) -> dict[str, Any]:
 def _shareable(outcome: GateResult) -> GateResult:
     """These files end up in pull requests."""
     return TypeAdapter(GateResult).validate_python(portable(asdict(outcome)))
-
-
-def _bullets(items: list[str]) -> str:
-    return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
 def _add_suite(root: ElementTree.Element, title: str, cases: list[tuple[str, str, str]]) -> None:

@@ -8,11 +8,11 @@ from bench.core.errors import BadInput, unknown
 from bench.gating.checks import GateLimits, check_row
 from bench.gating.result import GateCheck, GatedRow, GateResult
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, grouped, recipe_key, requested, seed_sets, whole_row
+from bench.leaderboard.rows import Row, grouped, recipe_key, seed_sets, whole_row
 from bench.leaderboard.wording import cause, counted, protocol_differences
 from bench.records.schema import Record
 from bench.records.sharing import shareable
-from bench.records.store import REFERENCE, Run, read_runs
+from bench.records.store import REFERENCE, Run, read_runs, requested
 
 Only = Mapping[str, Collection[str]]
 """Narrows the baseline: for a field of the record, such as `model`, the values to gate. Empty means all."""

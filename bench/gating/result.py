@@ -49,19 +49,14 @@ class GateResult:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def failures(self) -> int:
-        return sum(check.status == "failed" for row in self.rows for check in row.checks)
-
-    @property
     def exit_code(self) -> int:
-        return NOT_COMPARABLE if self.errors else REGRESSED if self.failures else PASSED
+        failed = any(check.status == "failed" for row in self.rows for check in row.checks)
+        return NOT_COMPARABLE if self.errors else REGRESSED if failed else PASSED
 
     @property
     def verdict(self) -> str:
+        if self.errors:
+            return "Gate could not compare."
         counts = Counter(check.status for row in self.rows for check in row.checks)
         tally = ", ".join(f"{counts[status]} {status}" for status in get_args(Status) if counts[status])
-        return {
-            PASSED: f"Gate passed. Checks: {tally}.",
-            REGRESSED: f"Gate failed. Checks: {tally}.",
-            NOT_COMPARABLE: "Gate could not compare.",
-        }[self.exit_code]
+        return f"Gate {'failed' if counts['failed'] else 'passed'}. Checks: {tally}."

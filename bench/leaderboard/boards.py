@@ -7,9 +7,9 @@ from itertools import product
 from typing import NamedTuple
 
 from bench.leaderboard.ranking import Rank, rank
-from bench.leaderboard.rows import Row, build_rows, grouped, requested
+from bench.leaderboard.rows import Row, build_rows, grouped
 from bench.records.schema import TRAIN_SHARE, Record
-from bench.records.store import Damaged, Run
+from bench.records.store import Damaged, Run, requested
 
 UNRANKED_PROFILE = "smoke"
 
@@ -67,16 +67,11 @@ class Board:
         return max(pairs, key=lambda pair: [row.precedence for row in pair], default=None)
 
 
-class Leaderboard(NamedTuple):
-    boards: list[Board]
-    damaged: list[Damaged]
-    """Runs whose match table can't be read."""
-
-
-def build_leaderboard(runs: Iterable[Run]) -> Leaderboard:
+def build_leaderboard(runs: Iterable[Run]) -> tuple[list[Board], list[Damaged]]:
+    """With the runs whose match table can't be read."""
     rows, damaged = build_rows(runs)
     boards = [Board(tuple(sorted(alike, key=_place))) for alike in grouped(rows, _board_key)]
-    return Leaderboard(sorted(boards, key=lambda board: _board_key(board.rows[0])), damaged)
+    return sorted(boards, key=lambda board: _board_key(board.rows[0])), damaged
 
 
 def chosen_on_validation(rows: Iterable[Row]) -> Row:

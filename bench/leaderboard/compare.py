@@ -8,10 +8,10 @@ from bench.core.assignments import parse_assignments, split_at_commas
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard.boards import UNRANKED_PROFILE
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, requested, seed_sets, whole_row
+from bench.leaderboard.rows import Row, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
 from bench.leaderboard.wording import cause, protocol_differences, settings_of
-from bench.records.store import REFERENCE, Run
+from bench.records.store import REFERENCE, Run, requested
 from bench.tasks.registry import task_named
 
 
@@ -51,8 +51,11 @@ def find_pair(
         raise BadInput(f"'{names[0]}' and '{names[1]}' have no runs that can be compared: {reasons}.")
     rows, notes = [], []
     for name, seeds, side in zip(names, max(pairs, key=_preference), sides, strict=True):
-        rows.append(whole_row(seeds))
-        if any(_supersedes(run, rows[-1].newest) for run in side):
+        rows.append(row := whole_row(seeds))
+        alike = [
+            run for run in side if (run.record.variant, run.reference) == (row.record.variant, row.reference)
+        ]
+        if max(map(requested, alike)) > requested(row.newest):
             notes.append(
                 f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
             )
@@ -107,8 +110,3 @@ def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
         -sum(len(run.record.overrides) for run in runs),
         *sorted(map(requested, runs), reverse=True),
     )
-
-
-def _supersedes(run: Run, used: Run) -> bool:
-    alike = run.record.variant == used.record.variant and run.reference == used.reference
-    return alike and requested(run) > requested(used)

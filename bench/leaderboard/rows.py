@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
-from bench.leaderboard.statistics import ALPHA, Comparison, Estimate, Interval
+from bench.leaderboard.statistics import Comparison, Estimate, Interval
 from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
-from bench.records.store import Damaged, Run
+from bench.records.store import Damaged, Run, requested
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
 
@@ -109,25 +109,19 @@ class Row:
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
         return statistics.interval(self.estimate(part, metric))
 
-    def compare(
-        self, other: "Row", part: str | None = None, metric: str | None = None, alpha: float = ALPHA
-    ) -> Comparison:
+    def compare(self, other: "Row", part: str | None = None, metric: str | None = None) -> Comparison:
         """This row minus the other."""
         if self.record.protocol != other.record.protocol:
             raise ValueError("rows of different protocols can't be paired")
         # Variants may aim at different parts, and only scores on one part can be paired.
         part = part or self.headline_part
-        return statistics.compare(self.estimate(part, metric), other.estimate(part, metric), alpha)
+        return statistics.compare(self.estimate(part, metric), other.estimate(part, metric))
 
     def _bootstrapped(self, metric: str | None = None) -> list[Scores]:
         metric = metric or self.headline
         if metric not in self._scores:
             self._scores[metric] = [_bootstrap(run, metric) for run in self.runs]
         return self._scores[metric]
-
-
-def requested(run: Run) -> float:
-    return run.requested
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -155,7 +149,7 @@ def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
     for attempts in grouped(sorted(runs, key=requested), recipe_key):
         last = {run.record.seed: run for run in attempts}
         standing = [run for run in attempts if run.record.status == "ok" or last[run.record.seed] is run]
-        for alike in grouped(standing, _conditions):
+        for alike in grouped(standing, lambda run: (run.record.status, _requested_runtime(run.record))):
             sets.append(list({(run.record.seed, run.record.hardware): run for run in alike}.values()))
     return sets
 
@@ -186,10 +180,6 @@ def whole_row(seeds: Sequence[Run]) -> Row:
     if damaged:
         raise BadInput(damaged[0].reason)
     return rows[0]
-
-
-def _conditions(run: Run) -> Hashable:
-    return run.record.status, _requested_runtime(run.record)
 
 
 def _requested_runtime(record: Record) -> str | None:

@@ -63,14 +63,13 @@ class Follower:
         factor /= periods_in_a_turn(self._lanes, chain.turns // factor, chain.marks, jitter, scatter)
         if factor == 1:
             return chain
-        period, covariance, period_variance = track.period, track.covariance, track.period_variance
         scale = float(factor)
         return self._both_ways(
             track._replace(
-                period=period * scale,
+                period=track.period * scale,
                 drift=track.drift * scale,
-                covariance=covariance * scale,
-                period_variance=period_variance * scale**2,
+                covariance=track.covariance * scale,
+                period_variance=track.period_variance * scale**2,
             )
         )
 

@@ -11,8 +11,8 @@ from bench.periods.detections import Scale, positions, series_among
 from bench.periods.finder import Series
 from bench.periods.lanes import Floats, Indices
 from bench.scoring.matching import rematch
+from bench.scoring.metrics import map50
 from bench.scoring.operating import best_f1_threshold, outcome
-from bench.scoring.precision import class_curves
 from bench.scoring.table import Matches, MatchTable, Truths
 
 # A short coil has too few turns for a strict test. Past 1, a level bounds the number of chance series.
@@ -83,12 +83,7 @@ def _best_rule(val: "_Coils") -> LiftRule:
     rules = [
         LiftRule(level, lift, top) for level, lift in product(LEVELS, LIFTS) if lift or level == LEVELS[0]
     ]
-    return max(rules, key=lambda rule: _ap(rematch(val.table, rule.apply(val.scores, series))))
-
-
-def _ap(table: MatchTable) -> float:
-    (curves,) = class_curves(table).values()
-    return curves[0].ap()
+    return max(rules, key=lambda rule: map50(rematch(val.table, rule.apply(val.scores, series))))
 
 
 class _Coils:
@@ -123,7 +118,7 @@ class _Coils:
             members[one.members] = True
         frames = {coil: self._first_alarm(coil, rule, members, floor) for coil in self.damaged}
         return MarksFound(
-            ap=_ap(table),
+            ap=map50(table),
             missed=self.marks - hits,
             false_alarms=int((kept & ~table.hit).sum()),
             metres_to_alarm=fmean(self._metres(coil, frame) for coil, frame in frames.items()),

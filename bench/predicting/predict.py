@@ -35,7 +35,7 @@ def predict(
     model = load_model(run, device, tell, named)
     if record.dataset.simulated:
         tell(f"This {record.model} was trained on simulated data ({record.dataset.name}).")
-    findings = write(run, model, stream, out, options, tell)
+    findings = write(run, model, stream, out, options)
     summary = {
         "run": str(run.folder),
         "model": record.model,

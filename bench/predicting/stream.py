@@ -15,7 +15,7 @@ class ImageStream:
         self.sources = sources
         self.unreadable: dict[int, str] = {}
         """Why, by the image's place in `sources`."""
-        self._data, self._tell = data, tell
+        self._data, self.tell = data, tell
 
     def read(self, index: int) -> Image:
         """As the run's own images were read."""
@@ -31,7 +31,7 @@ class ImageStream:
 
     def skip(self, index: int, reason: str) -> None:
         self.unreadable[index] = reason
-        self._tell(f"Skipped {reason}")
+        self.tell(f"Skipped {reason}")
 
     def __iter__(self) -> Iterator[tuple[int, Image]]:
         total = len(self.sources)

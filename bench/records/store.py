@@ -53,16 +53,16 @@ class Run:
             if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self.folder.resolve()):
                 raise BadInput(f"{path} is a link that leads out of its run. Put the file itself there.")
 
-    @property
-    def requested(self) -> float:
-        """When a command last asked for it: by running it, or by finding it finished."""
-        return (self.record.requested or self.record.created).timestamp()
-
 
 @dataclass(frozen=True)
 class Damaged:
     folder: Path
     reason: str
+
+
+def requested(run: Run) -> float:
+    """When a command last asked for it: by running it, or by finding it finished."""
+    return (run.record.requested or run.record.created).timestamp()
 
 
 def table_file(evaluation: str) -> str:
@@ -153,11 +153,11 @@ def mark_requested(run: Run, runs: Iterable[Run]) -> Run:
 
     record = run.record
     rivals = [
-        one.requested
+        requested(one)
         for one in runs
         if one.record.slot == record.slot and choices(one.record) != choices(record)
     ]
-    if max(rivals, default=0) < run.requested:
+    if max(rivals, default=0) < requested(run):
         return run
     moment = datetime.fromtimestamp(max(time.time(), max(rivals) + 0.001), UTC)
     record = record.model_copy(update={"requested": moment})

@@ -54,17 +54,19 @@ def render_page(report: Report, finder: DataFinder | None = None) -> str:
     ranked = [view for view in scored if not view.smoke]
     drawn = scored[:MOST_BOARDS_DRAWN]
     palette = Palette(scored)
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            document=report.document,
-            cards=[_card(view) for view in ranked],
-            speed=[panel for view in drawn if not view.smoke for panel in speed_panels(view, palette)],
-            diagnostics=[diagnostics(view, palette, finder) for view in drawn],
-            undrawn=len(scored) - len(drawn),
-            papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
-        )
+    loader = jinja2.FileSystemLoader(shipped("report_templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"slug": _slug, "anchor": _anchor}
+    environment.globals |= {"interval_axes": _interval_axes, "bounded_columns": _bounded_columns}
+    return environment.get_template("report.html").render(
+        document=report.document,
+        cards=[_card(view) for view in ranked],
+        speed=[panel for view in drawn if not view.smoke for panel in speed_panels(view, palette)],
+        diagnostics=[diagnostics(view, palette, finder) for view in drawn],
+        undrawn=len(scored) - len(drawn),
+        papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
     )
 
 
@@ -90,19 +92,6 @@ def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) ->
     notes += [note for note in own if isinstance(note, str)]
     figures = [figure for figure in own if isinstance(figure, Figure)]
     return Diagnostics(view.title, notes, [*figures, *loss_figures(series)])
-
-
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(shipped("report_templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"slug": _slug, "anchor": _anchor}
-    environment.globals |= {"interval_axes": _interval_axes, "bounded_columns": _bounded_columns}
-    return environment
 
 
 def _slug(text: str) -> str:

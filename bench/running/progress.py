@@ -54,6 +54,8 @@ class JobProgress:
 
 
 class SweepProgress:
+    """Called from several threads."""
+
     def __init__(self, jobs: Sequence[Job], slots: int, console: Console) -> None:
         self._console = console
         self._total = len(jobs)

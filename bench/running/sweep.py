@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from filelock import Timeout
 
@@ -20,21 +19,16 @@ from bench.running.executors.local import Executor
 from bench.running.failures import DISK_FULL
 from bench.running.jobs import Job, JobResult, Outdated
 from bench.running.planning.settings import fetch
+from bench.running.progress import SweepProgress
 from bench.running.run_cache import RunCache
 from bench.running.worker.events import Event, Stopped
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
 
 
-class Observer(Protocol):
-    """Called from several threads."""
-
-    def progress(self, job: Job, event: Event) -> None: ...
-
-    def finished(self, job: Job, run: Run, skipped: bool) -> None: ...
-
-
 class Sweep:
-    def __init__(self, jobs: Sequence[Job], results: Path, executor: Executor, observer: Observer) -> None:
+    def __init__(
+        self, jobs: Sequence[Job], results: Path, executor: Executor, observer: SweepProgress
+    ) -> None:
         self._jobs = jobs
         self._results = results
         self._executor = executor
@@ -83,25 +77,16 @@ class Sweep:
                     job = self._waiting.popleft()
                 except IndexError:
                     return
-                if not self._claim(job):
+                workspace = Workspace.under(self._results, job.training_key)
+                try:
+                    with workspace.lock().acquire(blocking=False):
+                        self._attempt(job, workspace)
+                except Outdated as outdated:
+                    self._waiting.appendleft(outdated.current)
+                except Timeout:
                     self._waiting.append(job)
                     self._observer.progress(job, Event("waiting for another command, which runs it"))
                     time.sleep(LOCK_POLL_SECONDS)
-
-    def _claim(self, job: Job) -> bool:
-        workspace = Workspace.under(self._results, job.training_key)
-        lock = workspace.lock()
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return False
-        try:
-            self._attempt(job, workspace)
-        except Outdated as outdated:
-            self._waiting.appendleft(outdated.current)
-        finally:
-            lock.release()
-        return True
 
     def _attempt(self, job: Job, workspace: Workspace) -> None:
         cache = RunCache(self._results)  # Another command may have added to it.

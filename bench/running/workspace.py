@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,47 +14,20 @@ from bench.running.jobs import Trained
 UNFINISHED = ".unfinished"
 
 
-@dataclass(frozen=True)
 class Workspace:
-    folder: Path
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.job, self.outcome = folder / "job.json", folder / "outcome.json"
+        self.log, self.journal = folder / store.LOG, folder / "journal.jsonl"
+        self.model, self.tables = folder / store.MODEL, folder / "tables"
+        self.checkpoints = folder / "checkpoints"
+        """The adapter's own."""
+        self.trained = folder / "trained.json"
+        """Written once `model` is whole."""
 
     @classmethod
     def under(cls, results: Path, training_key: str) -> "Workspace":
         return cls(results.absolute() / UNFINISHED / training_key)
-
-    @property
-    def job(self) -> Path:
-        return self.folder / "job.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        """The adapter's own."""
-        return self.folder / "checkpoints"
-
-    @property
-    def journal(self) -> Path:
-        return self.folder / "journal.jsonl"
-
-    @property
-    def model(self) -> Path:
-        return self.folder / store.MODEL
-
-    @property
-    def trained(self) -> Path:
-        """Written once `model` is whole."""
-        return self.folder / "trained.json"
-
-    @property
-    def tables(self) -> Path:
-        return self.folder / "tables"
-
-    @property
-    def outcome(self) -> Path:
-        return self.folder / "outcome.json"
-
-    @property
-    def log(self) -> Path:
-        return self.folder / store.LOG
 
     def lock(self) -> FileLock:
         self.folder.parent.mkdir(parents=True, exist_ok=True)

@@ -31,7 +31,7 @@ class Task:
     view = "bench.reporting.content.plain_view:PlainView"
     """A `BoardView`, which gives a board's tables, report sections and figures."""
     predict = ""
-    """`(run, adapter, stream, out, options, tell) -> dict`, which writes the files of `bench predict`."""
+    """`(run, adapter, stream, out, options) -> dict`, which writes the files of `bench predict`."""
     export = ""
     """`(run, adapter, path, shape, finder) -> (description, agreements)`, for `bench export`."""
     trial = ""

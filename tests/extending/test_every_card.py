@@ -17,7 +17,7 @@ COCO_LIKE = [f"thing{number}" for number in range(80)]
 
 def assert_keeps_contract(name, **overrides):
     card = model_card(name)
-    findings = list(check_adapter(card, overrides=overrides))
+    findings = list(check_adapter(card, "smoke", overrides, None, "cpu"))
     expected_skips = ["colour"] if card.task == "sequence" else []
     assert [finding for finding in findings if finding.status == "failed"] == []
     assert [finding.check for finding in findings if finding.status == "skipped"] == expected_skips

@@ -11,7 +11,7 @@ LATER = datetime(2025, 6, 1, tzinfo=UTC)
 
 
 def boards(folder):
-    return build_leaderboard(read_runs(folder)[0]).boards
+    return build_leaderboard(read_runs(folder)[0])[0]
 
 
 def test_seeds_form_one_row_with_their_mean(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from bench.core.errors import BadInput
 from bench.core.sequences import Verdict
 from bench.predicting import predict
-from bench.predicting.inputs import find_images
+from bench.predicting.inputs import PredictOptions, find_images
 from bench.predicting.stream import ImageStream
 from bench.records.schema import DataSummary, Runtime
 from bench.tasks.sequence.predict import write_verdicts
@@ -24,8 +24,9 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
         PIL.Image.fromarray(np.full(shape, grey, np.uint8)).save(tmp_path / f"{name}.png")
     notes = []
     stream = ImageStream(find_images([tmp_path]), DataSummary(name="tiles"), notes.append)
-    summary = write_verdicts(BrightIsPositive(), stream, tmp_path / "out", None)
-    assert summary == {"verdicts": {"negative": 1, "positive": 1}}
+    summary = write_verdicts(None, BrightIsPositive(), stream, tmp_path / "out", PredictOptions())
+    counts = {"negative": 1, "positive": 1}
+    assert summary == {"counts": counts, "verdicts": counts}
     rows = (tmp_path / "out/verdicts.csv").read_text().splitlines()
     assert rows[1:] == ["a.png,0.8,positive,3", "b.png,0.2,negative,"]
     assert len(notes) == 1 and "c.png" in notes[0]

@@ -34,7 +34,8 @@ def test_the_scored_calls_are_the_timed_ones_and_nothing_else_is(monkeypatch):
         clock.now += 3
         return -output
 
-    outputs, latency = Predictor(synchronise).timed(predict, [sample(number) for number in range(101)], check)
+    predictor = Predictor(predict, check, synchronise, lambda *_: None)
+    outputs, latency = predictor.timed([sample(number) for number in range(101)])
 
     assert outputs == [-number for number in range(101)]
     assert (latency.p50, latency.p95, latency.p99, latency.samples) == pytest.approx((50, 95, 99, 101))

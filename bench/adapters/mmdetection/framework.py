@@ -1,11 +1,10 @@
 """MMDetection, imported without its compiled operations. Import this before any part of `mmdet`."""
 
-# ruff: noqa: E402
+# ruff: noqa: E402, F401
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +12,7 @@ import torchvision
 from torch import Tensor, nn
 
 from bench.core.errors import BadInput
+from bench.core.folders import package_folder
 
 
 class _Operations(ModuleType):
@@ -45,19 +45,13 @@ from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from mmengine.structures import InstanceData
 
-__all__ = ["MODELS", "Config", "DetDataSample", "InstanceData", "build_model"]
-
 # It would print how every weight of every model was initialised.
 MMLogger.get_current_instance().setLevel("WARNING")
 
 
-def _package_folder(name: str) -> str | None:
-    package = find_spec(name)
-    return str(Path(package.origin).parent) if package and package.origin else None
-
-
 # For `_base_ = "mmdet::..."`, mmengine's own two functions need pkg_resources, which setuptools has dropped.
-config_reader.is_installed = config_reader.get_installed_path = _package_folder
+config_reader.is_installed = find_spec
+config_reader.get_installed_path = lambda name: str(package_folder(name))
 
 
 def _focal_loss(logits: Tensor, labels: Tensor, *arguments: Any, **options: Any) -> Tensor:

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from bench.adapters.common.settings import PretrainedSettings
 from bench.core.errors import BadInput, unknown
+from bench.core.folders import package_folder
 from bench.training.settings import Fraction
 
 
@@ -87,9 +88,7 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
 def config_file(name: str) -> Path:
     if Path(name).is_file():
         return Path(name)
-    package = find_spec("mmdet")
-    assert package and package.origin
-    shipped = Path(package.origin).parent / ".mim" / "configs"
+    shipped = package_folder("mmdet") / ".mim" / "configs"
     name = name.removeprefix("mmdet::")
     if not (shipped / name).resolve().is_relative_to(shipped.resolve()) or not (shipped / name).is_file():
         names = (path.relative_to(shipped).as_posix() for path in shipped.rglob("*.py"))

@@ -1,6 +1,6 @@
 """Ultralytics, imported so that it opens no connection, installs nothing and leaves the threads alone."""
 
-# ruff: noqa: E402
+# ruff: noqa: E402, F401
 import os
 
 import PIL.Image
@@ -29,14 +29,3 @@ PIL.Image.open = _open_image
 # Its .pt files are pickles and its YAMLs are evaluated: allow only the classes that a model is made of,
 # also in a program that imported Ultralytics before us.
 tasks.SAFE_LOAD = True
-
-__all__ = [
-    "Conv",
-    "Detect",
-    "DetectionModel",
-    "guess_model_scale",
-    "load_checkpoint",
-    "tasks",
-    "v8DetectionLoss",
-    "v10Detect",
-]

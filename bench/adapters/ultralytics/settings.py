@@ -1,13 +1,13 @@
 """What the cards of Ultralytics models may say. Free of torch."""
 
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import PositiveFloat
 
 from bench.adapters.common.settings import DetectorSettings
 from bench.core.errors import BadInput, unknown
+from bench.core.folders import package_folder
 
 
 class YoloSettings(DetectorSettings):
@@ -34,9 +34,7 @@ def model_file(name: str) -> Path:
         return Path(name)
     if name.lower().endswith(".pt"):
         raise BadInput(f"The weights file {name} does not exist. Ultralytics' weights are never downloaded.")
-    package = find_spec("ultralytics")
-    assert package and package.origin
-    folders = (Path(package.origin).parent / "cfg" / "models", Path(__file__).parent)
+    folders = (package_folder("ultralytics") / "cfg" / "models", Path(__file__).parent)
     shipped = {path.name: path for folder in folders for path in folder.rglob("*.yaml")}
     if path := shipped.get(name) or shipped.get(re.sub(r"(\d+)[nslmx]", r"\1", name, count=1)):
         return path

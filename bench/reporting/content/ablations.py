@@ -55,9 +55,7 @@ def ablation_tables(view: BoardView) -> Iterator[Table]:
             cells.SEEDS,
         ]
         lines = [_line(entry, base, entry is chosen(family), keys) for entry in family]
-        title = cells.table_title(
-            view, " ".join(filter(None, ("variations of", base.name, base.record.variant)))
-        )
+        title = " ".join(filter(None, (f"{view.title}: variations of", base.name, base.record.variant)))
         notes = [Note.of("Method.", METHOD, cells.one_seed(family))]
         yield Table("ablation", title, columns, [Block(lines)], view.scope, notes)
 

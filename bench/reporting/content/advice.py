@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.rows import grouped
-from bench.leaderboard.wording import counted
+from bench.leaderboard.wording import bounds, counted
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, Note
 
@@ -68,9 +68,9 @@ def _recommendation(view: BoardView) -> Note:
 
 def _why(view: BoardView, choice: RowView) -> Iterator[str]:
     leader, score = view.contenders[0], choice.score
-    bounds = "" if score.low is None or score.high is None else f" ({_span(score.low, score.high)})"
+    span = "" if score.low is None else f" ({bounds(score)})"
     speed = "" if choice.latency is None else f", in {TENTHS.show(choice.latency)} ms on {choice.machine}"
-    yield f"Its {view.contest} is {PERCENT.show(score.value)}%{bounds}{speed}."
+    yield f"Its {view.contest} is {PERCENT.show(score.value)}%{span}{speed}."
     if choice is not leader:
         gap = PERCENT.show(leader.score.value - score.value)
         slower = f"takes {TENTHS.show(leader.latency)} ms" if leader.latency else "was not timed"
@@ -86,7 +86,3 @@ def _why(view: BoardView, choice: RowView) -> Iterator[str]:
         yield "That is the highest score, though its lead is within noise."
     else:
         yield "It beats every other row beyond noise."
-
-
-def _span(low: float, high: float) -> str:
-    return f"{PERCENT.show(low)} to {PERCENT.show(high)}"

@@ -52,10 +52,7 @@ def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str,
     }
 
 
-def table_title(view: BoardView, subject: str = "") -> str:
-    """With a subject, for a table that no paper has."""
-    if subject:
-        return f"{view.title}: {subject}"
+def table_title(view: BoardView) -> str:
     if not view.paper:
         return view.title
     paper, table = view.paper

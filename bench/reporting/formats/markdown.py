@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from bench.core.escaping import markdown_text
+from bench.core.escaping import markdown_bullets, markdown_text
 from bench.reporting.document import Document
 from bench.reporting.tables import BLANK, Cell, Column, Note, Table
 
@@ -11,7 +11,7 @@ def render(document: Document) -> str:
     parts = [
         f"# {markdown_text(document.title)}",
         markdown_text(document.summary),
-        _bullets(document.damaged),
+        markdown_bullets(document.damaged),
     ]
     for section in document.sections:
         parts += [f"## {markdown_text(section.title)}", markdown_text(section.lead)]
@@ -27,10 +27,6 @@ def render(document: Document) -> str:
 
 def _note(note: Note) -> str:
     return f"**{markdown_text(note.lead)}** {markdown_text(note.text)}"
-
-
-def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
 def _blocks(table: Table) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """The two papers' tables and claims, read from the data files beside this one."""
 
 import math
-import tomllib
 from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
+
+from bench.cards.toml import read_card
 
 
 class PaperPart(BaseModel):
@@ -65,8 +66,7 @@ class Paper(PaperPart):
 
 @cache
 def papers() -> list[Paper]:
-    files = sorted(Path(__file__).parent.glob("*.toml"))
-    return [Paper.model_validate(tomllib.loads(file.read_text("utf-8"))) for file in files]
+    return [read_card(file, Paper) for file in sorted(Path(__file__).parent.glob("*.toml"))]
 
 
 def published(suite: str) -> tuple[Paper, PublishedTable] | None:

@@ -6,7 +6,7 @@ import resource
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,9 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         return adapter
 
     adapter, trained = _trained_adapter(job, benchmark, build, workspace, events)
-    predictor = Predictor(partial(machine.synchronise, job.device), events.send)
+    predictor = Predictor(
+        adapter.predict, benchmark.check, partial(machine.synchronise, job.device), events.send
+    )
     events.send("compiling")
     gflops = count_gflops(adapter, benchmark.evaluations[schema.TEST])
     runtime, validated = _choose_runtime(job, benchmark, adapter, predictor)
@@ -71,9 +73,9 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         if name == schema.TEST:
             gc.collect()
             gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
-            outputs, latency = predictor.timed(adapter.predict, samples, benchmark.check)
+            outputs, latency = predictor.timed(samples)
         if samples:
-            outputs = outputs or predictor.untimed(adapter.predict, samples, benchmark.check)
+            outputs = outputs or predictor.untimed(samples)
             metrics = benchmark.score(name, outputs, tables / table_file(name))
             evaluations[name] = schema.Evaluation(metrics=metrics, latency_ms=latency)
     return JobResult(
@@ -173,8 +175,7 @@ def _choose_runtime(
 
     def validate(runtime: str, screen: bool) -> float:
         samples = benchmark.screen if screen else benchmark.evaluations[schema.VALIDATION]
-        checking = replace(predictor, stage=f"checking {runtime}")
-        outputs[runtime, screen] = checking.untimed(adapter.predict, samples, benchmark.check)
+        outputs[runtime, screen] = predictor.untimed(samples, f"checking {runtime}")
         return benchmark.headline(samples, outputs[runtime, screen]) if samples else 0.0
 
     def examples() -> Iterator[Image]:

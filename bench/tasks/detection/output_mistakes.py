@@ -12,19 +12,17 @@ from bench.core.detection import Detections, Sample
 from bench.running.adapter_checks import BrokenContract
 from bench.scoring.matching import match
 from bench.scoring.metrics import map50
+from bench.scoring.predictions import corners
 from bench.tasks.detection.outputs import checked_detections
 
 LEAST_MAP = 0.5
 CLEAR_GAIN = 0.2
 XYXY = "Return left, top, right and bottom, in pixels of the image that predict was given."
 
-Repair = Callable[[Detections, Sample], Detections]
 LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "": lambda boxes: boxes,
-    "xywh (corner and size)": lambda boxes: np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]),
-    "cxcywh (centre and size)": lambda boxes: np.hstack(
-        [boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]
-    ),
+    "xywh (corner and size)": lambda boxes: corners(boxes, "xywh"),
+    "cxcywh (centre and size)": lambda boxes: corners(boxes, "cxcywh"),
     "yxyx (rows first)": lambda boxes: boxes[:, [1, 0, 3, 2]],
 }
 
@@ -43,9 +41,9 @@ def judge_boxes(samples: Sequence[Sample], classes: Sequence[str], outputs: Sequ
     repaired = [(0.0, "")]
     with suppress(TypeError, ValueError, IndexError), np.errstate(all="ignore"):
         found = [_as_arrays(output) for output in outputs]
-        for reason, repair in _repairs(found, samples, len(classes)):
+        for reason, undone in _repairs(found, samples, len(classes)):
             with suppress(BrokenContract):
-                repaired.append((score(list(map(repair, found, samples))), reason))
+                repaired.append((score(undone), reason))
     best, reason = max(repaired, key=lambda pair: pair[0])
     if best >= max(LEAST_MAP, own + CLEAR_GAIN):
         raise BrokenContract(f"{reason} With that undone, mAP50 would be {100 * best:.0f}.")
@@ -73,41 +71,31 @@ def _as_arrays(output: Any) -> Detections:
 
 def _repairs(
     found: Sequence[Detections], samples: Sequence[Sample], classes: int
-) -> Iterator[tuple[str, Repair]]:
+) -> Iterator[tuple[str, list[Detections]]]:
     for layout, normalised in product(LAYOUTS, (False, True)):
         if faults := " and ".join(filter(None, ("normalised to 0..1" * normalised, layout))):
-            yield f"The boxes are {faults}. {XYXY}", _relaid(layout, normalised)
+            units = [[sample.width, sample.height] * 2 if normalised else 1 for sample in samples]
+            relaid = [
+                one._replace(boxes=LAYOUTS[layout](one.boxes) * unit)
+                for one, unit in zip(found, units, strict=True)
+            ]
+            yield f"The boxes are {faults}. {XYXY}", relaid
     for wraps, shift in product((False, True), (1, -1)):
         reason = (
             f"The classes are shifted by {shift:+d}{', or in another order' * wraps}. "
             "A label is an index into setup.classes, from 0, with no background class."
         )
-        yield reason, _shifted(shift, classes if wraps else None)
+        shifted = [one._replace(labels=one.labels - shift) for one in found]
+        yield reason, [one._replace(labels=one.labels % classes) for one in shifted] if wraps else shifted
     reason = "The scores are the wrong way round. A more confident box has a higher score."
-    yield reason, lambda one, _: one._replace(scores=1 - one.scores)
+    yield reason, [one._replace(scores=1 - one.scores) for one in found]
     if (factors := _resize_factors(found, samples)) is not None:
         reason = (
             f"The boxes are in pixels of a resized image, about {factors[0]:.2f} times as wide "
             f"and {factors[1]:.2f} times as high. {XYXY}"
         )
         if min(factors) > 2 / min(samples[0].width, samples[0].height):  # Smaller ones are normalised.
-            yield reason, lambda one, _: one._replace(boxes=one.boxes / np.tile(factors, 2))
-
-
-def _relaid(layout: str, normalised: bool) -> Repair:
-    def repair(found: Detections, sample: Sample) -> Detections:
-        size = [sample.width, sample.height] * 2 if normalised else 1
-        return found._replace(boxes=LAYOUTS[layout](found.boxes) * size)
-
-    return repair
-
-
-def _shifted(shift: int, modulus: int | None) -> Repair:
-    def repair(found: Detections, _: Sample) -> Detections:
-        labels = found.labels - shift
-        return found._replace(labels=labels % modulus if modulus else labels)
-
-    return repair
+            yield reason, [one._replace(boxes=one.boxes / np.tile(factors, 2)) for one in found]
 
 
 def _resize_factors(found: Sequence[Detections], samples: Sequence[Sample]) -> np.ndarray | None:

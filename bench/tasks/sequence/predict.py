@@ -1,6 +1,5 @@
 """A classifier of the periodic suite on new strips."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,7 @@ from bench.records.store import Run
 
 
 def write_verdicts(
-    run: Run,
-    classifier: Any,
-    stream: ImageStream,
-    out: Path,
-    options: PredictOptions,
-    tell: Callable[[str], None],
+    run: Run, classifier: Any, stream: ImageStream, out: Path, options: PredictOptions
 ) -> dict[str, Any]:
     threshold = THRESHOLD if options.threshold is None else options.threshold
     rows = []

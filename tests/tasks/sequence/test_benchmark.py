@@ -10,7 +10,6 @@ from bench.records import store
 from bench.records.scored_data import DataFinder
 from bench.running.adapter_checks import BrokenContract
 from bench.running.benchmark import DataRequest, load_benchmark
-from bench.running.timing import Predictor
 from bench.tasks.sequence.benchmark import checked_verdict
 from bench.tasks.sequence.images import scored_strips
 from bench.tasks.sequence.verdict_table import StripTable
@@ -51,7 +50,9 @@ def test_finding_marks_solves_the_papers_test_but_not_the_aperiodic_one(variant,
     data = load_strip_data(None, "smoke")
     finder = MarkFinder([data.val(variant), *data.tests().values()])
     benchmark = task(variant)
-    val, test = (Predictor().untimed(finder.predict, samples) for samples in benchmark.evaluations.values())
+    val, test = (
+        [finder.predict(one.read()) for one in samples] for samples in benchmark.evaluations.values()
+    )
     assert benchmark.headline(benchmark.evaluations["val"], val) == accuracy
     assert benchmark.score("val", val, tmp_path / "val.npz")["accuracy"] == accuracy
     metrics = benchmark.score("test", test, tmp_path / "test.npz")

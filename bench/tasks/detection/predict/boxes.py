@@ -1,6 +1,6 @@
 """A detector on new images: boxes, pictures and coil maps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -30,23 +30,16 @@ COIL_COLUMNS = ("coil", "along_mm", "across_mm", "series")
 
 
 def write_boxes(
-    run: Run,
-    detector: Detector,
-    stream: ImageStream,
-    out: Path,
-    options: PredictOptions,
-    tell: Callable[[str], None],
+    run: Run, detector: Detector, stream: ImageStream, out: Path, options: PredictOptions
 ) -> dict[str, Any]:
-    return BoxWriter(run, stream, out, options, tell).write(detector)
+    return BoxWriter(run, stream, out, options).write(detector)
 
 
 class BoxWriter:
     """Keeps boxes, never pixels."""
 
-    def __init__(
-        self, run: Run, stream: ImageStream, out: Path, options: PredictOptions, tell: Callable[[str], None]
-    ) -> None:
-        self._run, self._stream, self._out, self._options, self._tell = run, stream, out, options, tell
+    def __init__(self, run: Run, stream: ImageStream, out: Path, options: PredictOptions) -> None:
+        self._run, self._stream, self._out, self._options = run, stream, out, options
         self._classes = run.record.protocol.classes
         self._names = [source.name for source in stream.sources]
         self._thresholds = self._choose_thresholds()
@@ -91,7 +84,9 @@ class BoxWriter:
                 ) from None
         if threshold is None:
             threshold = FALLBACK_THRESHOLD
-            self._tell(f"The run found nothing on validation, so it has no threshold. Using {threshold}.")
+            self._stream.tell(
+                f"The run found nothing on validation, so it has no threshold. Using {threshold}."
+            )
         return np.full(len(self._classes), threshold)
 
     def _detect(self, detector: Detector) -> Predictions:
@@ -124,7 +119,7 @@ class BoxWriter:
             return
         runs = numbered_runs(self._names, self._options.one_coil)
         if given and not runs:
-            self._tell(
+            self._stream.tell(
                 "No coil map: the names do not count up by one. If they are in order, give --one-coil."
             )
         if runs and not given:
@@ -133,9 +128,9 @@ class BoxWriter:
         for name, (images, frames) in runs.items():
             size = frame_size(images, self._sizes)
             if size is None:
-                self._tell(f"No map of {name}: its images are not frames of one size.")
+                self._stream.tell(f"No map of {name}: its images are not frames of one size.")
             elif not given and size not in own_sizes:
-                self._tell(
+                self._stream.tell(
                     f"No map of {name}: its frames differ in size from the run's. Give --mm-per-pixel."
                 )
             else:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from bench.core.errors import BadInput
 from bench.leaderboard.wording import counted, spoken
-from bench.periods.rescoring import rescore
+from bench.periods.rescoring import Rescoring, rescore
 from bench.records.schema import TEST, VALIDATION, Record
 from bench.records.store import Damaged, Run
 from bench.reporting.board_view import BoardView, RowView
@@ -63,11 +63,17 @@ def mill_figures(view: BoardView) -> dict[RowView, Figures]:
         except BadInput as error:
             view.damaged.append(Damaged(run.folder, str(error)))
             continue
-        figures = dict(_within_budget(run.record, test, val, view.focus, view.budget))
+        scale, point = run.record.dataset.mm_per_pixel, recall_at_budget(test, val, view.budget, view.focus)
+        figures = {
+            "recall_at_budget": point.recall,
+            "threshold": point.threshold,
+            "false_alarms_per_image": point.false_alarms_per_image,
+            "false_alarms_per_km": false_alarms_per_km(test, point.false_alarms, scale) if scale else None,
+        }
         if run.record.latency_ms and run is entry.row.runs[0]:
             figures.update(_speed(entry, test))
-        if view.focus and number < MOST_RESCORED:
-            figures.update(_rescored(run.record, test, val, view.focus))
+        if view.focus and number < MOST_RESCORED and (rescoring := rescore(test, val, view.focus, scale)):
+            figures.update(_rescored(rescoring))
         for key, value in figures.items():
             if value is not None and math.isfinite(value):
                 values[entry][key].append(value)
@@ -77,18 +83,6 @@ def mill_figures(view: BoardView) -> dict[RowView, Figures]:
 def _first_seeds_first(view: BoardView) -> list[tuple[RowView, Run]]:
     places = [(place, entry, run) for entry in view.entries for place, run in enumerate(entry.row.runs)]
     return [(entry, run) for _, entry, run in sorted(places, key=lambda item: item[0])]
-
-
-def _within_budget(
-    record: Record, test: MatchTable, val: MatchTable, focus: str | None, budget: float
-) -> Iterator[tuple[str, float | None]]:
-    scale = record.dataset.mm_per_pixel
-    outcome = recall_at_budget(test, val, budget, focus)
-    yield "recall_at_budget", outcome.recall
-    yield "threshold", outcome.threshold
-    yield "false_alarms_per_image", outcome.false_alarms_per_image
-    if scale:
-        yield "false_alarms_per_km", false_alarms_per_km(test, outcome.false_alarms, scale)
 
 
 def _speed(entry: RowView, test: MatchTable) -> Iterator[tuple[str, float | None]]:
@@ -103,23 +97,20 @@ def _speed(entry: RowView, test: MatchTable) -> Iterator[tuple[str, float | None
         yield "line_speed_m_per_s", entry.row.mean(speed, entry.hardware)
 
 
-def _rescored(
-    record: Record, test: MatchTable, val: MatchTable, focus: str
-) -> Iterator[tuple[str, float | None]]:
-    if rescoring := rescore(test, val, focus, record.dataset.mm_per_pixel):
-        yield from (("marks", rescoring.marks), ("damaged_coils", rescoring.damaged_coils))
-        for side, result in zip(SIDES, (rescoring.plain, rescoring.periodic), strict=True):
-            yield f"{side}_ap50", result.ap
-            yield f"{side}_missed", result.missed
-            yield f"{side}_false_alarms", result.false_alarms
-            yield f"{side}_metres_to_alarm", result.metres_to_alarm
+def _rescored(rescoring: Rescoring) -> Iterator[tuple[str, float | None]]:
+    yield from (("marks", rescoring.marks), ("damaged_coils", rescoring.damaged_coils))
+    for side, result in zip(SIDES, (rescoring.plain, rescoring.periodic), strict=True):
+        yield f"{side}_ap50", result.ap
+        yield f"{side}_missed", result.missed
+        yield f"{side}_false_alarms", result.false_alarms
+        yield f"{side}_metres_to_alarm", result.metres_to_alarm
 
 
 def allowance(budget: float) -> str:
     return f"{budget:g} false alarm{'' if budget == 1 else 's'} per image"
 
 
-def mill_tables(view: BoardView, figures: Mapping[RowView, Figures], budget: float) -> Iterator[Table]:
+def mill_tables(view: BoardView, figures: Mapping[RowView, Figures]) -> Iterator[Table]:
     measured = [entry for entry in view.entries if figures.get(entry)]
     if not measured:
         return
@@ -141,7 +132,7 @@ def mill_tables(view: BoardView, figures: Mapping[RowView, Figures], budget: flo
         if scaled
         else "The data set states no scale, so there are no figures per km and no line speed.",
     )
-    title = cells.table_title(view, f"{what} at {allowance(budget)}")
+    title = f"{view.title}: {what} at {allowance(view.budget)}"
     yield Table(
         "mill", title, BUDGET_COLUMNS, [Block(list(lines.values()))], view.scope, [method], not scaled
     )
@@ -160,12 +151,12 @@ def mill_tables(view: BoardView, figures: Mapping[RowView, Figures], budget: flo
                 else "",
             ),
         ]
-        title = cells.table_title(view, "without and with re-scoring by period")
+        title = f"{view.title}: without and with re-scoring by period"
         block = Block([lines[entry] for entry in rescored])
         yield Table("rescoring", title, RESCORING_COLUMNS, [block], view.scope, notes)
 
 
-def on_the_line(view: BoardView, figures: Figures, budget: float) -> Iterator[str]:
+def on_the_line(view: BoardView, figures: Figures) -> Iterator[str]:
     if "recall_at_budget" in figures and "threshold" in figures:
         defects = f"{spoken(view.focus)} defects" if view.focus else "defects"
         per_km = figures.get("false_alarms_per_km")
@@ -173,7 +164,7 @@ def on_the_line(view: BoardView, figures: Figures, budget: float) -> Iterator[st
             "" if per_km is None else f", with {WHOLE.show(per_km)} false alarms per km on the test split"
         )
         yield (
-            f"Held to {allowance(budget)} (threshold {figures['threshold']:.2f}), "
+            f"Held to {allowance(view.budget)} (threshold {figures['threshold']:.2f}), "
             f"it finds {PERCENT.show(figures['recall_at_budget'])}% of {defects}{alarms}."
         )
     if "line_speed_m_per_s" in figures:
@@ -185,10 +176,8 @@ def with_periods(figures: Figures) -> Iterator[str]:
         return
     plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
     if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
-        marks, alarms = (
-            WHOLE.show(figures["marks"]),
-            counted(round(figures["plain_false_alarms"]), "false alarm"),
-        )
+        marks = WHOLE.show(figures["marks"])
+        alarms = counted(round(figures["plain_false_alarms"]), "false alarm")
         yield f"Add re-scoring by period: allowed the {alarms} of its best-F1 threshold,"
         yield f"it then misses {rescored} of {marks} marks rather than {plain}."
     else:

@@ -51,7 +51,7 @@ def _class_table(view: BoardView, with_published: bool) -> Table:
         notes = [
             Note.of("Protocol.", ranking.note or "Ranked on mAP50.", cells.one_seed(entries), *sentences)
         ]
-        return Table("classes", cells.table_title(view, "all classes"), columns, blocks, view.scope, notes)
+        return Table("classes", f"{view.title}: all classes", columns, blocks, view.scope, notes)
     return _leaderboard(view, columns, blocks, sentences, with_published)
 
 

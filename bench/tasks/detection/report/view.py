@@ -39,13 +39,11 @@ class DetectionView(BoardView):
         return detection_tables(self, with_published)
 
     def sections(self) -> Sequence[Section]:
-        return [
-            Section("mill", "For a mill", MILL, list(mill.mill_tables(self, self.mill_figures, self.budget)))
-        ]
+        return [Section("mill", "For a mill", MILL, list(mill.mill_tables(self, self.mill_figures)))]
 
     def advice(self, choice: RowView) -> Iterable[str]:
         figures = self.mill_figures[choice]
-        return *mill.on_the_line(self, figures, self.budget), *mill.with_periods(figures)
+        return *mill.on_the_line(self, figures), *mill.with_periods(figures)
 
     def json_fields(self, entry: RowView) -> dict[str, Any]:
         return {"mill": dict(self.mill_figures.get(entry, {})) or None}

@@ -129,7 +129,7 @@ def _tests_table(view: BoardView) -> Table:
         Note.of("Test sets.", *sentences),
         cells.models_note(view.entries),
     ]
-    return Table("leaderboard", cells.table_title(view, "each test set"), columns, blocks, view.scope, notes)
+    return Table("leaderboard", f"{view.title}: each test set", columns, blocks, view.scope, notes)
 
 
 def _tests_line(view: BoardView, entry: RowView) -> Line:
