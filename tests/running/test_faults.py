@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 
@@ -159,13 +158,13 @@ def test_source_that_changes_during_a_sweep_is_recorded_as_it_ran(project):
     assert "skip: finished" in project.run("--dry-run").stdout
 
 
-def test_a_node_with_other_libraries_says_so(project):
+def test_a_node_with_another_revision_says_so(project):
     (job,) = plan(RunRequest("spots.toml", data="squares"), "cpu")
-    job.recipe.libraries["numpy"] = "1.0"
+    job.recipe.revision += 1
 
     outcome, files = run_parcel(pack(job, Workspace(project.results)), 60, lambda event: None)
 
-    assert f"It has numpy {np.__version__}, not 1.0." in outcome.cause
+    assert "Its toy is not the driver's: it has another revision." in outcome.cause
     assert not files
 
 
