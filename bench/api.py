@@ -121,7 +121,7 @@ def _row(run: Run) -> dict[str, Any]:
         "dataset": record.dataset.name,
         "simulated": record.dataset.simulated,
         "latency_ms": record.latency_ms and record.latency_ms.p50,
-        "runtime": runtime and f"{runtime.name} {runtime.precision}",
+        "runtime": runtime and str(runtime),
         "hardware": hardware
         and (hardware.accelerator or f"{hardware.processor}, {hardware.threads} threads"),
         "reference": run.reference,

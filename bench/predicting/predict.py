@@ -65,7 +65,7 @@ def load_model(
         name, precision = _nearest_runtime(recorded.name, recorded.precision, device.kind)
         if (name, precision) != (recorded.name, recorded.precision):
             tell(
-                f"The run was scored on {recorded.name} {recorded.precision}, which can't be repeated "
+                f"The run was scored on {recorded}, which can't be repeated "
                 f"on {device.name} here. Using {name} {precision}."
             )
         use_runtime(adapter, name, precision)

@@ -80,6 +80,9 @@ class Runtime(RecordPart):
     validation: dict[str, float] = {}
     """The validation score of each runtime that was tried."""
 
+    def __str__(self) -> str:
+        return f"{self.name} {self.precision}"
+
 
 class Latency(RecordPart):
     """Milliseconds for one decoded image, at batch 1."""

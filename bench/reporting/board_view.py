@@ -189,8 +189,9 @@ class BoardView(ABC):
 
     def _entries(self, rows: Sequence[Row]) -> list[RowView]:
         tags = {row: self._origin(row) for row in rows}
-        for detail in (_overrides, runtime, _recipe):
-            _tell_apart(tags, detail)
+        _tell_apart(tags, lambda record: " ".join(changes(record)))
+        _tell_apart(tags, lambda record: str(record.runtime or ""))
+        _tell_apart(tags, lambda record: f"recipe {record.recipe[:6]}")
         return [
             RowView(row, tags[row], self.focus, min(row.machines, key=self._hardware.index, default=None))
             for row in rows
@@ -245,15 +246,3 @@ def _tell_apart(tags: dict[Row, tuple[str, ...]], detail: Callable[[Record], str
         if len(set(details)) > 1:
             for row, text in zip(rows, details, strict=True):
                 tags[row] += (text,) if text else ()
-
-
-def _overrides(record: Record) -> str:
-    return " ".join(changes(record))
-
-
-def runtime(record: Record) -> str:
-    return f"{record.runtime.name} {record.runtime.precision}" if record.runtime else ""
-
-
-def _recipe(record: Record) -> str:
-    return f"recipe {record.recipe[:6]}"

@@ -18,21 +18,21 @@ from bench.running.worker.provenance import provenance
 LOG_CHARACTERS = 4000
 
 
-class Trained(BaseModel):
-    """What is known of a model once it is trained."""
+class TrainingResult(BaseModel):
+    """What is known of a model once it is trained. A record has the same fields."""
 
     about: schema.ModelSummary
-    hardware: schema.Hardware | None
-    train_seconds: float
+    training_hardware: schema.Hardware | None
+    train_seconds: float | None
     losses: dict[str, list[float]]
-    peak_memory_mb: float
+    peak_memory_mb: float | None
     files: dict[str, str] = {}
 
 
 class JobResult(BaseModel):
     """What a worker found out."""
 
-    trained: Trained | None = None
+    trained: TrainingResult | None = None
     hardware: schema.Hardware | None = None
     runtime: schema.Runtime | None = None
     evaluations: dict[str, schema.Evaluation] = {}
@@ -131,7 +131,7 @@ class Job(BaseModel):
             recipe=self.recipe.hash,
             revision=self.card.revision,
             **outcome.provenance or provenance(),
-            training_hardware=trained.hardware if trained else None,
+            training_hardware=trained.training_hardware if trained else None,
             hardware=outcome.hardware,
             runtime=outcome.runtime,
             evaluations=outcome.evaluations,

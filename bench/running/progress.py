@@ -156,7 +156,7 @@ def scores(record: Record) -> str:
     ]
     if record.latency_ms:
         runtime = record.runtime
-        used = f" on {runtime.name} {runtime.precision}" if runtime and runtime.name != "adapter" else ""
+        used = f" on {runtime}" if runtime and runtime.name != "adapter" else ""
         parts.append(f"{record.latency_ms.p50:7.1f} ms{used}")
     if record.train_seconds is not None:
         parts.append(f"trained in {duration(record.train_seconds)}")

@@ -9,7 +9,7 @@ from filelock import FileLock
 from bench.core.files import atomic
 from bench.core.hashing import hash_files
 from bench.records import store
-from bench.running.jobs import Trained
+from bench.running.jobs import TrainingResult
 
 UNFINISHED = ".unfinished"
 
@@ -33,31 +33,22 @@ class Workspace:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder.with_suffix(".lock"))
 
-    def read_trained(self) -> Trained | None:
+    def read_trained(self) -> TrainingResult | None:
         """None too if the weights are no longer as they were saved."""
         with suppress(FileNotFoundError, ValueError):
-            trained = Trained.model_validate_json(self.trained.read_bytes())
+            trained = TrainingResult.model_validate_json(self.trained.read_bytes())
             return trained if trained.files == hash_files(self.model) else None
         return None
 
-    def write_trained(self, trained: Trained) -> None:
+    def write_trained(self, trained: TrainingResult) -> None:
         trained = trained.model_copy(update={"files": hash_files(self.model)})
         with atomic(self.trained) as draft:
             draft.write_text(trained.model_dump_json(), encoding="utf-8")
 
     def adopt(self, run: store.Run) -> None:
         """Takes the weights of a finished run, so that the job has only to time and score them."""
-        record = run.record
         copy_files(run.folder / store.MODEL, emptied(self.model))
-        self.write_trained(
-            Trained(
-                about=record.about,
-                hardware=record.training_hardware,
-                train_seconds=record.train_seconds or 0,
-                losses=record.losses,
-                peak_memory_mb=record.peak_memory_mb or 0,
-            )
-        )
+        self.write_trained(TrainingResult.model_validate(run.record, from_attributes=True))
 
     def remove(self) -> None:
         self.trained.unlink(missing_ok=True)

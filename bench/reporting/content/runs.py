@@ -4,7 +4,7 @@ from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import cause
 from bench.records.commands import repeating_command
 from bench.records.schema import Hardware, Record
-from bench.reporting.board_view import BoardView, RowView, machine, runtime
+from bench.reporting.board_view import BoardView, RowView, machine
 from bench.reporting.content.cells import MODEL, named
 from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Line, Note, Scale, Table
 
@@ -92,6 +92,8 @@ def _line(entry: RowView, hardware: Hardware | None) -> Line:
     return {key: Cell(value) for key, value in costs(entry, hardware).items()} | {
         MODEL.key: named(entry),
         VARIANT.key: Cell(text=entry.record.variant),
-        "runtime": Cell(text=", ".join(dict.fromkeys(runtime(run.record) for run in entry.row.runs))),
+        "runtime": Cell(
+            text=", ".join(dict.fromkeys(str(run.record.runtime or "") for run in entry.row.runs))
+        ),
         COMMAND.key: Cell(text=command(entry)),
     }

@@ -24,7 +24,7 @@ from bench.records.store import table_file
 from bench.running.adapter_checks import check_methods, checked_losses
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.failures import cause_of
-from bench.running.jobs import Job, JobResult, Trained
+from bench.running.jobs import Job, JobResult, TrainingResult
 from bench.running.planning.imports import import_class
 from bench.running.timing import Predictor
 from bench.running.worker.events import EventSender
@@ -85,7 +85,7 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         evaluations=evaluations,
         gflops=gflops,
         provenance=provenance(),
-        peak_memory_mb=max(trained.peak_memory_mb, _peak_memory_mb()),
+        peak_memory_mb=max(trained.peak_memory_mb or 0, _peak_memory_mb()),
     )
 
 
@@ -100,7 +100,7 @@ def _load_data(job: Job) -> Benchmark:
 
 def _trained_adapter(
     job: Job, benchmark: Benchmark, build: Callable[[], Any], workspace: Workspace, events: EventSender
-) -> tuple[Any, Trained]:
+) -> tuple[Any, TrainingResult]:
     """What gets scored is what was saved, so that resumed and reused weights give the same scores."""
     trained = workspace.read_trained()
     if trained is None:
@@ -119,7 +119,7 @@ def _trained_adapter(
 
 def _train(
     job: Job, benchmark: Benchmark, adapter: Any, workspace: Workspace, events: EventSender
-) -> Trained:
+) -> TrainingResult:
     workspace.checkpoints.mkdir(exist_ok=True)
     resumes = [path.name for path in workspace.checkpoints.iterdir()]
     if not resumes:
@@ -152,9 +152,9 @@ def _train(
     if isinstance(adapter, Described):
         about |= portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
     about["parameters"] = about["parameters"] or count_parameters(adapter)
-    return Trained(
+    return TrainingResult(
         about=schema.ModelSummary(**about),
-        hardware=schema.Hardware(**machine.hardware(job.device)),
+        training_hardware=schema.Hardware(**machine.hardware(job.device)),
         # Work that an earlier job cached for this one would otherwise make it look fast.
         train_seconds=seconds + about["details"].get("cached_seconds", 0),
         losses=journal.history(),
@@ -187,7 +187,7 @@ def _choose_runtime(
 
     choice = choose_runtime(adapter, job.runtime, job.device, validate, examples, bool(benchmark.screen))
     runtime = schema.Runtime(requested=job.runtime, **choice._asdict())
-    return runtime, outputs.get((f"{choice.name} {choice.precision}", False), [])
+    return runtime, outputs.get((str(runtime), False), [])
 
 
 def _peak_memory_mb() -> float:

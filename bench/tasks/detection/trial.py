@@ -33,7 +33,11 @@ class DetectionTrial:
 
     @classmethod
     def make(cls, folder: Path, data: str | None, channels: int = 1) -> "DetectionTrial":
-        return cls.of_data(data) if data else cls.drawn(folder, channels)
+        if not data:
+            return cls.drawn(folder, channels)
+        own = load_named_or_path(data, keep=False)
+        marked = [sample for sample in own.train if len(sample.labels)]
+        return cls(marked[:: max(1, len(marked) // IMAGES)][:IMAGES], own.classes, own.channels, SCHEDULE)
 
     @classmethod
     def drawn(cls, folder: Path, channels: int = 1) -> "DetectionTrial":
@@ -52,12 +56,6 @@ class DetectionTrial:
             boxes = boxes.astype(np.float32)
             samples.append(Sample(path.name, path, WIDTH, HEIGHT, boxes, labels, path.name, channels))
         return cls(tuple(samples), tuple(CONTRASTS), channels, SCHEDULE | FRAMING)
-
-    @classmethod
-    def of_data(cls, name_or_path: str) -> "DetectionTrial":
-        data = load_named_or_path(name_or_path, keep=False)
-        marked = [sample for sample in data.train if len(sample.labels)]
-        return cls(marked[:: max(1, len(marked) // IMAGES)][:IMAGES], data.classes, data.channels, SCHEDULE)
 
     def fit(self, adapter: Any, training: Training) -> None:
         adapter.fit(self.samples, self.samples, training)
