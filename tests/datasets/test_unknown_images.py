@@ -393,3 +393,10 @@ def test_a_name_wins_over_the_class_number_that_it_stands_for(first, wanted, pic
 def test_a_thousands_mark_among_decimal_points_is_refused(pictures, root):
     with pytest.raises(BadInput, match=r"line 2: .* thousands"):
         table_with(root, pictures, "class,x1,y1,x2,y2", "pit,1.651,4,1.763,9", "pit,1.5,1,9.5,9")
+
+
+@pytest.mark.parametrize(("file", "wanted"), [("ok_frames.xml", [FIRST]), ("tuesday.xml", [])])
+def test_a_cvat_task_without_a_box_is_clean_only_by_its_name(file, wanted, pictures, root):
+    layouts.cvat_xml(root, pictures[1:])
+    write(root / file, f'<annotations><image name="{put(pictures[0], root)}"/></annotations>')
+    assert clean(read(root)) == wanted

@@ -90,6 +90,11 @@ def means_clean(name: str) -> bool:
     return name_key(name) in CLEAN_KEYS
 
 
+def is_named_clean(file: str) -> bool:
+    """Such as ok_frames.xml, where nobody expects a box."""
+    return any(map(means_clean, re.split(r"[\W_]", stem(file))))
+
+
 @lru_cache(maxsize=4096)
 def is_clean_folder(name: str) -> bool:
     """Also `ok_images`, and `MT_Free` after a data set's initials. `scale_free` may have other defects."""

@@ -14,6 +14,7 @@ from bench.datasets.reading.formats.annotation import (
     bad_label,
     class_name,
     ellipse_bounds,
+    is_named_clean,
     join_parts,
     line_bounds,
     number,
@@ -27,7 +28,7 @@ from bench.datasets.reading.masks.run_lengths import cvat_boxes
 def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) -> Iterator[Annotation]:
     if root.find("track") is not None:
         problems.error("bad_label", f"{listing.show(file)}: it holds video tracks. Export 'CVAT for images'.")
-    unreached = _unreached_frames(root)
+    unreached = () if is_named_clean(file) else _unreached_frames(root)
     for image in root.iter("image"):
         name, subset = image.get("name", ""), image.get("subset", "")
         size = stated_size(image.get("width"), image.get("height"))

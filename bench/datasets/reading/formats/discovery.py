@@ -12,7 +12,7 @@ from bench.core.tables import TABLE_SUFFIXES
 from bench.core.text import read_bytes
 from bench.datasets.problems import Problems
 from bench.datasets.reading.accounting import may_hold_labels, unused_files
-from bench.datasets.reading.formats.annotation import Annotation, means_clean
+from bench.datasets.reading.formats.annotation import Annotation, is_named_clean
 from bench.datasets.reading.formats.box_table import NOT_USED, read_box_tables
 from bench.datasets.reading.formats.coco import is_coco, read_coco
 from bench.datasets.reading.formats.cvat import read_cvat
@@ -23,7 +23,7 @@ from bench.datasets.reading.formats.labelme import is_labelme, read_labelme
 from bench.datasets.reading.formats.mask_images import Masks, read_masks
 from bench.datasets.reading.formats.voc import likely_first_pixel, read_voc
 from bench.datasets.reading.formats.yolo import name_lists, read_yolo
-from bench.datasets.reading.listing import Finder, Listing, base_name, stem
+from bench.datasets.reading.listing import Finder, Listing, base_name
 from bench.datasets.splits.part_names import is_split_table
 
 Reader = Callable[[Problems], Iterable[Annotation]]
@@ -112,12 +112,9 @@ def _report_other_formats(
 def _unless_empty(annotations: Iterable[Annotation]) -> list[Annotation]:
     """A file for many images that marks nothing at all is a task that was exported before it was begun."""
     annotations = list(annotations)
-    if not any(entry.boxes or entry.runs or entry.tags for entry in annotations):
+    if not any(entry.boxes or is_named_clean(entry.source) for entry in annotations):
         for entry in annotations:
-            if not any(map(means_clean, re.split(r"[\W_]", stem(entry.source)))):
-                entry.unseen = (
-                    entry.unseen or f"{entry.source} has no box at all, so nobody may have begun it"
-                )
+            entry.unseen = entry.unseen or f"{entry.source} has no box at all, so nobody may have begun it"
     return annotations
 
 
@@ -136,7 +133,7 @@ def _read_xml_files(listing: Listing, problems: Problems) -> Iterator[Annotation
             if root.tag == "annotation":
                 yield read_voc(root, content, listing, file, problems)
             elif root.tag == "annotations":
-                yield from _unless_empty(read_cvat(root, listing, file, problems))
+                yield from read_cvat(root, listing, file, problems)
 
 
 def _read_json_files(listing: Listing, problems: Problems) -> Iterator[Annotation]:
