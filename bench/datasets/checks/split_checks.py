@@ -58,7 +58,7 @@ def check_split(
 
 
 def report_split(reading: Reading, split: Split) -> None:
-    report_leaks(reading, split.parts, split.groups)
+    _report_leaks(reading, split.parts, split.groups)
     card, problems = reading.card, reading.problems
     present: dict[str, set[str]] = {part: set() for part in SPLITS if part in split.parts}
     if "train" not in present:
@@ -97,7 +97,7 @@ def _report_unknown_coils(reading: Reading) -> None:
         )
 
 
-def report_leaks(reading: Reading, parts: Sequence[str], groups: Sequence[str]) -> None:
+def _report_leaks(reading: Reading, parts: Sequence[str], groups: Sequence[str]) -> None:
     """Adds to the reading's problems what its split lets through: copies, and groups in several parts."""
     items, problems = reading.items, reading.problems
     first: dict[str, int] = {}
@@ -132,7 +132,7 @@ def _report_without_split(reading: Reading) -> None:
             places = positions(reading)
     leaders = join(len(reading.items), sure_keys(reading, places))
     groups = [(places and places[first].coil) or reading.items[first].name for first in leaders]
-    report_leaks(reading, given_parts(reading) or ["train"] * len(groups), groups)
+    _report_leaks(reading, given_parts(reading) or ["train"] * len(groups), groups)
 
 
 def _report_overlaps(reading: Reading, split: Split, overlaps: "list[Overlap]") -> None:

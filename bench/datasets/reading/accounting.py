@@ -9,7 +9,7 @@ from bench.core.text import name_key
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.yolo import NAME_LISTS
 from bench.datasets.reading.listing import ARCHIVE_SUFFIXES, LABEL_SUFFIXES, Listing, base_name, stem, suffix
-from bench.datasets.splits.part_names import split_named
+from bench.datasets.splits.part_names import list_part
 
 PAPERWORK = re.compile(
     r"(?:^|/)(?:(?:read_?me|licen[cs]e|copying|citation|changelog|requirements)[^/]*"
@@ -32,7 +32,8 @@ def may_hold_labels(file: str) -> bool:
         CARD_NAME.search(name)
         or suffix(name) in (*SETTINGS_SUFFIXES, *ARCHIVE_SUFFIXES)
         or SPLIT_NAME.search(name)
-        or (suffix(name) == ".txt" and (stem(name) in NAME_LISTS or split_named(stem(name))))
+        or list_part(name)
+        or (suffix(name) == ".txt" and stem(name) in NAME_LISTS)
     )
 
 
@@ -49,10 +50,9 @@ def _advice(file: str) -> tuple[str, str]:
     name = base_name(file).lower()
     if CARD_NAME.search(name):
         return "misplaced_file", f"A card counts as {CARD_FILE} at the top of the data, or given as the path."
-    if SPLIT_NAME.search(name) or (suffix(name) == ".txt" and split_named(stem(name))):
-        return (
-            "misplaced_file",
-            "A split counts as split.csv at the top of the data, or as the card's `split`.",
+    if SPLIT_NAME.search(name) or list_part(name):
+        return "misplaced_file", (
+            "A split counts as split.csv at the top of the data, or as the card's `split`."
         )
     if suffix(name) in ARCHIVE_SUFFIXES:
         return "unused_file", "If it holds more of the data, unpack it."

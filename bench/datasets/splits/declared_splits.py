@@ -15,7 +15,15 @@ from bench.datasets.reading.formats.annotation import Annotation
 from bench.datasets.reading.formats.box_table import IMAGE, OPTIONAL, report_unused_columns
 from bench.datasets.reading.formats.yolo import data_yamls
 from bench.datasets.reading.listing import Finder, Listing, fold, folder_of, stem
-from bench.datasets.splits.part_names import OMITTED, PARTS, TRAINVAL, is_split_table, split_named
+from bench.datasets.splits.part_names import (
+    OMITTED,
+    PARTS,
+    TRAINVAL,
+    folder_part,
+    is_split_table,
+    list_part,
+    split_named,
+)
 
 # An image that is claimed twice stays out of training.
 PRECEDENCE = (TRAINVAL, "train", "val", "test")
@@ -142,8 +150,8 @@ def _parts_by_name(
     pairs = [(image, annotation) for image, annotations in labels.items() for annotation in annotations]
     parts: dict[str, str] = {}
     for source in (
-        _settle(_named((image, _folder_part(a.source)) for image, a in pairs), listing, problems),
-        dict(_named((image, _folder_part(image)) for image in labels)),
+        _settle(_named((image, folder_part(a.source)) for image, a in pairs), listing, problems),
+        dict(_named((image, folder_part(image)) for image in labels)),
         _settle(_named((image, _file_part(a)) for image, a in pairs), listing, problems),
     ):
         if not (parts and _is_void(source, {image for image, _ in pairs}, *SPLITS)):
@@ -174,15 +182,11 @@ def _report_overruled(declarations: list[Declaration], parts: Mapping[str, str],
 
 
 def _lists(listing: Listing) -> dict[str, str]:
-    return dict(_named((file, split_named(stem(file))) for file in listing.ending(".txt")))
+    return dict(_named((file, list_part(file)) for file in listing.others))
 
 
 def _named(claims: Iterable[tuple[str, str | None]]) -> Claims:
     return ((image, part) for image, part in claims if part)
-
-
-def _folder_part(file: str) -> str | None:
-    return next(filter(None, map(split_named, reversed(file.split("/")[:-1]))), None)
 
 
 def _file_part(annotation: Annotation) -> str | None:
@@ -248,13 +252,9 @@ def _yaml_images(
     """Paths in a data.yaml are usually another machine's, so the longest tail that exists here is taken."""
     steps = [step for step in fold(entry).replace("\\", "/").split("/") if step not in ("", ".", "..")]
     beside = f"/{fold(folder_of(file))}".rstrip("/")
-    for start in range(len(steps)):
-        if (
-            start
-            and not any(split_named(step, strict=False) for step in steps[start:])
-            and any(split_named(step, strict=False) for step in steps)
-        ):
-            break  # `test/images` is absent; every other part has an `images` too
+    # The tail keeps its part's name: where `test/images` is absent, every other part has an `images` too.
+    named = [place for place, step in enumerate(steps) if split_named(step, strict=False)]
+    for start in range(named[-1] + 1 if named else len(steps)):
         tail = "/" + "/".join(steps[start:])
         lists = [text for text in listing.ending(".txt") if f"/{fold(text)}".endswith(tail)]
         if lists := _nearest(lists, beside + tail):

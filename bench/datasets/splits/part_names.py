@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from bench.datasets.reading.listing import stem
+from bench.datasets.reading.listing import stem, suffix
 
 TRAINVAL = "trainval"
 OMITTED = "omitted"
@@ -30,6 +30,16 @@ def split_named(name: str, strict: bool = True) -> str | None:
     if parts == {"train", "val"}:
         return TRAINVAL
     return parts.pop() if len(parts) == 1 else None
+
+
+def folder_part(file: str, strict: bool = True) -> str | None:
+    """The part that the innermost of its folders names."""
+    return next(filter(None, (split_named(name, strict) for name in reversed(file.split("/")[:-1]))), None)
+
+
+def list_part(file: str) -> str | None:
+    """The part of a list such as train.txt."""
+    return split_named(stem(file)) if suffix(file) == ".txt" else None
 
 
 def is_split_table(file: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from bench.core.text import name_key
 from bench.datasets.reading.listing import fold, folder_of, original_stems
@@ -28,9 +28,8 @@ def numbered_series(files: Sequence[str], classes: Sequence[Collection[str]]) ->
     """
     class_keys = {name_key(name) for names in classes for name in names}
     words = list(map(_words, original_stems(files)))
-    for series_of in (_up_to_id, _without_counter, _up_to_first_number):
-        names = [_joined(series_of(own), class_keys) for own in words]
-        if found := _if_coils(names, classes):
+    for series in _readings(words):
+        if found := _if_coils([_joined(own, class_keys) for own in series], classes):
             return found
     folders = [
         _joined(fold(folder_of(file)).split("/"), class_keys) if any(map(str.isdigit, "".join(own))) else ""
@@ -44,9 +43,8 @@ def completed_coils(files: Sequence[str], coils: Sequence[str]) -> list[str]:
     completed = list(coils)
     if all(coils) or not any(coils):
         return completed
-    words = list(map(_words, original_stems(files)))
-    for series_of in (_up_to_id, _without_counter, _up_to_first_number):
-        names = [(folder_of(file), "_".join(series_of(own))) for file, own in zip(files, words, strict=True)]
+    for series in _readings(list(map(_words, original_stems(files)))):
+        names = [(folder_of(file), *own) for file, own in zip(files, series, strict=True)]
         known = {(name, coil) for name, coil in zip(names, coils, strict=True) if coil}
         # A series without a number in it, such as `pit`, may be anything.
         if len(by_name := dict(known)) == len(known) > 1 and all(
@@ -54,6 +52,11 @@ def completed_coils(files: Sequence[str], coils: Sequence[str]) -> list[str]:
         ):
             completed = [coil or by_name.get(name, "") for name, coil in zip(names, completed, strict=True)]
     return completed
+
+
+def _readings(words: list[list[str]]) -> Iterator[list[list[str]]]:
+    """The words of each file's series, by one habit of naming after another."""
+    return (list(map(series_of, words)) for series_of in (_up_to_id, _without_counter, _up_to_first_number))
 
 
 def _words(name: str) -> list[str]:

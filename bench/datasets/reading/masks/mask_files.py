@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from bench.datasets.reading.formats.annotation import is_clean_folder
 from bench.datasets.reading.listing import fold, folder_of, stem, suffix
-from bench.datasets.splits.part_names import FILLERS, PARTS, split_named
+from bench.datasets.splits.part_names import FILLERS, PARTS, folder_part, split_named
 
 MASK_WORDS = (
     "mask(?:s|e|en)?|gts?|ground[ _-]?truths?|label(?:s|ids)?|lables?|ann(?:o|ot|otation)?s?|targets?"
@@ -108,5 +108,4 @@ def _mask_marks(file: str) -> tuple[bool, int]:
 
 
 def _part(file: str) -> str | None:
-    names = (split_named(folder, strict=False) for folder in reversed(file.split("/")[:-1]))
-    return next(filter(None, names), None)
+    return folder_part(file, strict=False)
