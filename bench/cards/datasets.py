@@ -73,6 +73,19 @@ class DatasetCard(BaseModel):
         """The user's own card, and the keys that it sets."""
         return self._written
 
+    @property
+    def meanings(self) -> dict[str, str]:
+        """The class of each spelling under [classes], by its `name_key`."""
+        return {name_key(s): name for name, aliases in self.classes.items() for s in (name, *aliases)}
+
+    @property
+    def ignored(self) -> set[str]:
+        return set(map(name_key, self.ignore))
+
+    @property
+    def class_numbers(self) -> dict[int, str]:
+        return {int(s): name for name, aliases in self.classes.items() for s in aliases if s.isdecimal()}
+
     @field_validator("path", "split")
     @classmethod
     def _beside_card(cls, path: Path, info: ValidationInfo) -> Path:
@@ -131,7 +144,7 @@ class DatasetCard(BaseModel):
     def over(self, base: "DatasetCard") -> "DatasetCard":
         """`base` with every key that this card sets. Aliases add up, and this card's win."""
         own = {key: getattr(self, key) for key in self.model_fields_set - {"name"}}
-        taken = {name_key(s) for name, aliases in self.classes.items() for s in (name, *aliases)}
+        taken = self.meanings
         classes = {
             name: [alias for alias in aliases if name_key(alias) not in taken]
             for name, aliases in base.classes.items()
@@ -150,17 +163,19 @@ def dataset_card(path: Path, name: str | None = None) -> DatasetCard:
         card._written = path, card.model_dump(exclude_unset=True)
     if card.extends is None:
         return card
-    ours = {file.stem: file for file in shipped("datasets").glob("*.toml")}
-    if card.extends not in ours:
+    if card.extends not in (ours := shipped_card_files()):
         raise BadInput(f"{path}: {unknown('data set', card.extends, ours)}")
     base = dataset_card(ours[card.extends])
     return card.over(base).model_copy(update={"name": card.name, "extends": base.extends or base.name})
 
 
+def shipped_card_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("datasets").glob("*.toml"))}
+
+
 def dataset_card_files() -> dict[str, Path]:
     """Ours, then those in the working directory's `datasets`, which win."""
-    folders = (shipped("datasets"), Path.cwd() / "datasets")
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
+    return shipped_card_files() | {path.stem: path for path in sorted(Path.cwd().glob("datasets/*.toml"))}
 
 
 def dataset_cards() -> dict[str, DatasetCard]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.cards.datasets import DatasetCard, dataset_card_files
+from bench.cards.datasets import DatasetCard
 from bench.core.errors import BadInput
 from bench.core.text import name_key
-from bench.datasets.locating import list_location, locate, locate_named, named_card, recognised_card
+from bench.datasets.locating import list_location, locate_copy, recognised_card
 from bench.datasets.reading.class_names import MOST_CLASSES
 from bench.datasets.reading.formats.yolo import name_lists
 from bench.datasets.reading.listing import Listing
@@ -39,9 +39,7 @@ class OwnClasses(NamedTuple):
 
 
 def own_classes(source: str | None, dataset: str | None = None) -> OwnClasses:
-    """Of the data at `source`, which may be a copy of the named `dataset`, or else of that set itself."""
-    base = named_card(dataset) if dataset and dataset in dataset_card_files() else None
-    location = locate_named(base.name) if base and source is None else locate(source or dataset or "", base)
+    location = locate_copy(source, dataset)
     listing = list_location(location)
     card = recognised_card(location.card, listing)
     try:
@@ -51,9 +49,7 @@ def own_classes(source: str | None, dataset: str | None = None) -> OwnClasses:
     if len({tuple(sorted(names.items())) for names in lists.values()}) == 1:
         file, names = next(iter(lists.items()))
         return OwnClasses(card, listing.root, names, listing.root / file)
-    numbers = {
-        int(alias): name for name, aliases in card.classes.items() for alias in aliases if alias.isdecimal()
-    }
+    numbers = card.class_numbers
     # A card that counts from 1, as DeepPCB's does, does not describe YOLO files.
     return OwnClasses(card, listing.root, numbers if 0 in numbers and not lists else None, Path(card.name))
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.cards.datasets import dataset_card_files
 from bench.cards.suites import SuiteCard
 from bench.core.detection import SPLITS, DetectionData, Sample
 from bench.core.errors import BadInput
@@ -16,7 +15,7 @@ from bench.datasets.locating import (
     Location,
     is_present,
     locate,
-    locate_named,
+    locate_copy,
     named_card,
     shipped_card,
 )
@@ -43,8 +42,7 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str, keep: 
     source = suite.dataset if data is None else data
     if source is None:
         raise BadInput(f"The suite {suite.name} needs data: add --data PATH.")
-    base = named_card(suite.dataset) if suite.dataset and suite.dataset in dataset_card_files() else None
-    loaded = _load(locate_named(source) if base and data is None else locate(source, base), source, keep)
+    loaded = _load(locate_copy(data, suite.dataset), source, keep)
     if suite.focus_class and name_key(suite.focus_class) not in map(name_key, loaded.classes):
         _tell(
             f"The suite is about '{suite.focus_class}', but the classes are {', '.join(loaded.classes)}. "

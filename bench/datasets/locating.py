@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_card_files
+from bench.cards.datasets import CARD_FILE, DatasetCard, dataset_card, dataset_card_files, shipped_card_files
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import data_home, shipped
 from bench.core.tables import TABLE_SUFFIXES
 from bench.datasets.reading.formats.documents import parse_yaml
 from bench.datasets.reading.listing import ARCHIVE_SUFFIXES, Listing, list_files, stem, suffix
-from bench.datasets.splits.part_names import is_split_table, split_named
+from bench.datasets.splits.part_names import is_split_table, list_part
 
 SIMULATOR = "strip_sim"
 LABEL_FILES = (".json", ".xml", *TABLE_SUFFIXES)
@@ -34,13 +34,13 @@ def named_card(name: str) -> DatasetCard:
 
 def shipped_card(name: str) -> DatasetCard | None:
     """Only one of ours, whatever the name holds and whatever lies in the working directory."""
-    files = {file.stem: file for file in shipped("datasets").glob("*.toml")}
+    files = shipped_card_files()
     return dataset_card(files[name]) if name in files else None
 
 
 def with_extensions(card: DatasetCard) -> list[DatasetCard]:
     """The card, then those of ours that give its files another split."""
-    ours = map(dataset_card, sorted(shipped("datasets").glob("*.toml")))
+    ours = map(dataset_card, shipped_card_files().values())
     return [card, *(other for other in ours if other.extends == card.name)]
 
 
@@ -70,6 +70,14 @@ def named_folder(name: str) -> Path:
 
 def locate_named(name: str) -> Location:
     return _with_card(named_folder(name), named_card(name))
+
+
+def locate_copy(source: str | None, dataset: str | None) -> Location:
+    """The data at `source`, which may be a copy of the named `dataset`, or else that set itself."""
+    base = named_card(dataset) if dataset and dataset in dataset_card_files() else None
+    if source is not None:
+        return locate(source, base)
+    return locate_named(base.name) if base else locate(dataset or "")
 
 
 def locate(name_or_path: str, base: DatasetCard | None = None) -> Location:
@@ -172,9 +180,5 @@ def _around_file(path: Path) -> Listing:
     inside = path.is_relative_to(listing.root) and ".." not in listing.root.parts
     chosen = path.relative_to(listing.root).as_posix() if inside else path.as_posix()
     kept = (".txt",) if kind in YAML_FILES else ()
-    beside = [file for file in listing.others if suffix(file) in kept or _is_about_splits(file)]
+    beside = [f for f in listing.others if suffix(f) in kept or is_split_table(f) or list_part(f)]
     return replace(listing, others=sorted({chosen, *beside}))
-
-
-def _is_about_splits(file: str) -> bool:
-    return is_split_table(file) or (suffix(file) == ".txt" and bool(split_named(stem(file))))

@@ -23,8 +23,7 @@ def resolve_classes(
     """The class of each spelling that is used. Spellings that the card ignores are absent."""
     if len(counts) > MOST_CLASSES:
         raise BadInput(f"The labels have {len(counts):,} class names, and the limit is {MOST_CLASSES:,}.")
-    on_card = {name_key(s): name for name, aliases in card.classes.items() for s in (name, *aliases)}
-    ignored = set(map(name_key, card.ignore))
+    on_card, ignored = card.meanings, card.ignored
     by_key = dict(on_card)
     resolved = {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling.swapcase())):

@@ -52,10 +52,7 @@ class Evidence:
         """Of the images in `boxes`, those whose defects are all boxed, or that are known to have none."""
         with_boxes = {facts[image].pixels: image for image in boxes if boxes[image]}
         damaged = self.listing.files_named(error.message for error in self.problems.errors)
-        meanings = {
-            name_key(s): name for name, aliases in self.card.classes.items() for s in (name, *aliases)
-        }
-        meanings |= {name_key(spelling): name for spelling, name in classes.items()}
+        meanings = self.card.meanings | {name_key(spelling): name for spelling, name in classes.items()}
         known = []
         for image, own in boxes.items():
             doubt = self._doubt_tags(image, own, meanings) or (not own and self._doubt_empty(image, damaged))
@@ -103,7 +100,7 @@ class Evidence:
         """Beside boxes, only a tag that names another class shows that a defect is unmarked."""
         for annotation in self.labels.get(image, ()):
             for tag in annotation.tags:
-                if means_clean(tag) or name_key(tag) in self._ignored:
+                if means_clean(tag) or name_key(tag) in self.card.ignored:
                     continue
                 if annotation.format == "mask":
                     return (
@@ -121,7 +118,7 @@ class Evidence:
     def _doubt_empty(self, image: str, damaged: Collection[str]) -> str | None:
         annotations = self.labels.get(image, [])
         for annotation in annotations:
-            if any(name_key(box.name) not in self._ignored for box in annotation.boxes):
+            if any(name_key(box.name) not in self.card.ignored for box in annotation.boxes):
                 return f"no shape of it in {annotation.source} could be used. Draw it again."
             if not {annotation.source, *annotation.more_sources}.isdisjoint(damaged):
                 return f"{annotation.source} could not be read whole."
@@ -142,10 +139,6 @@ class Evidence:
         """Not in an export that has a label for every task, annotated or not."""
         unseen = any(annotation.unseen for own in self.labels.values() for annotation in own)
         return self._format in SILENCE_MEANS_CLEAN and not unseen
-
-    @cached_property
-    def _ignored(self) -> set[str]:
-        return set(map(name_key, self.card.ignore))
 
     @cached_property
     def _labelled_folders(self) -> set[str]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from bench.cards.datasets import DatasetCard, dataset_card
+from bench.cards.datasets import DatasetCard, dataset_card, shipped_card_files
 from bench.core.errors import BadInput
-from bench.core.folders import shipped
 from bench.core.hashing import hash_value
 from bench.core.images import Image, read_image
 from bench.core.text import printable
@@ -177,7 +176,7 @@ def _unless_for_anomalies(
 
 def _recognise(reading: Reading) -> Reading:
     """A faithful copy of a named set is read as that set is, whatever its format and place."""
-    for known in map(dataset_card, sorted(shipped("datasets").glob("*.toml"))):
+    for known in map(dataset_card, shipped_card_files().values()):
         grey = reading.card.grey if "grey" in reading.card.model_fields_set else known.grey
         if known.content == reading.content_when(grey):
             card = reading.card.model_copy(update={"grey": grey})

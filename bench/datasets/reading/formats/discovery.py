@@ -40,11 +40,10 @@ def read_labels(
     listing: Listing, masks: Masks, finder: Finder, card: DatasetCard, problems: Problems
 ) -> Labels:
     """The labels in the card's format, else in the one that covers the most images."""
-    numbered = any(alias.isdecimal() for aliases in card.classes.values() for alias in aliases)
     readers: dict[tuple[Format, ...], Reader] = {
         ("voc", "cvat"): partial(_read_xml_files, listing),
         ("coco", "labelme", "label_studio"): partial(_read_json_files, listing),
-        ("yolo",): partial(read_yolo, listing, finder, numbered),
+        ("yolo",): partial(read_yolo, listing, finder, bool(card.class_numbers)),
         ("csv",): partial(_read_tables, listing, card),
         ("deeppcb",): partial(read_deeppcb, listing),
         ("mask",): partial(read_masks, listing, masks, card),

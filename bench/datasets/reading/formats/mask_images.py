@@ -95,13 +95,12 @@ def _without_instance_masks(masks: Masks) -> list[str]:
 def _report_painted_backgrounds(
     listing: Listing, masks: Masks, labelled: dict[str, MaskLabels], card: DatasetCard, problems: Problems
 ) -> None:
-    ignored = set(map(name_key, card.ignore))
-    painted = [
-        mask
-        for mask, labels in labelled.items()
-        if (facts := masks.facts[mask]).painted_edge
-        and (0, 0, facts.width, facts.height) in (b for n, b in labels.defects if name_key(n) not in ignored)
-    ]
+    painted = []
+    for mask, labels in labelled.items():
+        facts = masks.facts[mask]
+        boxes = (box for name, box in labels.defects if name_key(name) not in card.ignored)
+        if facts.painted_edge and (0, 0, facts.width, facts.height) in boxes:
+            painted.append(mask)
     if 2 * len(painted) > len(labelled):
         raise BadInput(
             f"{listing.show(painted[0])}: the background of this mask, and of most others, is not black. "

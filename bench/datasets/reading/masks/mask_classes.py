@@ -36,8 +36,7 @@ def label_masks(
     listing: Listing, masks: Mapping[str, MaskFacts], images: Mapping[str, str], card: DatasetCard
 ) -> dict[str, MaskLabels]:
     """`images` holds each mask's image."""
-    on_card = {name_key(s) for name, aliases in card.classes.items() for s in (name, *aliases)}
-    on_card |= set(map(name_key, card.ignore))
+    on_card = card.meanings.keys() | card.ignored
     names = _value_names(listing)
     folders = _class_folders(listing, masks, images, on_card)
 
