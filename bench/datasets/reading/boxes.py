@@ -77,10 +77,7 @@ def _fault(annotation: Annotation, facts: Facts) -> tuple[str, str] | None:
         and not annotation.fractions
         and all(_is_fraction(box.corners) for box in annotation.boxes)
     ):
-        return (
-            "bad_label",
-            "the boxes look like fractions of the image, and must be pixels.",
-        )
+        return "bad_label", "the boxes look like fractions of the image, and must be pixels."
     return None
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.cards.datasets import Format
-from bench.core.errors import BadInput
 from bench.core.numbers import AMBIGUOUS, EITHER_WAY
 from bench.core.text import name_key
 from bench.datasets.reading.listing import Finder, stem
@@ -191,9 +190,9 @@ MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError)
 """What taking a label apart raises when it is not shaped as its format says."""
 
 
-def bad_label(where: str, error: Exception) -> BadInput:
+def bad_label(where: str, error: Exception) -> str:
     if isinstance(error, KeyError):
-        return BadInput(f"{where}: {error} is missing.")
+        return f"{where}: {error} is missing."
     if isinstance(error, ValueError):
-        return BadInput(f"{where}: {error}.")
-    return BadInput(f"{where}: it is not laid out as its format requires ({error}).")
+        return f"{where}: {error}."
+    return f"{where}: it is not laid out as its format requires ({error})."

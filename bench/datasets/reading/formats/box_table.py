@@ -166,7 +166,7 @@ def _read_boxes(table: Table, file: str, first_pixel: int, problems: Problems) -
                 try:
                     name = class_name(names[row])
                 except ValueError as error:
-                    raise bad_label(table.where(row), error) from None
+                    raise BadInput(bad_label(table.where(row), error)) from None
                 annotations[key].boxes.append(Box(name, _corners(table, columns, row), place))
             elif not says_clean:
                 raise BadInput(

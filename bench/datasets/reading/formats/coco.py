@@ -60,7 +60,7 @@ def read_coco(
             if coco.categories.setdefault(coco_id(category["id"]), name) != name:
                 raise ValueError("another category has the same id")
         except MALFORMED as error:
-            raise bad_label(f"{path}, {place}", error) from None
+            raise BadInput(bad_label(f"{path}, {place}", error)) from None
     for place, image in _entries(document, "images", path):
         try:
             size = stated_size(image.get("width"), image.get("height"))
@@ -70,12 +70,12 @@ def read_coco(
             if coco.images.setdefault(coco_id(image["id"]), annotation).references != annotation.references:
                 raise ValueError("another image has the same id")
         except MALFORMED as error:
-            raise bad_label(f"{path}, {place}", error) from None
+            raise BadInput(bad_label(f"{path}, {place}", error)) from None
     for place, entry in _entries(document, "annotations", path):
         try:
             _add_boxes(coco, entry, place, split_masks)
         except MALFORMED as error:
-            problems.error("bad_label", str(bad_label(f"{path}, {place}", error)))
+            problems.error("bad_label", bad_label(f"{path}, {place}", error))
         else:
             if entry.get("iscrowd") in (1, "1") and not (split_masks and _has_mask(entry)):
                 problems.warn(

@@ -47,7 +47,7 @@ def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) ->
                         (None if group == "0" else group, Box(label, box, place)) for box in _boxes(shape)
                     ]
             except ValueError as error:
-                problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+                problems.error("bad_label", bad_label(listing.show(file, place), error))
         annotation.boxes = join_parts(parts)
         yield annotation
 

@@ -61,7 +61,7 @@ def read_label_studio(
             else:
                 annotation.unseen = f"nobody annotated {place}, or it was skipped"
         except MALFORMED as error:
-            problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+            problems.error("bad_label", bad_label(listing.show(file, place), error))
         else:
             yield annotation
 

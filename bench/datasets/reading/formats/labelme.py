@@ -38,7 +38,7 @@ def read_labelme(document: dict[str, Any], listing: Listing, file: str, problems
             group = None if shape.get("group_id") is None else str(shape["group_id"])
             parts.append((group, Box(class_name(shape["label"]), _corners(shape), place)))
         except MALFORMED as error:
-            problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+            problems.error("bad_label", bad_label(listing.show(file, place), error))
     annotation.boxes = join_parts(parts)
     return annotation
 

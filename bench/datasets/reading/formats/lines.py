@@ -19,7 +19,7 @@ def read_lines(
                 try:
                     boxes.append(Box(*parse(fields), f"line {index}"))
                 except ValueError as error:
-                    problems.error("bad_label", str(bad_label(listing.show(file, f"line {index}"), error)))
+                    problems.error("bad_label", bad_label(listing.show(file, f"line {index}"), error))
     return boxes
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.cards.datasets import DatasetCard
-from bench.core.errors import BadInput
 from bench.core.tables import Table
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
@@ -37,21 +36,20 @@ def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotati
         if joined:
             found = JOINED.fullmatch(image)
             image, name = (found[1], found[2]) if found else image.rpartition("_")[::2]
-        with problems.collecting("bad_label"):
+        try:
             if not image:
-                raise BadInput(f"{table.where(row)}: the row names no image.")
+                raise ValueError("the row names no image")
             annotation = annotations.setdefault((image, split), Annotation("csv", file, [image], place=place))
             annotation.split, annotation.group = split, annotation.group or group
             if text.lower() in NO_RUNS:
                 annotation.tags += [name] if name not in ("", "0") else []
                 continue
-            try:
-                if len(numbers := whole_numbers(text)) % 2 or not numbers.size:
-                    raise ValueError("the run lengths must be pairs of a first pixel and a length")
-                name = class_name(name) if joined or "class" in table else UNNAMED_CLASS
-            except ValueError as error:
-                raise bad_label(table.where(row), error) from None
+            if len(numbers := whole_numbers(text)) % 2 or not numbers.size:
+                raise ValueError("the run lengths must be pairs of a first pixel and a length")
+            name = class_name(name) if joined or "class" in table else UNNAMED_CLASS
             annotation.runs += [] if means_clean(name) else [Runs(name, numbers.reshape(-1, 2), place)]
+        except ValueError as error:
+            problems.error("bad_label", bad_label(table.where(row), error))
     classes = {runs.name for annotation in annotations.values() for runs in annotation.runs}
     for annotation in annotations.values():
         # With a row for every class, a blank says that the class is absent. A lone one claims a defect.
@@ -71,7 +69,7 @@ def runs_to_boxes(
             try:
                 boxes = kaggle_boxes(pairs, facts.width, facts.height, along_rows)
             except ValueError as error:
-                problems.error("bad_label", str(bad_label(listing.show(annotation.source, place), error)))
+                problems.error("bad_label", bad_label(listing.show(annotation.source, place), error))
             else:
                 annotation.boxes += [Box(name, corners, place) for corners in boxes]
 

@@ -54,7 +54,7 @@ def read_voc(root: Element, content: bytes, listing: Listing, file: str, problem
                     Box(class_name(element.findtext("name")), _corners(element, shift), place)
                 )
         except ValueError as error:
-            problems.error("bad_label", str(bad_label(listing.show(file, place), error)))
+            problems.error("bad_label", bad_label(listing.show(file, place), error))
     return annotation
 
 
