@@ -24,7 +24,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """The cells of the columns that were asked for, as stripped text."""
 
     path: Path
@@ -90,7 +90,7 @@ class Table:
         return decimal_mark(columns)
 
 
-def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Table:
+def read_table(path: Path, required: Columns, optional: Columns | None = None) -> InputTable:
     """Finds the separator or sheet, and the header under any title rows. Headings match in any case."""
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     separator, header_line, header, below, unused = (open_workbook if is_workbook else open_csv)(
@@ -117,7 +117,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
             unused.append(f"the column '{heading.strip()}'" if heading.strip() else f"column {place + 1}")
     headings = {name: header[place].strip() for name, place in places.items()}
     cells = {name: [row[place].strip() for row in rows] for name, place in places.items()}
-    return Table(path, separator, headings, cells, lines, unused)
+    return InputTable(path, separator, headings, cells, lines, unused)
 
 
 def write_table(target: Path | TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -16,7 +16,7 @@ from bench.datasets.class_numbers import OwnClasses
 from bench.datasets.export.names import export_stems
 from bench.datasets.reading.formats.coco import Id, coco_id
 from bench.datasets.reading.listing import Finder, stem
-from bench.scoring.predictions import Column, PredictionFile
+from bench.scoring.predictions import KeyColumn, PredictionFile
 from bench.scoring.truth import Legend
 
 Places = NDArray[np.int64]
@@ -184,14 +184,14 @@ def _usual_numberings(classes: Sequence[str], coco: Legend | None, first: int) -
     yield dict(enumerate(classes, 1 - first))
 
 
-def _distinct(column: Column) -> tuple[list[Id], Places]:
+def _distinct(column: KeyColumn) -> tuple[list[Id], Places]:
     index = {key: place for place, key in enumerate(dict.fromkeys(column.keys))}
     return list(index), np.fromiter(map(index.__getitem__, column.keys), np.int64, len(column.keys))
 
 
 def _align(
     file: PredictionFile,
-    column: Column,
+    column: KeyColumn,
     keys: list[Id],
     rows: Places,
     name_of: Callable[[Id], str],

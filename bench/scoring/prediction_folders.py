@@ -11,7 +11,7 @@ from bench.core.errors import BadInput
 from bench.core.text import read_text
 from bench.datasets.reading.formats.yolo import LARGEST_FRACTION, NAME_LISTS
 from bench.datasets.reading.listing import list_files, stem
-from bench.scoring.predictions import Column, Floats, PredictionFile, checked, corners, read_predictions
+from bench.scoring.predictions import Floats, KeyColumn, PredictionFile, checked, corners, read_predictions
 
 ULTRALYTICS_JSON = "predictions.json"
 LINE = "`class x_centre y_centre width height score`"
@@ -40,7 +40,7 @@ def read_prediction_folder(folder: Path) -> PredictionFile:
 
 
 def _nothing(path: Path) -> PredictionFile:
-    none = Column([], "names")
+    none = KeyColumn([], "names")
     return PredictionFile(path, none, none, np.zeros((0, 4)), np.zeros(0), str, "xyxy")
 
 
@@ -73,8 +73,8 @@ def _read_yolo(path: Path, text: str, image: str) -> PredictionFile:
         if found.any():
             raise BadInput(f"{where(int(found.argmax()))}: in {LINE}, {fault}.")
     images, classes = (
-        Column([image] * len(values), "names"),
-        Column(values[:, 0].astype(int).tolist(), "indices"),
+        KeyColumn([image] * len(values), "names"),
+        KeyColumn(values[:, 0].astype(int).tolist(), "indices"),
     )
     boxes = corners(values[:, 1:5], "cxcywh")
     return PredictionFile(path, images, classes, boxes, values[:, 5], where, "cxcywh", fractions=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
-from bench.core.tables import Table, read_table
+from bench.core.tables import InputTable, read_table
 from bench.core.text import name_key, read_text
 from bench.datasets.reading.formats import box_table
 from bench.datasets.reading.formats.coco import Id
@@ -31,7 +31,7 @@ COLUMNS = REQUIRED | box_table.OPTIONAL | {"box": ()}
 NAMED_CORNER = re.compile(r"""["']([xy]\d)["']: *(-?\d+\.?\d*(?:e[-+]?\d+)?)""")
 
 
-class Column(NamedTuple):
+class KeyColumn(NamedTuple):
     """The image or class of each prediction, as the file spells it."""
 
     keys: Sequence[Id]
@@ -41,8 +41,8 @@ class Column(NamedTuple):
 
 class PredictionFile(NamedTuple):
     path: Path
-    images: Column
-    classes: Column
+    images: KeyColumn
+    classes: KeyColumn
     boxes: Floats
     """xyxy, in pixels unless `fractions` is set."""
     scores: Floats
@@ -142,13 +142,13 @@ def _read_json(path: Path, image: str | None) -> PredictionFile:
         parse_json(path)  # Names the line of a fault in the syntax, and lets NaN through.
         raise BadInput(f"{path} holds NaN, Infinity or another value that JSON lacks ({error}).") from None
 
-    def column(name: str, number: str) -> Column:
+    def column(name: str, number: str) -> KeyColumn:
         if all(map(attrgetter(name), results)):
-            return Column(list(map(attrgetter(name), results)), "names")
+            return KeyColumn(list(map(attrgetter(name), results)), "names")
         keys = list(map(attrgetter(number), results))
         if None in keys:
             raise BadInput(f"{where(keys.index(None))}: {number} is missing.")
-        return Column(keys, "ids")
+        return KeyColumn(keys, "ids")
 
     values = chain.from_iterable(map(attrgetter("bbox"), results))
     boxes = corners(np.fromiter(values, np.float64, 4 * len(results)).reshape(-1, 4), "xywh")
@@ -167,9 +167,9 @@ def _from_summaries(
             "image, named after it, and give their folder."
         )
     boxes = _around([one.box for one in summaries], where)
-    classes = Column([one.name for one in summaries], "names")
+    classes = KeyColumn([one.name for one in summaries], "names")
     scores = np.array([one.confidence for one in summaries], np.float64)
-    return PredictionFile(path, Column(images, "names"), classes, boxes, scores, where, "xyxy")
+    return PredictionFile(path, KeyColumn(images, "names"), classes, boxes, scores, where, "xyxy")
 
 
 def _around(shapes: Sequence[dict[str, float]], where: Callable[[int], str]) -> Floats:
@@ -199,21 +199,21 @@ def _read_csv(path: Path, image: str | None) -> PredictionFile:
         boxes = _around(shapes, table.where)
     else:
         boxes = corners(np.column_stack([table.numbers(name) for name in names]), layout)
-    images = Column([image or ""] * len(table), "names")
+    images = KeyColumn([image or ""] * len(table), "names")
     if "image" in table:
-        images = Column(
+        images = KeyColumn(
             table.text("image"), "ids" if name_key(table.headings["image"])[-2:] == "id" else "names"
         )
     return PredictionFile(path, images, _classes(table), boxes, table.numbers("score"), table.where, layout)
 
 
-def _classes(table: Table) -> Column:
+def _classes(table: InputTable) -> KeyColumn:
     """Names win over the numbers beside them, as in the tables of Ultralytics and YOLOv5."""
     keys, heading = table.text("class"), name_key(table.headings["class"])
     # pandas writes the whole numbers of a column with gaps as 1.0.
     numbers = {key: key.removesuffix(".0") for key in set(keys)}
     if not all(map(str.isdecimal, numbers.values())):
-        return Column(keys, "ids" if heading.endswith("id") else "names")
+        return KeyColumn(keys, "ids" if heading.endswith("id") else "names")
     if "class_name" in table:
-        return Column(table.text("class_name"), "names")
-    return Column([numbers[key] for key in keys], "ids" if heading == "categoryid" else "indices")
+        return KeyColumn(table.text("class_name"), "names")
+    return KeyColumn([numbers[key] for key in keys], "ids" if heading == "categoryid" else "indices")

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.core.errors import BadInput
 from bench.core.headings import COIL_HEADINGS
 from bench.core.table_rows import MissingColumns
-from bench.core.tables import Table, read_table
+from bench.core.tables import InputTable, read_table
 from bench.core.text import name_key
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
@@ -56,7 +56,7 @@ class HoldsPredictions(BadInput):
     """The table is laid out as labels are, and holds none."""
 
 
-def report_unused_columns(table: Table, problems: Problems, also: Iterable[str] = ()) -> None:
+def report_unused_columns(table: InputTable, problems: Problems, also: Iterable[str] = ()) -> None:
     """`also` are columns that were asked for, and then not needed."""
     needless = [f"the column '{table.headings[name]}'" for name in also if any(table.text(name))]
     for part in (*table.unused, *needless):
@@ -97,7 +97,7 @@ def _has_boxes_of_others(path: Path, labelled: set[str]) -> bool:
     return has_boxes and labelled.isdisjoint(map(stem, table.text("image")))
 
 
-def _has_scores(table: Table) -> bool:
+def _has_scores(table: InputTable) -> bool:
     return len(set(table.text("score")) - {""}) > 1
 
 
@@ -124,7 +124,7 @@ def _read_either(listing: Listing, file: str, first_pixel: int, problems: Proble
     return read_run_table(table, file, problems)
 
 
-def _with_class_names(table: Table) -> Table:
+def _with_class_names(table: InputTable) -> InputTable:
     """Names win over the numbers beside them if each number has its own, unlike a labeller's name."""
     # pandas writes the whole numbers of a column with gaps as 1.0.
     numbers = [key.removesuffix(".0") for key in table.text("class")]
@@ -138,7 +138,7 @@ def _with_class_names(table: Table) -> Table:
     return replace(table, cells=cells, unused=[*table.unused, *unused])
 
 
-def _read_boxes(table: Table, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
+def _read_boxes(table: InputTable, file: str, first_pixel: int, problems: Problems) -> Iterator[Annotation]:
     columns = box_columns(table)
     sizes = [
         f"image_{side}" if f"image_{side}" in table or side in columns else side
@@ -185,7 +185,7 @@ def _are_fractions(boxes: list[Corners]) -> bool:
     return bool(boxes) and max(map(max, boxes)) < LARGEST_FRACTION and min(map(min, boxes)) < 1
 
 
-def _refuse_thousands(table: Table, boxes: list[Box]) -> None:
+def _refuse_thousands(table: InputTable, boxes: list[Box]) -> None:
     """The table's other numbers may have a decimal point, and yet a box from 1.651 to 1.763 has none."""
     for _, (x1, y1, x2, y2), place in boxes:
         for start, end in (x1, x2), (y1, y2):
@@ -194,7 +194,7 @@ def _refuse_thousands(table: Table, boxes: list[Box]) -> None:
                 raise BadInput(f"{table.path}, {place}: {message}")
 
 
-def box_columns(table: Table) -> tuple[str, str, str, str]:
+def box_columns(table: InputTable) -> tuple[str, str, str, str]:
     """Beside xmax and ymax, `width` and `height` are the image's. Without them they are the box's."""
     choices = [("xmin", "ymin", "xmax", "ymax")] + [
         (*start, *size)
@@ -210,7 +210,7 @@ def box_columns(table: Table) -> tuple[str, str, str, str]:
     )
 
 
-def _corners(table: Table, columns: tuple[str, str, str, str], row: int) -> Corners:
+def _corners(table: InputTable, columns: tuple[str, str, str, str], row: int) -> Corners:
     x, y, third, fourth = (table.number(column, row) for column in columns)
     if "xmax" in columns:
         return x, y, third, fourth

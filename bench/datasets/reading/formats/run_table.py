@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.cards.datasets import DatasetCard
-from bench.core.tables import Table
+from bench.core.tables import InputTable
 from bench.datasets.problems import Problems
 from bench.datasets.reading.formats.annotation import (
     UNNAMED_CLASS,
@@ -27,7 +27,7 @@ JOINED = re.compile(r"(.+?\.[a-zA-Z]{3,4})_(.*)")
 NO_RUNS = ("", "-1", "nan", "[]")
 
 
-def read_run_table(table: Table, file: str, problems: Problems) -> list[Annotation]:
+def read_run_table(table: InputTable, file: str, problems: Problems) -> list[Annotation]:
     annotations: dict[tuple[str, str], Annotation] = {}
     joined = "image_and_class" in table
     columns = "image_and_class" if joined else "image", "class", "runs", "split", "group"
