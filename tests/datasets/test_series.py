@@ -97,3 +97,13 @@ def test_a_clean_image_without_a_row_takes_the_coil_of_its_series(pictures, root
     assert (summary["groups"], summary["clean_images"]) == (6, 5)
     (message,) = (problem["message"] for problem in summary["problems"] if problem["kind"] == "no_group")
     assert "stray.png" in message
+
+
+@pytest.mark.parametrize("spellings", [("A {}", "a-{}", "A{}"), ("471{}", "471{}.0", "471{}")])
+def test_a_coil_is_one_however_it_was_typed(spellings, pictures, root):
+    rows = (
+        f"{layouts.put(picture, root)},pit,1,1,9,9,{spellings[index % 3].format(index // 3)}"
+        for index, picture in enumerate(pictures)
+    )
+    write(root / "boxes.csv", "\n".join(["image,class,x1,y1,x2,y2,coil", *rows]))
+    assert check_dataset(str(root)).as_json()["groups"] == 5

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from bench.core.errors import BadInput
-from bench.core.text import printable
+from bench.core.text import name_key, printable
 from bench.datasets.reading.labelled_images import Reading
 from bench.datasets.reading.listing import (
     ROBOFLOW_NAME,
@@ -63,11 +63,11 @@ def position_in(pattern: re.Pattern[str], file: str) -> Position:
 
 
 def sure_keys(reading: Reading, places: Sequence[Position]) -> list[Sequence[str | None]]:
-    """What ties images together without a search. A coil is one in any letter case."""
+    """What ties images together without a search. A coil is one however it was typed."""
     items = reading.items
     return [
         [item.facts.pixels for item in items],
-        [fold(item.group) for item in items],
+        [name_key(item.group.removesuffix(".0")) for item in items],
         [fold(place.coil or "") for place in places],
         # Roboflow's augmented copies of one image share the name before their hash.
         [original_stem(item.file) if ROBOFLOW_NAME.fullmatch(stem(item.file)) else None for item in items],
