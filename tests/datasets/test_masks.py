@@ -265,3 +265,13 @@ def test_run_lengths_of_images_without_their_suffix(header, row, pictures, root)
     rows = (f"{row.format(put(picture, root)[:-4])},1 2 49 2" for picture in pictures)
     write(root / "train.csv", "\n".join([f"{header},EncodedPixels", *rows]))
     assert boxes(read(root), "strip_000.png") == [("3", 0, 0, 2, 2)]
+
+
+def test_smoothed_class_values_lose_no_defect_in_silence(pictures, root):
+    values = np.zeros((48, 64), np.uint8)
+    values[5:15, 5:25], values[25:40, 40:56] = 50, 250
+    binary_set(root, pictures, paint=lambda _: cv2.blur(values, (3, 3)))
+    assert "faint regions" in told(read(root), "mask_speck")
+    write(root / "dataset.toml", '[classes]\npit = ["50"]\ndent = ["250"]')
+    with pytest.raises(BadInput, match="without smoothing"):
+        read(root)

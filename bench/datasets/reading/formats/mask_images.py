@@ -69,7 +69,7 @@ def read_masks(listing: Listing, masks: Masks, card: DatasetCard, problems: Prob
             problems.error("bad_label", f"{listing.show(mask)}: {fault}")
             continue
         if facts.specks:
-            message = f"specks of a few pixels beside its defects get no box ({facts.specks})."
+            message = f"specks and faint regions beside its defects get no box ({facts.specks})."
             problems.warn("mask_speck", f"{listing.show(mask)}: {message}")
         if labels.has_void:
             message = "255 is taken for Pascal VOC's void band. If it is a class, name it under [classes]."

@@ -18,7 +18,7 @@ from bench.datasets.reading.listing import Finder, Listing, base_name, common_st
 NAME_LISTS = ("classes", "_classes", "labels", "names", "class_names", "predefined_classes")
 # Rounding and careless tools put a box a little outside its image. Far outside, the numbers are pixels.
 LARGEST_FRACTION = 2
-BOX_LINE = re.compile(rb"\W*\S+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){4}|\s*\Z")
+BOX_LINE = re.compile(rb"\W*\S+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){4}|(?:\xef\xbb\xbf)?\s*\Z")
 # As Label Studio names an upload, and unlike a UUID.
 UPLOADED_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{8}(?:-|__)(?![0-9a-f]{4}-[0-9a-f]{4}-).+")
 

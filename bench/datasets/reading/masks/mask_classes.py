@@ -59,7 +59,7 @@ def label_masks(
                 defects += [(name, box) for box in boxes if not means_clean(name)]
         if not values or facts.soft:
             defects = [(folder or name_of(VOID, facts) or lone_class, box) for box in facts.boxes]
-        if facts.soft and len(values) > 1:
+        if facts.soft and (len(values) > 1 or (len(card.class_numbers) > 1 and not folder)):
             labels[mask] = MaskLabels(fault=BLURRED)
         else:
             filed_as = folder if folder in images[mask].split("/") and not defects else ""

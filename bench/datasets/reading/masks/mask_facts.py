@@ -13,7 +13,7 @@ from bench.datasets.problems import Problems
 from bench.datasets.reading.boxes import MOST_BOXES
 from bench.datasets.reading.formats.annotation import Corners
 from bench.datasets.reading.image_facts import examine_all, in_turn
-from bench.datasets.reading.masks.regions import extent, region_boxes, soft_region_boxes
+from bench.datasets.reading.masks.regions import SMALLEST_SOFT_REGION, extent, region_boxes, soft_region_boxes
 
 MOST_VALUES = 32
 """With more, a mask is soft. Values below this are class numbers, and never a soft edge."""
@@ -92,7 +92,7 @@ def _grey_facts(values: np.ndarray, hard: bool = False, lossy: bool = False) -> 
     facts = facts._replace(soft=soft, painted_edge=bool((edge > soft * present[-1] / 4).mean() > 0.9))
     if soft:
         boxes, specks = soft_region_boxes(values)
-        return _within_limit(facts._replace(boxes=boxes, specks=specks))
+        return _within_limit(facts._replace(boxes=boxes, specks=specks + _faint_regions(values)))
     by_value = {f"{value:g}": region_boxes(values == value) for value in present}
     boxes = soft_region_boxes(values)[0] if len(present) > 1 else by_value[f"{present[0]:g}"]
     return _within_limit(facts._replace(boxes=boxes, by_value=dict(by_value)))
@@ -142,6 +142,15 @@ def _is_soft(values: np.ndarray, present: list[float]) -> bool:
     below_peak = (own > 0) & (own < present[-1])
     sloping = cv2.dilate(own, np.ones((5, 5), np.uint8)) > own
     return bool(sloping[below_peak].mean() >= LEAST_SLOPING_SHARE) if below_peak.any() else False
+
+
+def _faint_regions(values: np.ndarray) -> int:
+    """Those that are plainly painted, and yet too faint beside the mask's peak to get a box."""
+    if (least := values.max() / 4) < MOST_VALUES:
+        return 0
+    boxes = (map(int, box) for box in region_boxes(values >= MOST_VALUES))
+    parts = (values[y1:y2, x1:x2] for x1, y1, x2, y2 in boxes)
+    return sum(bool(part.size >= SMALLEST_SOFT_REGION and part.max() <= least) for part in parts)
 
 
 def _has_halo(values: np.ndarray, peak: float) -> bool:
