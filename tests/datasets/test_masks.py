@@ -242,8 +242,11 @@ def test_one_inverted_mask_is_named(pictures, root):
     assert "strip_000.png" in told(read(root), "painted_border")
 
 
-def test_class_numbers_that_were_interpolated_are_refused(pictures, root):
-    binary_set(root, pictures, paint=lambda values: cv2.blur(3 * np.minimum(values, 1), (3, 3)))
+@pytest.mark.parametrize("classes", [(1, 3), (50, 250)])
+def test_class_numbers_that_were_interpolated_are_refused(classes, pictures, root):
+    values = np.zeros((48, 64), np.uint8)
+    values[5:15, 5:25], values[25:40, 40:56] = classes
+    binary_set(root, pictures, paint=lambda _: cv2.blur(values, (3, 3)))
     with pytest.raises(BadInput, match="without smoothing"):
         read(root)
 
@@ -270,7 +273,7 @@ def test_run_lengths_of_images_without_their_suffix(header, row, pictures, root)
 def test_smoothed_class_values_lose_no_defect_in_silence(pictures, root):
     values = np.zeros((48, 64), np.uint8)
     values[5:15, 5:25], values[25:40, 40:56] = 50, 250
-    binary_set(root, pictures, paint=lambda _: cv2.blur(values, (3, 3)))
+    binary_set(root, pictures, paint=lambda _: cv2.GaussianBlur(values, (5, 5), 1))
     assert "faint regions" in told(read(root), "mask_speck")
     write(root / "dataset.toml", '[classes]\npit = ["50"]\ndent = ["250"]')
     with pytest.raises(BadInput, match="without smoothing"):

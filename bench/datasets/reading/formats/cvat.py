@@ -55,9 +55,9 @@ def read_cvat(root: Element, listing: Listing, file: str, problems: Problems) ->
 def _unreached_frames(root: Element) -> set[Element]:
     """Those after a job's last mark, if they are most of it. The file does not say what is finished."""
     starts = defaultdict(list)
-    for task in root.iterfind("meta//task"):
-        firsts = (start.text or "" for start in task.iterfind("segments/segment/start"))
-        starts[task.findtext("id")] = sorted(int(first) for first in firsts if first.isdecimal())
+    for entry in root.iterfind("meta//task"):
+        firsts = (start.text or "" for start in entry.iterfind("segments/segment/start"))
+        starts[entry.findtext("id")] = sorted(int(first) for first in firsts if first.isdecimal())
     first_ids: dict[str | None, int] = {}
     jobs = defaultdict(list)
     for image in root.iter("image"):
@@ -66,7 +66,7 @@ def _unreached_frames(root: Element) -> set[Element]:
         frame = int(text) if (text := image.get("id", "")).isdecimal() else 0
         first = first_ids.setdefault(task, frame) if image.get("task_id") else 0
         jobs[task, bisect_right(starts[task], frame - first)].append(image)
-    unreached = set()
+    unreached: set[Element] = set()
     for frames in jobs.values():
         tail = list(takewhile(lambda frame: len(frame) == 0, reversed(frames)))
         unreached.update(tail if 2 * len(tail) > len(frames) else ())

@@ -85,9 +85,9 @@ def _grey_facts(values: np.ndarray, hard: bool = False, lossy: bool = False) -> 
     present = _present(painted)
     if len(present) > 2 and not _is_flat(values):
         return facts._replace(fault=PHOTOGRAPH)
-    if not hard and 1 < len(present) <= present[-1] < MOST_VALUES and _has_halo(values, present[-1]):
-        return facts._replace(fault=BLURRED)
     soft = not hard and len(present) > 1 and (lossy or _is_soft(painted, present))
+    if not (hard or soft) and _has_halo(values, present):
+        return facts._replace(fault=BLURRED)
     edge = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
     facts = facts._replace(soft=soft, painted_edge=bool((edge > soft * present[-1] / 4).mean() > 0.9))
     if soft:
@@ -153,11 +153,14 @@ def _faint_regions(values: np.ndarray) -> int:
     return sum(bool(part.size >= SMALLEST_SOFT_REGION and part.max() <= least) for part in parts)
 
 
-def _has_halo(values: np.ndarray, peak: float) -> bool:
+def _has_halo(values: np.ndarray, present: list[float]) -> bool:
     """Resizing with interpolation puts a thin ring of class 1 around class 2."""
     import cv2
 
-    top = (values == peak).astype(np.uint8)
+    # A bright band around a few classes is Pascal VOC's void. Smoothing makes many values.
+    if len(present) < 2 or (present[-1] >= MOST_VALUES and sum(v >= MOST_VALUES for v in present) < 5):
+        return False
+    top = (values == present[-1]).astype(np.uint8)
     near, middle, far = (cv2.dilate(top, np.ones((side, side), np.uint8)) for side in (3, 5, 7))
     inner, outer = values[near > top], values[far > middle]
     return bool(outer.size and (inner > 0).mean() - (outer > 0).mean() > LEAST_HALO_SHARE)
