@@ -129,3 +129,10 @@ def test_numbers_that_no_file_explains_need_the_boxes_to_bear_them_out(tmp_path)
     assert score(rows) == case.score(rows)
     with pytest.raises(BadInput, match="nothing says which class"):
         score(case.detector(recall=0))
+
+
+def test_names_from_a_list_in_another_order_are_refused(tmp_path):
+    case = Case(tmp_path)
+    rows = [row | {"category_id": CLASSES[row["category_id"] % 3]} for row in case.detector()]
+    with pytest.raises(BadInput, match="class names seem to be in another order"):
+        case.score(rows)

@@ -88,10 +88,17 @@ def tabled_splits(
 def listed_splits(listing: Listing, finder: Finder, labels: set[str], problems: Problems) -> dict[str, str]:
     """From train.txt and its kin, wherever they lie."""
     lists = {file: part for file, part in _lists(listing).items() if file not in labels}
-    claims = [
-        (image, part) for file, part in lists.items() for image in _listed(listing, finder, file, problems)
-    ]
-    return _settle(claims, listing, problems)
+    named = {file: list(_listed(listing, finder, file, problems)) for file in lists}
+    parts = _settle(((image, lists[file]) for file in lists for image in named[file]), listing, problems)
+    # Without a training list that fits, the rest is trained on, whichever part it was meant for.
+    if "train" not in map(_plain, parts.values()) and (rest := set(listing.images) - parts.keys()):
+        for file in lists:
+            if not named[file] and read_text(listing.root / file).strip() and not all(map(folder_part, rest)):
+                problems.error(
+                    "no_split",
+                    f"{listing.show(file)}: it names none of the images, which are like {min(rest)}.",
+                )
+    return parts
 
 
 def given_splits(

@@ -1,4 +1,4 @@
-"""Class numbers that are shifted or in another order."""
+"""Classes that are shifted or in another order."""
 
 from collections.abc import Sequence
 from math import comb, factorial
@@ -31,7 +31,7 @@ def choose_classes(
 ) -> Alignment:
     """The reading that the boxes bear out. Raises if they bear out another, or an assumed one is in doubt."""
     given = readings[0]
-    if not given.numbered or not len(image):
+    if not len(image):
         return given
     votes = _votes(file, given, image, true, len(classes))
     given = max(readings, key=lambda reading: (not reading.error, _agreeing(votes, reading.places).sum()))
@@ -111,7 +111,9 @@ def _describe(
     if len(shifts) == 1 and (shift := shifts.pop()):
         slip = f"too {'high' if shift > 0 else 'low'} by {abs(shift)}"
     reading = ", ".join(f"{given.keys[key]} as '{classes[better[key]]}'" for key in keys)
+    numbered = all(isinstance(now, int) for now, _ in pairs)
+    what, advice = ("numbers", ADVICE) if numbered else ("names", "Check the list that named them.")
     return (
-        f"{file.path}: the class numbers seem to be {slip}. They score far higher with {reading}: "
-        f"{gained.sum() / votes.sum():.0%} of the boxes that find a defect then have its class. {ADVICE}"
+        f"{file.path}: the class {what} seem to be {slip}. They score far higher with {reading}: "
+        f"{gained.sum() / votes.sum():.0%} of the boxes that find a defect then have its class. {advice}"
     )

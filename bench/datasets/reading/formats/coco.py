@@ -65,7 +65,13 @@ def read_coco(
         try:
             size = stated_size(image.get("width"), image.get("height"))
             annotation = Annotation(
-                "coco", file, [str(image["file_name"])], size=size, place=place, unseen=unseen
+                "coco",
+                file,
+                [str(image["file_name"])],
+                size=size,
+                place=place,
+                unseen=unseen,
+                split=str(image.get("split") or ""),
             )
             if coco.images.setdefault(coco_id(image["id"]), annotation).references != annotation.references:
                 raise ValueError("another image has the same id")
