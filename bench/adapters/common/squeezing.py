@@ -49,7 +49,8 @@ def squeezed(frame: Tensor, view: View, tile: int = 0) -> Tensor:
     columns, rows = (max(1, round(1 / factor)) for factor in view)
     height, width = int(frame.shape[0]), int(frame.shape[1])
     pixels = nn.functional.pad(pixels, (0, -width % columns, 0, -height % rows), value=PADDING)
-    pixels = nn.functional.avg_pool2d(pixels, (rows, columns))
+    # Rounded before the stretch too. Otherwise many pixels end in a half, which runtimes round differently.
+    pixels = (nn.functional.avg_pool2d(pixels, (rows, columns)) + 0.5).floor()
     if max(view) > 1:
         stretch = [max(1.0, factor) for factor in reversed(view)]
         pixels = nn.functional.interpolate(pixels, scale_factor=stretch, mode="bilinear")

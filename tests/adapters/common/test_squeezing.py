@@ -11,6 +11,8 @@ from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.squeezing import MARGIN, detect_in_views, squeezed
 from bench.adapters.common.suppression import BatchDetections
 from bench.core.detection import Sample
+from bench.runtimes.on_onnx import open_session
+from bench.runtimes.onnx_files import write_onnx
 from bench.training.batches import PADDING, Batches
 from bench.training.frames import FrameStore
 
@@ -107,3 +109,16 @@ def test_training_and_prediction_see_the_same_pixels(tmp_path, view, channels):
     seen = squeezed(torch.from_numpy(image), view)[top : top + height, left : left + width]
     # Stretching treats the outermost pixels otherwise.
     assert (crops.int() - seen)[:, :, 1:-1].abs().amax((1, 2, 3)).min() <= 3
+
+
+class Squeeze(torch.nn.Module):
+    def forward(self, frame):
+        return tuple(squeezed(frame, view) for view in [(3, 1 / 8), (1 / 32, 2), (4, 1 / 16)])
+
+
+def test_an_exported_graph_makes_the_very_same_views(tmp_path):
+    frame = torch.from_numpy(np.random.default_rng(0).integers(0, 255, (64, 2048, 1), np.uint8))
+    write_onnx(Squeeze(), (frame,), tmp_path / "views.onnx", ["frame"])
+    exported = open_session(tmp_path / "views.onnx").run(None, {"frame": frame.numpy()})
+    for theirs, ours in zip(exported, Squeeze()(frame), strict=True):
+        np.testing.assert_array_equal(theirs, ours)
