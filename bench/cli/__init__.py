@@ -2,20 +2,7 @@
 
 import typer
 
-from bench.cli import (
-    adapter,
-    compare,
-    data,
-    data_export,
-    export,
-    gate,
-    listing,
-    periods,
-    predict,
-    report,
-    run,
-    score,
-)
+from bench.cli import adapter, compare, data, export, gate, listing, periods, predict, report, run, score
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -37,7 +24,6 @@ app.command("predict")(predict.predict)
 app.command("periods")(periods.periods)
 app.command("export")(export.export)
 app.add_typer(adapter.app, name="adapter")
-data.app.command("export")(data_export.export)
 app.add_typer(data.app, name="data")
 app.add_typer(listing.app, name="list")
 

@@ -1,12 +1,13 @@
 """`bench data`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bench.cli.errors import BAD_INPUT
-from bench.cli.output import JsonOption, console, print_json
+from bench.cli.output import JsonOption, console, plain_table, print_json
 from bench.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -82,9 +83,32 @@ def fetch(
     typer.echo(f"{'Fetched' if new else 'Already here'}, and its checksum is right: {home_of(card)}")
 
 
-def _print_counts(found: "DataCheck") -> None:
-    from rich.table import Table
+@app.command()
+def export(
+    data: Annotated[
+        str, typer.Argument(metavar="NAME|PATH", help="A named set, a folder, a card, or strip_sim.")
+    ],
+    label_format: Annotated[str, typer.Option("--format", metavar="coco|yolo", help="Of the labels.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an untouched earlier export.")],
+    suite: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="Read the data as this suite does.")
+    ] = "custom",
+    profile: Annotated[str, typer.Option(metavar="P", help="The size of simulated data.")] = "quick",
+) -> None:
+    """Write our split of a data set, to train on it elsewhere."""
+    from bench.datasets.export.writing import export_data
 
+    written = export_data(data, label_format.lower(), out.expanduser(), suite, profile)
+    typer.echo(
+        f"Wrote {len(written.train):,} training, {len(written.val):,} validation and {len(written.test):,} "
+        f"test images to {out}."
+    )
+    options = ["--data", data, "--ids", str(out)]
+    options += ["--suite", suite] * (suite != "custom") + ["--profile", profile] * (profile != "quick")
+    typer.echo(f"Score predictions on the test images with: bench score PREDICTIONS {shlex.join(options)}")
+
+
+def _print_counts(found: "DataCheck") -> None:
     summary, split = found.as_json(), found.split
     pixels = "grey" if summary["channels"] == 1 else "RGB"
     if window := summary["window"]:
@@ -105,9 +129,7 @@ def _print_counts(found: "DataCheck") -> None:
     columns = {"all": (summary["classes"], summary["images"])}
     for part, images in (summary["splits"] or {}).items():
         columns[part] = found.boxes_by_class(part), images
-    table = Table("boxes", box=None, pad_edge=False)
-    for heading in columns:
-        table.add_column(heading, justify="right")
+    table = plain_table(["boxes"], columns)
     for name in summary["classes"]:
         table.add_row(name, *(f"{boxes[name]:,}" for boxes, _ in columns.values()))
     table.add_row("images", *(f"{images:,}" for _, images in columns.values()), style="bold")

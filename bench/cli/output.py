@@ -1,12 +1,14 @@
 """Results go to stdout; progress and notes go to stderr."""
 
 import json
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
 FilesOption = Annotated[
@@ -30,3 +32,10 @@ def console(stderr: bool = False) -> "Console":
     if not made.is_terminal:
         made.width = max(made.width, PIPED_WIDTH)
     return made
+
+
+def plain_table(texts: Iterable[str], numbers: Iterable[str] = ()) -> "Table":
+    """From the headings of its columns. Those of numbers are set to the right."""
+    from rich.table import Column, Table
+
+    return Table(*texts, *(Column(heading, justify="right") for heading in numbers), box=None, pad_edge=False)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.cli.output import JsonOption, console, print_json
+from bench.cli.output import JsonOption, console, plain_table, print_json
 from bench.core.escaping import one_line
 from bench.periods.search import Search
 
@@ -45,22 +45,11 @@ def periods(
 
 
 def print_series(rows: Sequence[Mapping[str, Any]]) -> None:
-    from rich.table import Table
-
     if not rows:
         return
     names = [name for name in ("coil", "class") if name in rows[0]]
-    table = Table("series", *names, box=None, pad_edge=False)
-    for heading in (
-        "period mm",
-        "roll diameter mm",
-        "across mm",
-        "from m",
-        "to m",
-        "marks/turns",
-        "p at most",
-    ):
-        table.add_column(heading, justify="right")
+    figures = ["period mm", "roll diameter mm", "across mm", "from m", "to m", "marks/turns", "p at most"]
+    table = plain_table(["series", *names], figures)
     for number, row in enumerate(rows, 1):
         table.add_row(
             str(number),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bench.cli.errors import FAILED
-from bench.cli.output import console
+from bench.cli.output import console, plain_table
 from bench.core.assignments import listed_names
 from bench.running.executors import PATIENCE_SECONDS
 from bench.running.worker.signals import SIGNALLED
@@ -92,11 +92,9 @@ def _interrupt(number: int, _: FrameType | None) -> None:
 
 
 def _list_jobs(jobs: "list[tuple[Job, str]]") -> None:
-    from rich.table import Table
-
     from bench.running.progress import heading
 
-    table = Table("job", "steps", "from the data", "changed by --set", "would", box=None, pad_edge=False)
+    table = plain_table(["job", "steps", "from the data", "changed by --set", "would"])
     for job, action in jobs:
         derived, changes = (
             ", ".join(f"{key}={value}" for key, value in values.items())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bench.cli.output import JsonOption, console, print_json
+from bench.cli.output import JsonOption, console, plain_table, print_json
 
 if TYPE_CHECKING:
     from bench.tasks.detection.outside_predictions import Submission
@@ -86,8 +86,6 @@ def _without_unused_classes(metrics: dict[str, Any]) -> dict[str, Any]:
 
 
 def _show(submission: "Submission", metrics: dict[str, Any]) -> None:
-    from rich.table import Table
-
     from bench.core.escaping import one_line
     from bench.leaderboard.statistics import Estimate, interval
     from bench.leaderboard.wording import bounds, points
@@ -100,9 +98,7 @@ def _show(submission: "Submission", metrics: dict[str, Any]) -> None:
         f"AP{iou_name(iou)}": f"ap{iou_name(iou)}" for iou in test.ious[len(COCO_IOUS) :]
     }
     rates = ("precision", "recall") if "threshold" in metrics else ()
-    table = Table("class", box=None, pad_edge=False)
-    for title in ("boxes", "AP50", "95% interval", *columns, *rates):
-        table.add_column(title, justify="right")
+    table = plain_table(["class"], ["boxes", "AP50", "95% interval", *columns, *rates])
     for name, ap50 in metrics["ap50"].items():
         table.add_row(
             one_line(name),

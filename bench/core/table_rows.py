@@ -21,6 +21,31 @@ END_MARK = "end"
 # One cell may hold the run lengths of a whole mask.
 csv.field_size_limit(MOST_TEXT_BYTES)
 
+# Those that mean the coil in every table. Case and punctuation never matter.
+COIL_HEADINGS = (
+    "coil",
+    *(
+        f"{thing}_{ending}"
+        for thing in ("coil", "strip", "band", "bund")
+        for ending in (
+            "id",
+            "no",
+            "nr",
+            "num",
+            "number",
+            "nummer",
+            "n°",
+            "#",
+            "name",
+            "code",
+            "ref",
+            "serial",
+        )
+    ),
+    *("coil_ident", "strip_ident", "bund", "bobine", "bobina"),
+    *("卷号", "钢卷号", "钢卷", "コイル番号", "코일번호"),
+)
+
 
 class MissingColumns(BadInput):
     """The file is some other table than the one that was asked for."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.core.errors import BadInput
-from bench.core.headings import COIL_HEADINGS
+from bench.core.table_rows import COIL_HEADINGS
 from bench.core.tables import read_table
 from bench.periods.lanes import Floats
 

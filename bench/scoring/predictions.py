@@ -53,7 +53,7 @@ class PredictionFile(NamedTuple):
     fractions: bool = False
 
 
-class Result(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
+class CocoResult(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     image_id: Id | None = None
     category_id: Id | None = None
     bbox: tuple[float, float, float, float]
@@ -81,11 +81,10 @@ def write_predictions(
 
 
 def write_results(path: Path, images: Sequence[str], classes: Sequence[str], found: Predictions) -> None:
-    xywh = found.box.astype(np.float64)
-    xywh[:, 2:] -= xywh[:, :2]
+    xywh = laid_out(found.box.astype(np.float64), "xywh")
     rows = zip(*(column.tolist() for column in found._replace(box=xywh)), strict=True)
     results = [
-        Result(image_id=images[image], category_id=classes[label], bbox=box, score=score)
+        CocoResult(image_id=images[image], category_id=classes[label], bbox=box, score=score)
         for image, label, box, score in rows
     ]
     path.write_bytes(msgspec.json.encode(results))
@@ -132,7 +131,7 @@ def _read_json(path: Path, image: str | None) -> PredictionFile:
         if re.match(r'\s*\[[^\]]{0,2000}"box"\s*:\s*\{', text):
             summaries = msgspec.json.decode(text, type=list[UltralyticsSummary], strict=False)
             return _from_summaries(path, summaries, image, where)
-        results = msgspec.json.decode(text, type=list[Result], strict=False)
+        results = msgspec.json.decode(text, type=list[CocoResult], strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(
             f"{path}: {error}. COCO results are a list of objects, each with image_id, category_id, "

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import BadInput
-from bench.core.headings import COIL_HEADINGS
-from bench.core.table_rows import MissingColumns
+from bench.core.table_rows import COIL_HEADINGS, MissingColumns
 from bench.core.tables import InputTable, read_table
 from bench.core.text import name_key
 from bench.datasets.problems import Problems
