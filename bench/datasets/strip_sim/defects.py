@@ -1,4 +1,4 @@
-"""The five classes that do not recur.
+"""The five classes of short defect that do not recur. Each is drawn at any strength, and scaled when placed.
 
 Inclusion, oxide scale and scratch follow crops of X-SDD and NEU-DET. Neither set holds the two defects of
 flatness, which are drawn as the shading that such a shape would give.
@@ -10,12 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.datasets.strip_sim.fields import Field, bell, blurred, smooth, step
-from bench.datasets.strip_sim.stamps import axes
-
-
-def _inside(along: Field, across: Field, length: float, width: float, power: float = 2) -> Field:
-    """1 at the centre of a rounded shape, 0 on its outline, and negative beyond."""
-    return 1 - (np.abs(2 * along / length) ** power + np.abs(2 * across / width) ** power) ** (1 / power)
+from bench.datasets.strip_sim.stamps import axes, oval
 
 
 def elastic_deformation(rng: Generator) -> Field:
@@ -23,21 +18,21 @@ def elastic_deformation(rng: Generator) -> Field:
     length = rng.uniform(48, 120)
     width = length * rng.uniform(0.7, 1.3)
     along, across = axes(length, width, rng.uniform(-15, 15) + rng.choice((0, 180)))
-    inside = _inside(along, across, length, width) + smooth(rng, along.shape, 22, 22, 0.06)
+    inside = oval(along, across, length, width) + smooth(rng, along.shape, 22, 22, 0.06)
     slope = np.tanh(5 * along / length + smooth(rng, along.shape, 30, 24, 0.35))
     sheen = 1 + smooth(rng, along.shape, 30, 4, 0.1)
-    return rng.uniform(0.26, 0.4) * slope * sheen * blurred(step(inside - 0.1, 0.3), 2)
+    return slope * sheen * blurred(step(inside - 0.1, 0.3), 2)
 
 
 def wave(rng: Generator) -> Field:
-    """Ripples whose crests lie across the strip."""
+    """Ripples whose crests lie nearly straight across the strip."""
     length = rng.uniform(64, 150)
-    width = np.clip(length * rng.uniform(0.55, 1.2), 48, 150)
+    width = float(np.clip(length * rng.uniform(0.55, 1.2), 48, 150))
     along, across = axes(length, width, rng.uniform(-5, 5))
-    bowed = along + rng.uniform(-6, 6) * (2 * across / width) ** 2 + smooth(rng, along.shape, 20, 28, 1.8)
+    bowed = along + across**2 * rng.uniform(-1, 1) / 800 + smooth(rng, along.shape, 20, 28, 1.5)
     ripples = np.sin(2 * np.pi * bowed / rng.uniform(14, 24) + rng.uniform(0, 2 * np.pi))
-    height = rng.uniform(0.18, 0.3) * (1 + smooth(rng, along.shape, 14, 24, 0.25))
-    inside = _inside(along, across, length, width, 4) + smooth(rng, along.shape, 10, 30, 0.05)
+    height = 1 + smooth(rng, along.shape, 14, 24, 0.25)
+    inside = oval(along, across, length, width, 4) + smooth(rng, along.shape, 10, 30, 0.05)
     return height * ripples * step(inside - 0.08, 0.25)
 
 
@@ -47,10 +42,12 @@ def inclusion(rng: Generator) -> Field:
     width = max(length / rng.uniform(2.8, 4.6), 15)
     along, across = axes(length, width * 1.2, rng.uniform(-2, 2))
     across = across + smooth(rng, along.shape, 22, 30, 0.05 * width)
-    inside = _inside(along, across, length, width) + smooth(rng, along.shape, 9, 2, 0.06)
+    inside = oval(along, across, length, width) + smooth(rng, along.shape, 9, 2, 0.06)
     fibres = smooth(rng, along.shape, 14, 2, 0.08)
-    torn = step(smooth(rng, along.shape, 3, 3) - 1.1, 0.8) * step(inside - 0.4, 0.2)
-    return step(inside, 0.2) * (fibres - rng.uniform(0.42, 0.62) + rng.uniform(0.4, 0.9) * torn)
+    # A fixed share of the core is torn, since that is what tells an inclusion from oil.
+    weakness = smooth(rng, along.shape, 3, 3)
+    torn = step(weakness - np.quantile(weakness[inside > 0.45], 0.9), 0.7) * step(inside - 0.4, 0.2)
+    return step(inside, 0.2) * (fibres - 0.5 + rng.uniform(0.65, 0.9) * torn)
 
 
 def oxide_scale(rng: Generator) -> Field:
@@ -58,7 +55,7 @@ def oxide_scale(rng: Generator) -> Field:
     length = rng.uniform(50, 150)
     width = np.clip(length * rng.uniform(0.45, 1.0), 36, 120)
     along, across = axes(length, width)
-    inside = _inside(along, across, length, width, 3) + smooth(rng, along.shape, 18, 10, 0.08)
+    inside = oval(along, across, length, width, 3) + smooth(rng, along.shape, 18, 10, 0.08)
     size = rng.uniform(2.5, 4.5)
     cover = smooth(rng, along.shape, size * rng.uniform(1.4, 3), size) + smooth(rng, along.shape, 26, 10, 0.6)
     flakes = step(cover + 0.8 * inside - rng.uniform(0, 0.5), 0.6)
@@ -78,7 +75,7 @@ def scratch(rng: Generator) -> Field:
         side = across - offset
         groove = bell(side, rng.uniform(0.8, 1.8)) - 0.4 * bell(side - 3, 1.0)
         grooves += rng.uniform(0.5, 1) * reach * groove * (1 + smooth(rng, along.shape, 12, 3, 0.25))
-    return rng.uniform(0.5, 0.75) * np.tanh(grooves)
+    return np.tanh(grooves)
 
 
 DEFECTS: dict[str, Callable[[Generator], Field]] = {

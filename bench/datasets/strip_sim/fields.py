@@ -30,6 +30,17 @@ def stretched(field: Field, shape: tuple[int, ...], interpolation: int = cv2.INT
     return np.asarray(cv2.resize(field, (shape[1], shape[0]), interpolation=interpolation), np.float32)
 
 
+def displaced(field: Field, down: Field | float, right: Field | float) -> Field:
+    """Each pixel's value comes from that far above it and to its left. Beyond the field it is 0."""
+    places: Field = np.indices(field.shape, np.float32)
+    rows, columns = places[0], places[1]
+    columns -= right
+    rows -= down
+    return np.asarray(
+        cv2.remap(field.astype(np.float32, copy=False), columns, rows, cv2.INTER_LINEAR), np.float32
+    )
+
+
 def blurred(field: Field, sigma: float) -> Field:
     return np.asarray(cv2.GaussianBlur(field.astype(np.float32, copy=False), (0, 0), sigma), np.float32)
 

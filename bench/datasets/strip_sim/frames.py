@@ -16,25 +16,34 @@ from bench.core.folders import cache
 from bench.core.hashing import hash_value
 from bench.core.images import Image
 from bench.datasets.strip_sim.coil import Coil
-from bench.datasets.strip_sim.recipe import CLASSES, FROZEN, HEIGHT, MM_PER_PIXEL, NAME, SIZES, WIDTH, Recipe
+from bench.datasets.strip_sim.recipe import (
+    CLASSES,
+    FROZEN,
+    HEIGHT,
+    MM_PER_PIXEL,
+    NAME,
+    SIZES,
+    WIDTH,
+    SimulationRecipe,
+)
 
 Progress = Callable[[int, int], None]
 
 
-def content(profile: str, recipe: Recipe = FROZEN) -> str:
+def content(profile: str, recipe: SimulationRecipe = FROZEN) -> str:
     """The hash of what `load` gives, without drawing anything."""
     if profile not in SIZES:
         raise unknown("profile", profile, SIZES)
     return hash_value({"simulator": NAME, "recipe": asdict(recipe), "sizes": SIZES[profile]})
 
 
-def draw_frame(profile: str, name: str, recipe: Recipe = FROZEN) -> Image:
+def draw_frame(profile: str, name: str, recipe: SimulationRecipe = FROZEN) -> Image:
     """The pixels of the one sample of that name, without the cache."""
     split, index, number = Path(name).stem.split("_")
     return Coil(recipe, split, int(index), SIZES[profile][split].frames).frame(int(number)).image
 
 
-def load(profile: str, progress: Progress | None = None, recipe: Recipe = FROZEN) -> DetectionData:
+def load(profile: str, progress: Progress | None = None, recipe: SimulationRecipe = FROZEN) -> DetectionData:
     """`progress` takes the frames done and the frames in all, and is called only if any must be drawn."""
     folder = cache(NAME) / content(profile, recipe)
     sizes = SIZES[profile]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +20,9 @@ class Placed(NamedTuple):
     left: int
     box: NDArray[np.int64]
 
+    def moved(self, down: int, right: int = 0) -> "Placed":
+        return Placed(self.stamp, self.top + down, self.left + right, self.box + np.array([right, down] * 2))
+
 
 def axes(length: float, width: float, degrees: float = 0.0) -> tuple[Field, Field]:
     """For a patch that holds a turned rectangle: each pixel's place along and across it, from its centre."""
@@ -30,12 +34,29 @@ def axes(length: float, width: float, degrees: float = 0.0) -> tuple[Field, Fiel
     return rows * cosine + columns * sine, columns * cosine - rows * sine
 
 
+def oval(along: Field, across: Field, length: float, width: float, power: float = 2) -> Field:
+    """1 at the centre of a rounded shape, 0 on its outline, and negative beyond."""
+    # OpenCV's powers are several times faster than numpy's.
+    terms = [
+        cv2.pow(np.abs(axis) * np.float32(2 / side), power)
+        for axis, side in ((along, length), (across, width))
+    ]
+    return 1 - np.asarray(cv2.pow(terms[0] + terms[1], 1 / power), np.float32)
+
+
+def corner(stamp: Field, row: float, column: float) -> tuple[int, int]:
+    """The top and left of a stamp that is centred on a point."""
+    return round(row) - stamp.shape[0] // 2, round(column) - stamp.shape[1] // 2
+
+
 def place(stamp: Field, row: float, column: float, thinnest: int = 0) -> Placed:
     """Centres a stamp on a point. The box is tight around what shows, but no thinner than `thinnest`."""
-    top, left = round(row) - stamp.shape[0] // 2, round(column) - stamp.shape[1] // 2
-    rows, columns = np.nonzero(np.abs(stamp) >= VISIBLE_SHARE_OF_PEAK * np.abs(stamp).max())
-    low = np.array([left + columns.min(), top + rows.min()])
-    high = np.array([left + columns.max(), top + rows.max()]) + 1
+    top, left = corner(stamp, row, column)
+    strength = np.abs(stamp)
+    shows = strength >= VISIBLE_SHARE_OF_PEAK * strength.max()
+    rows, columns = np.flatnonzero(shows.any(axis=1)), np.flatnonzero(shows.any(axis=0))
+    low = np.array([left + columns[0], top + rows[0]])
+    high = np.array([left + columns[-1], top + rows[-1]]) + 1
     lacking = np.maximum(thinnest - (high - low), 0)
     return Placed(stamp, top, left, np.concatenate([low - lacking // 2, high + (lacking + 1) // 2]))
 

@@ -6,15 +6,15 @@ from numpy.random import Generator
 from bench.core.images import Image
 from bench.datasets.strip_sim import roll_marks
 from bench.datasets.strip_sim.fields import Field, smooth
-from bench.datasets.strip_sim.recipe import FROZEN
-from bench.datasets.strip_sim.stamps import place, press
+from bench.datasets.strip_sim.stamps import corner, press
 from bench.datasets.strip_sim.surface import Finish, photograph, scale_cover, steel
 from bench.datasets.strip_sim.water import sprinkle
 
-VERSION = FROZEN.version
-"""For the content hash of whatever is made from these tiles."""
+VERSION = 1
+"""Of the tiles alone, for the content hash of whatever is made from them. Raise it if their pixels change."""
 
 # The periodic suite's own, so that calibrating the frames leaves its data as it is.
+SEED = 0
 MARK_CONTRAST = 0.35
 MARK_VARIATION = 0.15
 
@@ -35,13 +35,12 @@ def mark(rng: Generator, batch: int, contrast: float = MARK_CONTRAST) -> Field:
 
     The batch fixes the shape. `rng` gives each print its own strength and unevenness, so no two are equal.
     """
-    relief = roll_marks.imprint(np.random.default_rng((FROZEN.seed, batch)), batch)
+    relief = roll_marks.imprint(np.random.default_rng((SEED, batch)), batch)
     return roll_marks.repeat(rng, relief, contrast, MARK_VARIATION)
 
 
 def with_mark(image: Image, stamp: Field, row: float, column: float) -> Image:
     """A copy of a grey image with a `mark` centred on a point."""
     surface = image[:, :, 0].astype(np.float32)
-    placed = place(stamp, row, column)
-    press(surface, stamp, placed.top, placed.left)
+    press(surface, stamp, *corner(stamp, row, column))
     return surface.round().clip(0, 255).astype(np.uint8)[:, :, None]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bench.datasets.strip_sim.fields import Field, bell, smooth, step
-from bench.datasets.strip_sim.stamps import axes, place, press
+from bench.datasets.strip_sim.stamps import axes, corner, press
 
 
 def drop(rng: Generator) -> Field:
@@ -29,5 +29,5 @@ def sprinkle(rng: Generator, surface: Field, wetness: float) -> None:
     """Adds water in place. At a wetness of 1 a megapixel gets 10 drops and 3 rain lines."""
     for draw, per_megapixel in ((drop, 10), (rain_line, 3)):
         for _ in range(rng.poisson(wetness * per_megapixel * surface.size / 2**20)):
-            placed = place(draw(rng), *rng.uniform(0, surface.shape))
-            press(surface, placed.stamp, placed.top, placed.left)
+            stamp = draw(rng)
+            press(surface, stamp, *corner(stamp, *rng.uniform(0, surface.shape)))

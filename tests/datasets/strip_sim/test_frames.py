@@ -9,7 +9,7 @@ from bench.core.errors import BadInput
 from bench.datasets import progress, strip_sim
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strip_sim.coil import Coil
-from bench.datasets.strip_sim.recipe import CLASSES, FROZEN, SIZES
+from bench.datasets.strip_sim.recipe import CALIBRATED, CLASSES, FROZEN, SIZES, Difficulty
 
 
 @pytest.fixture
@@ -66,7 +66,14 @@ def test_two_loads_at_once_draw_each_frame_once(own_cache, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "change", [{"mark_contrast": 0.01}, {"mark_variation": 0.01}, {"seed": 9}, {"version": 99}]
+    "change",
+    [
+        {"mark_contrast": 0.01},
+        {"mark_variation": 0.01},
+        {"difficulty": CALIBRATED | {"weld": Difficulty(0.01, 0.02, 9)}},
+        {"seed": 9},
+        {"version": 99},
+    ],
 )
 def test_the_recipe_enters_the_content_hash(change):
     assert strip_sim.content("quick", replace(FROZEN, **change)) != strip_sim.content("quick")
