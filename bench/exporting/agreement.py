@@ -1,18 +1,12 @@
 """Whether two sets of predictions are the same, but for rounding."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from bench.core.detection import Detections
 from bench.records.schema import Record
-from bench.training.overlap import iou
 
 PYTORCH = "the run's weights in PyTorch"
-# Suppression thins a fixed number of candidates, so a list this full may already have been cut short.
-CROWDED = 0.1
 
 
 class Disagreement(Exception):
@@ -36,13 +30,6 @@ def recorded_tolerance(record: Record) -> tuple[str, Tolerance]:
     return f"the run's recorded predictions ({precision})", tolerance
 
 
-class BoxLimits(NamedTuple):
-    """Of the boxes reported for one image."""
-
-    min_score: float
-    most: int
-
-
 class Agreement(NamedTuple):
     against: str
     unit: str
@@ -50,41 +37,8 @@ class Agreement(NamedTuple):
     agreeing: int
 
 
-def compare_boxes(
-    ours: Sequence[Detections],
-    theirs: Sequence[Detections],
-    limits: BoxLimits,
-    against: str,
-    tolerance: Tolerance,
-) -> Agreement:
-    """Each box of either side needs a partner on the other."""
-    partnered = [
-        _partnered(one, other, limits, tolerance)
-        for first, second in zip(ours, theirs, strict=True)
-        for one, other in ((first, second), (second, first))
-    ]
-    return _verdict(np.concatenate(partnered), against, "boxes", tolerance)
-
-
-def compare_scores(ours: np.ndarray, theirs: np.ndarray, against: str, tolerance: Tolerance) -> Agreement:
-    """A row for each strip."""
-    return _verdict((np.abs(ours - theirs) <= tolerance.score).all(axis=1), against, "strips", tolerance)
-
-
-def _partnered(one: Detections, other: Detections, limits: BoxLimits, tolerance: Tolerance) -> np.ndarray:
-    overlaps = iou(torch.tensor(one.boxes).float()[:, None], torch.tensor(other.boxes).float()[None]).numpy()
-    partners = (
-        (overlaps >= tolerance.overlap)
-        & (one.labels[:, None] == other.labels)
-        & (np.abs(one.scores[:, None] - other.scores) <= tolerance.score)
-    ).any(axis=1)
-    # A list ends at the least score or, if it is full, before it. A box near that end may fall off it.
-    # Nor does it count when it agrees, or the many faint boxes would outvote the few that matter.
-    end = other.scores.min() if len(other.scores) >= CROWDED * limits.most else limits.min_score
-    return partners[~(one.scores <= end + tolerance.score)]
-
-
-def _verdict(agrees: np.ndarray, against: str, unit: str, tolerance: Tolerance) -> Agreement:
+def require_agreement(agrees: np.ndarray, unit: str, against: str, tolerance: Tolerance) -> Agreement:
+    """`agrees` has an entry for each box or strip that was compared."""
     check = Agreement(against, unit, len(agrees), int(agrees.sum()))
     if check.compared and check.agreeing < max(1, int(tolerance.share * check.compared)):
         raise Disagreement(

@@ -1,6 +1,6 @@
 """Exporting a built-in detector: its networks, decoding and suppression as one graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.core.images import MOST_PIXELS, Image
 from bench.exporting import agreement
+from bench.exporting.agreement import Agreement, Tolerance
 from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
 from bench.records.scored_data import DataFinder
@@ -30,9 +31,12 @@ from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.images import image_reader
 from bench.training.batches import PADDING
+from bench.training.overlap import iou
 
 MOST_IMAGES, FEWEST_IMAGES = 16, 2
 CHECKED_PIXELS = 8_000_000
+# Suppression thins a fixed number of candidates, so a list this full may already have been cut short.
+CROWDED = 0.1
 
 
 class WholeDetector(nn.Module):
@@ -64,7 +68,7 @@ class WholeDetector(nn.Module):
 
 def export_detector(
     run: Run, adapter: object, path: Path, shape: tuple[int, int] | None, finder: DataFinder
-) -> tuple[dict[str, Any], list[agreement.Agreement]]:
+) -> tuple[dict[str, Any], list[Agreement]]:
     if not (isinstance(adapter, LoopDetector) and adapter.traceable):
         raise untraceable(run.record)
     if shape and adapter.settings.tile:
@@ -95,20 +99,24 @@ def export_detector(
     # A blank image tries the path on which nothing is found. Any boxes on it would tie, in no fixed order.
     blank = np.full_like(fitted[0], PADDING)
     inputs = fitted if len(adapter.predict(blank).scores) else [*fitted, blank]
-    limits = agreement.BoxLimits(description.min_score, description.max_detections)
     written = predictions(open_model(path), inputs)
     # An image of another size is padded otherwise than in the run. There the weights stand in for the file.
     replayed = [
         found if image.shape[:2] == shape else adapter.predict(image)
         for image, found in zip(images, written, strict=False)
     ]
+
+    def compare(
+        ours: Sequence[Detections], theirs: Iterable[Detections], against: str, tolerance: Tolerance
+    ) -> Agreement:
+        """Each box of either side needs a partner on the other."""
+        pairs = (pair for both in zip(ours, theirs, strict=True) for pair in (both, both[::-1]))
+        partnered = np.concatenate([_partnered(*pair, description, tolerance) for pair in pairs])
+        return agreement.require_agreement(partnered, "boxes", against, tolerance)
+
     checks = [
-        agreement.compare_boxes(
-            written, predictions(whole.graph, inputs), limits, agreement.PYTORCH, agreement.SAME_ARITHMETIC
-        ),
-        agreement.compare_boxes(
-            replayed, list(recorded.values()), limits, *agreement.recorded_tolerance(run.record)
-        ),
+        compare(written, predictions(whole.graph, inputs), agreement.PYTORCH, agreement.SAME_ARITHMETIC),
+        compare(replayed, recorded.values(), *agreement.recorded_tolerance(run.record)),
     ]
     return description.model_dump(mode="json"), checks
 
@@ -152,3 +160,18 @@ def _fitted(image: Image, shape: tuple[int, int]) -> Image:
     """Cut or repeated to the size that the model is exported for."""
     cut = image[: shape[0], : shape[1]]
     return np.pad(cut, [(0, shape[0] - cut.shape[0]), (0, shape[1] - cut.shape[1]), (0, 0)], "symmetric")
+
+
+def _partnered(
+    one: Detections, other: Detections, model: DetectorDescription, tolerance: Tolerance
+) -> np.ndarray:
+    overlaps = iou(torch.tensor(one.boxes).float()[:, None], torch.tensor(other.boxes).float()[None]).numpy()
+    partners = (
+        (overlaps >= tolerance.overlap)
+        & (one.labels[:, None] == other.labels)
+        & (np.abs(one.scores[:, None] - other.scores) <= tolerance.score)
+    ).any(axis=1)
+    # A list ends at the least score or, if it is full, before it. A box near that end may fall off it.
+    # Nor does it count when it agrees, or the many faint boxes would outvote the few that matter.
+    end = other.scores.min() if len(other.scores) >= CROWDED * model.max_detections else model.min_score
+    return partners[~(one.scores <= end + tolerance.score)]

@@ -15,6 +15,7 @@ from bench.adapters.pretrained.exported import Input
 from bench.core.errors import BadInput
 from bench.core.sequences import CLASSES, THRESHOLD, TILES, cut_tiles
 from bench.exporting import agreement
+from bench.exporting.agreement import Agreement, Tolerance
 from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
 from bench.records.scored_data import DataFinder
@@ -49,7 +50,7 @@ class WholeClassifier(nn.Module):
 
 def export_classifier(
     run: Run, adapter: object, path: Path, shape: tuple[int, int] | None, finder: DataFinder
-) -> tuple[dict[str, Any], list[agreement.Agreement]]:
+) -> tuple[dict[str, Any], list[Agreement]]:
     if not isinstance(adapter, StripClassifier):
         raise untraceable(run.record)
     side = adapter.settings.tile_size
@@ -84,6 +85,12 @@ def export_classifier(
     reference = np.array([np.concatenate(list(outputs.values()), axis=None) for outputs in expected])
     recorded = table.only(test).scores[rows, None]
     return description, [
-        agreement.compare_scores(written, reference, agreement.PYTORCH, agreement.SAME_ARITHMETIC),
-        agreement.compare_scores(written[:, :1], recorded, *agreement.recorded_tolerance(run.record)),
+        _compare(written, reference, agreement.PYTORCH, agreement.SAME_ARITHMETIC),
+        _compare(written[:, :1], recorded, *agreement.recorded_tolerance(run.record)),
     ]
+
+
+def _compare(ours: np.ndarray, theirs: np.ndarray, against: str, tolerance: Tolerance) -> Agreement:
+    """A row for each strip."""
+    agrees = (np.abs(ours - theirs) <= tolerance.score).all(axis=1)
+    return agreement.require_agreement(agrees, "strips", against, tolerance)
