@@ -12,6 +12,7 @@ from bench.adapters.protocol import Setup
 from bench.cli import app
 from bench.core.errors import BadInput
 from bench.core.images import read_image
+from bench.records.store import read_run, write_record
 from bench.running.restore import restore
 from bench.tasks.detection import export
 from tests.support.guides import python_of
@@ -107,6 +108,7 @@ def test_weights_that_are_not_the_runs_fail(run_of, tmp_path, model):
     safetensors.torch.save_file(
         {name: -value if value.ndim > 1 else value for name, value in weights.items()}, file
     )
+    write_record(read_run(folder).record, folder)  # Or the file's hash would give it away first.
     result = bench("export", folder, "--out", tmp_path / "out")
     assert result.exit_code == 1 and "disagrees with the run's recorded predictions" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
