@@ -1,7 +1,7 @@
 """Model cards: the built-in ones, those of installed plug-ins, and those in ./adapters."""
 
 import os
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -32,8 +32,7 @@ class ModelCard(BaseModel):
 
     extends: str = ""
     """The card that gives whatever this one leaves out."""
-    family: str = ""
-    """The card at the root of `extends`."""
+    base: "ModelCard | None" = None
 
     title: str = ""
     task: TaskName = DEFAULT_TASK
@@ -72,35 +71,27 @@ class ModelCard(BaseModel):
                 raise ValueError(f"'{key}' is missing")
         return self
 
+    @property
+    def family(self) -> str:
+        """The card at the root of `extends`."""
+        return self.base.family if self.base else self.name
+
     def over(self, base: "ModelCard") -> "ModelCard":
-        """Whatever this card sets wins over `base`, even over a value that `base` has for one profile."""
-        profiles = {}
-        for name in base.profiles | self.profiles:
-            theirs, own = dict(base.profiles.get(name, {})), dict(self.profiles.get(name, {}))
-            their_suites, own_suites = theirs.pop("suites", {}), own.pop("suites", {})
-            suites = {
-                suite: _without(their_suites.get(suite, {}), self.settings | own) | own_suites.get(suite, {})
-                for suite in their_suites | own_suites
-            }
-            profiles[name] = _without(theirs, self.settings) | own | {"suites": suites}
         inherited = {key: getattr(base, key) for key in ("task", "adapter", "settings_schema", "licence")}
-        inherited = _files_from(base.folder, self.folder, inherited)
-        defaults = inherited | {"title": self.name, "note": f"Extends {base.title}. {base.note}".strip()}
-        return self.model_copy(
-            update={key: value for key, value in defaults.items() if key not in self.model_fields_set}
-            | {
-                "family": base.family,
-                "revision": base.revision + self.revision - 1,
-                "settings": _files_from(base.folder, self.folder, _without(base.settings, self.settings))
-                | self.settings,
-                "profiles": profiles,
-            }
-        )
+        defaults = _files_from(base.folder, self.folder, inherited)
+        defaults |= {"title": self.name, "note": f"Extends {base.title}. {base.note}".strip()}
+        unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
+        return self.model_copy(update=unset | {"base": base, "revision": base.revision + self.revision - 1})
 
     def settings_for(self, profile: str, suite: str) -> dict[str, Any]:
+        """Whatever this card sets wins over its base, even over a value that the base has for one profile."""
         of_profile = dict(self.profiles.get(profile, {}))
         of_suite = of_profile.pop("suites", {}).get(suite, {})
-        return self.settings | of_profile | of_suite
+        inherited = self._inherited(self.base.settings_for(profile, suite)) if self.base else {}
+        return layered(inherited, self.settings, of_profile, of_suite)
+
+    def _inherited(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return _files_from(self.base.folder if self.base else self.folder, self.folder, settings)
 
     def setting_names(self) -> set[str]:
         """Every key that the card sets, at any profile and for any suite."""
@@ -110,13 +101,18 @@ class ModelCard(BaseModel):
         return any(key in layer and layer[key] == value for layer in self._layers())
 
     def _layers(self) -> Iterator[dict[str, Any]]:
+        yield from map(self._inherited, self.base._layers() if self.base else ())
         yield self.settings
         for profile in self.profiles.values():
             yield from (profile, *profile.get("suites", {}).values())
 
 
-def _without(settings: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key not in keys}
+def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. The keys come in the order in which they were last set."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        merged = {key: value for key, value in merged.items() if key not in layer} | dict(layer)
+    return merged
 
 
 def _files_from(theirs: Path, ours: Path, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -159,7 +155,7 @@ def _add(
     """A card that extends its own name means the card that it replaces."""
     path = waiting.pop(name)
     try:
-        card = read_card(path, ModelCard, name=name, family=name, folder=path.parent, origin=origin)
+        card = read_card(path, ModelCard, name=name, base=None, folder=path.parent, origin=origin)
         if card.extends in below or len(below) > MOST_EXTENSIONS:
             raise BadInput(
                 f"{path}: `extends` goes in a circle, or through more than {MOST_EXTENSIONS} cards."

@@ -1,7 +1,7 @@
 """A task on one suite's data: all that a job needs to know of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,8 +46,8 @@ class Benchmark(ABC):
     @abstractmethod
     def __init__(self, request: DataRequest) -> None: ...
 
-    def resolve(self, settings: Mapping[str, Any], given: Container[str], profile: str) -> dict[str, Any]:
-        """The settings that follow from the data. `given` holds the keys that someone has set."""
+    def resolve(self, settings: Mapping[str, Any], given: Sequence[str], profile: str) -> dict[str, Any]:
+        """The settings that follow from the data. `given` holds the keys that were set, the winning last."""
         return {}
 
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:

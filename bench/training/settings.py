@@ -65,6 +65,8 @@ class BatchSettings(LoopSettings):
     Where nobody gives `scale`, `crop`, `squeezed_views` or `longest_box`, `data_defaults` derives it.
     """
 
+    epochs: NonNegativeFloat = 0
+    """In place of `steps`: how many crops each training image gives. The harness turns it into steps."""
     scale: Annotated[float, Field(ge=0.05, le=8)] = 1.0
     """The model sees images enlarged by this factor, in training and prediction alike."""
     crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"

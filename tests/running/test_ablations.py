@@ -59,6 +59,17 @@ def test_a_share_of_the_labels_is_a_marked_row_on_the_same_board(project):
     assert few.command.endswith("--train-share 0.25") and few.losses != whole.losses
 
 
+@pytest.mark.parametrize(
+    ("options", "steps"), [([], 9), (["--set", "steps=5"], 5), (["--set", "epochs=1"], 3)]
+)
+def test_of_epochs_and_steps_the_one_that_was_set_last_counts(project, options, steps):
+    (project.folder / "adapters/mine.toml").write_text('extends = "fpn"\nsettings.epochs = 3\n')
+
+    listed = project.run("--models", "mine", "--dry-run", *options).stdout
+
+    assert listed.splitlines()[-1].split()[:4] == ["mine", "seed", "0", str(steps)]
+
+
 def test_shares_are_nested_and_keep_every_class():
     samples = [sample(f"{n}.png", [(0, 0, 9, 9)] * (n < 60), [int(n < 2)] * (n < 60)) for n in range(100)]
 

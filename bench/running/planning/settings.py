@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
-from bench.cards.models import ModelCard
+from bench.cards.models import ModelCard, layered
 from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
@@ -19,7 +19,7 @@ from bench.running.planning.imports import import_class
 WITHOUT_EFFECT = {"checkpoint_seconds"}
 """These change no result, so changing them neither starts a new run nor marks its row."""
 Derive = Callable[[Mapping[str, Any], Sequence[str]], Mapping[str, Any]]
-"""From all settings, and the keys that someone gave, to the values that follow from the data."""
+"""From all settings, and the keys that were given in the order of their precedence, to the values that follow from the data."""
 
 
 class Settings(BaseModel):
@@ -92,7 +92,7 @@ def resolve_over(
 ) -> Settings:
     """Of the `shared` settings, the model gets those that it knows and does not set itself."""
     names = setting_names(card)
-    given = {key: value for key, value in shared.items() if key in names} | dict(own)
+    given = layered({key: value for key, value in shared.items() if key in names}, own)
     if not card.settings_schema:
         _check_kinds(card, given, overrides)
     settings = validate(card, given, overrides, derive)
@@ -107,7 +107,7 @@ def resolve_over(
 def validate(
     card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any], derive: Derive | None = None
 ) -> Settings:
-    written = to_jsonable_python({**given, **overrides})
+    written = to_jsonable_python(layered(given, overrides))
     values = anchored(written, overrides, card)
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")

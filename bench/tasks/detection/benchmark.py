@@ -1,7 +1,7 @@
 """Fitting a detector to a suite's data, and scoring its boxes."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from bench.scoring.table import MatchTable
 from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
 from bench.training.data_defaults import fit_to_data
+from bench.training.settings import BatchSettings
 
 SCREEN_PIXELS = 25_000_000
 
@@ -49,8 +50,13 @@ class DetectionBenchmark(Benchmark):
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
         self._validation: MatchTable | None = None
 
-    def resolve(self, settings: Mapping[str, Any], given: Container[str], profile: str) -> dict[str, Any]:
-        return fit_to_data(settings, given, self._data.train, profile)
+    def resolve(self, settings: Mapping[str, Any], given: Sequence[str], profile: str) -> dict[str, Any]:
+        derived = fit_to_data(settings, given, self._data.train, profile)
+        # Of `steps` and `epochs`, the one that was set last counts.
+        in_epochs = [key for key in given if key in ("steps", "epochs")][-1:] == ["epochs"]
+        if in_epochs and settings["epochs"] and settings.keys() >= BatchSettings.model_fields.keys():
+            derived["steps"] = math.ceil(settings["epochs"] * len(self.train) / settings["batch_size"])
+        return derived
 
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
         return replace(super().setup(settings, seed, device), max_detections=self._cap)
