@@ -19,7 +19,7 @@ from bench.running.planning.imports import import_class
 WITHOUT_EFFECT = {"checkpoint_seconds"}
 """These change no result, so changing them neither starts a new run nor marks its row."""
 Derive = Callable[[Mapping[str, Any], Sequence[str]], Mapping[str, Any]]
-"""From all settings, and the keys that were given in the order of their precedence, to the values that follow from the data."""
+"""From all settings, and the keys that were set (the winning last), to the values that the data decides."""
 
 
 class Settings(BaseModel):
