@@ -11,6 +11,7 @@ from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.squeezing import MARGIN, detect_in_views, squeezed
 from bench.adapters.common.suppression import BatchDetections
 from bench.core.detection import Sample
+from bench.exporting.formats import open_model, write_model
 from bench.runtimes.on_onnx import open_session
 from bench.runtimes.onnx_files import write_onnx
 from bench.training.batches import PADDING, Batches
@@ -122,3 +123,25 @@ def test_an_exported_graph_makes_the_very_same_views(tmp_path):
     exported = open_session(tmp_path / "views.onnx").run(None, {"frame": frame.numpy()})
     for theirs, ours in zip(exported, Squeeze()(frame), strict=True):
         np.testing.assert_array_equal(theirs, ours)
+
+
+class Brightest(torch.nn.Module):
+    """One box in each view that has a pixel above 200, and none in the others."""
+
+    def forward(self, image):
+        return detect_in_views(image[0], self.detect, DetectorSettings(squeezed_views=[(1, 1 / 8)]))
+
+    def detect(self, frame):
+        scores = frame.float().max()[None] / 255
+        kept = (scores > 200 / 255).nonzero()[:, 0]
+        return torch.tensor([[0.0, 16, 8, 48]])[kept], scores[kept], 0 * kept
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.xml"])
+def test_an_exported_merge_takes_views_in_which_nothing_is_found(tmp_path, name):
+    clean, speck, line = np.zeros((3, 1, 256, 32, 1), np.uint8)
+    speck[0, 20, 4], line[0, :, 4] = 255, 255
+    write_model(Brightest(), torch.from_numpy(line), ["boxes", "scores", "labels"], "{}", tmp_path / name)
+    graph = open_model(tmp_path / name)
+    found = [graph(image)[0].tolist() for image in (clean, speck, line)]
+    assert found == [[], [[0, 16, 8, 48]], [[0, 0, 8, 256]]]
