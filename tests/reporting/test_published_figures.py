@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from bench.core.folders import PACKAGE
+from bench.leaderboard.rows import grouped
 from bench.records.store import read_runs
 
 ROOT = PACKAGE.parent
@@ -25,7 +26,11 @@ def table_after(page, heading):
 
 
 def quick(records, suite, dataset):
-    return [one for one in records if (one.suite, one.dataset.name, one.profile) == (suite, dataset, "quick")]
+    """Those of the fullest board, where the data has had several versions."""
+    alike = [
+        one for one in records if (one.suite, one.dataset.name, one.profile) == (suite, dataset, "quick")
+    ]
+    return max(grouped(alike, lambda one: one.protocol.hash), key=len)
 
 
 def test_the_readme_shows_every_detectors_scores_and_latency(records):
