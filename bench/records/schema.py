@@ -141,6 +141,8 @@ class Record(RecordPart):
     """The part of `settings` that came from `--set` or `--grid`, and any `train_share`."""
     grid: list[str] = []
     """The settings that its command varied. Of such runs, the validation split chooses one to be ranked."""
+    departures: dict[str, Any] | None = None
+    """Its values of the settings in which it leaves the suite's recipe. None if that does not apply to it."""
     recipe: str
     """A hash of settings, revision and the user's source. Only runs that share it are seeds of one row."""
 
@@ -183,6 +185,10 @@ class Record(RecordPart):
     @property
     def trained_here(self) -> bool:
         return self.about.trained_here and not self.imported
+
+    @property
+    def division(self) -> Literal["closed", "open"]:
+        return "closed" if self.departures == {} and self.trained_here else "open"
 
 
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
