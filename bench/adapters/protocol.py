@@ -33,9 +33,12 @@ class Description:
     """What a table says about a model."""
 
     backbone: str = ""
-    pretrained: bool = False
+    pretrained: bool | None = None
+    """Whether training starts from trained weights. None is shown as unknown."""
     parameters: int | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    pretrained_on: str = ""
+    """The data that those weights were trained on, such as ImageNet or COCO, where it is known."""
 
 
 class Stored(Protocol):

@@ -52,7 +52,10 @@ class ModelSummary(RecordPart):
     title: str
     adapter: str = ""
     backbone: str = ""
-    pretrained: bool = False
+    pretrained: bool | None = None
+    """None where the adapter does not say."""
+    pretrained_on: str = ""
+    """Such as ImageNet or COCO. Empty for a random start, and where it is not known."""
     parameters: int | None = None
     note: str = ""
     details: dict[str, Any] = {}
@@ -198,4 +201,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
     if fields.get("schema_version", 1) == 1:
         fields["evaluations"] = {TEST: test} if fields.get("status") == "ok" else {}
         fields |= {"schema_version": 2, "training_hardware": fields.get("hardware")}
+        about = fields.get("about")
+        if isinstance(about, dict) and not (about.get("backbone") or about.get("pretrained")):
+            fields["about"] = about | {"pretrained": None}  # It wrote false for an adapter that did not say.
     return fields

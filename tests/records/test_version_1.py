@@ -23,6 +23,9 @@ def test_every_field_is_kept(project, old):
     for run in runs:
         written = json.loads((run.folder / RECORD).read_text())
         assert written.pop("schema_version") == 1
+        about = written.pop("about")
+        said = {} if about["backbone"] else {"pretrained": None}
+        assert (about | said).items() <= run.record.about.model_dump().items()
         assert written.items() <= run.record.model_dump(mode="json").items()
 
 
@@ -33,6 +36,8 @@ def test_the_report_gives_the_same_rows(old):
         for key in ("low", "high"):
             assert after.pop(key) == pytest.approx(before.pop(key), abs=1e-6)
         assert after.pop("command").split()[:2] == before.pop("command").split()[:2]
+        if not before["backbone"]:
+            before["pretrained"] = None  # Nobody said how these started.
         assert before.items() <= after.items()
 
 

@@ -8,13 +8,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
 import psutil
 
 from bench.core.errors import BadInput
+from bench.core.extras import require_extra
 from bench.core.privacy import without_paths
 from bench.running.executors import ray_node
 from bench.running.jobs import Job, JobResult
@@ -106,8 +106,7 @@ def claim(nodes: list[dict[str, float]], device: str) -> tuple[str, dict[str, in
 
 @contextmanager
 def connect(address: str, device: str, patience: float) -> Iterator[Cluster]:
-    if not find_spec("ray"):
-        raise BadInput("--ray needs Ray: pip install '.[ray]' in the steel-bench folder.")
+    require_extra("ray", "--ray")
     if device not in ("auto", "cpu", "cuda"):
         raise BadInput("With --ray, --device is auto, cpu or cuda. Ray chooses each job's GPU.")
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():

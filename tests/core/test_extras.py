@@ -1,0 +1,13 @@
+import sys
+
+import pytest
+
+from bench.core.errors import BadInput
+from bench.core.extras import require_extra
+
+
+def test_a_missing_extra_is_named_with_the_command_that_installs_it(monkeypatch):
+    require_extra("pytest", "A test")
+    monkeypatch.setitem(sys.modules, "nncf", None)
+    with pytest.raises(BadInput, match=r"^--runtime needs the extra 'int8': pip install '\.\[int8\]'"):
+        require_extra("int8", "--runtime")
