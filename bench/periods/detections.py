@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from bench.core.detection import Boxes
-from bench.periods.finder import Series, find_series
+from bench.periods.causes import Marks, explained_series
 from bench.periods.lanes import Floats, Indices
 from bench.periods.search import Search
+from bench.periods.series import Series
 from bench.scoring.overlap import places
 
 Scale = tuple[float, float]
 """Millimetres for each pixel: along the strip, then across it."""
 
 BOXES_IN_A_FRAME = 40
-"""Only this many, the most confident, are searched."""
-STANDSTILL_PIXELS = 5
-MOST_TILES_IN_A_FRAME = 4
+"""Only this many of a class, the most confident, are searched."""
 
 
 def positions(frames: Indices, boxes: Boxes, height: int, scale: Scale) -> tuple[Floats, Floats]:
@@ -25,22 +24,31 @@ def positions(frames: Indices, boxes: Boxes, height: int, scale: Scale) -> tuple
     return (frames * float(height) + centres[:, 1]) * scale[0], centres[:, 0] * scale[1]
 
 
+def searched_marks(
+    frames: Indices, boxes: Boxes, scores: Floats, height: int, scale: Scale
+) -> tuple[Indices, Marks]:
+    """Which of the boxes of one class are searched, and those as marks on the coil."""
+    order = np.lexsort((-scores, frames))
+    rows = order[places(frames[order]) < BOXES_IN_A_FRAME]
+    lengths = (boxes[rows, 3] - boxes[rows, 1]).astype(np.float64) * scale[0]
+    return rows, Marks(*positions(frames[rows], boxes[rows], height, scale), scores[rows], lengths)
+
+
+def recurring_boxes(
+    frames: Indices, boxes: Boxes, scores: Floats, height: int, scale: Scale, level: float = Search.level
+) -> list[Series]:
+    """Every series among the boxes of one class, with its cause, the rolls' first.
+
+    `frames` holds each box's place along the coil, and `height` is a frame's, in pixels. `level` bounds the
+    chance of a series that is only clutter. Members index the arguments.
+    """
+    rows, marks = searched_marks(frames, boxes, scores, height, scale)
+    found = explained_series(marks, height * scale[0], Search(level=level))
+    return [replace(series, members=rows[series.members]) for series in found]
+
+
 def series_among(
     frames: Indices, boxes: Boxes, scores: Floats, height: int, scale: Scale, level: float = Search.level
 ) -> list[Series]:
-    """For boxes of one class. Members index the arguments."""
-    order = np.lexsort((-scores, frames))
-    rows = order[places(frames[order]) < BOXES_IN_A_FRAME]
-    along, across = positions(frames[rows], boxes[rows], height, scale)
-    return [
-        replace(series, members=rows[series.members])
-        for series in find_series(along, across, scores[rows], Search(level=level))
-        if not _stands_still(series.period_mm / scale[0], series.turns, height)
-    ]
-
-
-def _stands_still(period: float, turns: int, height: int) -> bool:
-    """Boxes at the same row of every frame, or of every tile, come from the camera or the detector."""
-    in_a_frame = round(height / period)
-    step = height / in_a_frame if in_a_frame else height * round(period / height)
-    return in_a_frame <= MOST_TILES_IN_A_FRAME and abs(period - step) * turns < STANDSTILL_PIXELS
+    """Those of `recurring_boxes` that a roll printed."""
+    return [one for one in recurring_boxes(frames, boxes, scores, height, scale, level) if one.is_roll]

@@ -1,7 +1,7 @@
 """The series of marks that recur in one lane of a coil."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from bench.periods.extend_series import Chain, Follower
 from bench.periods.lanes import Floats, Indices, Lanes
 from bench.periods.screening import LEAST_CHANCE, MarkPairs, examine, propose
 from bench.periods.search import Search
+from bench.periods.series import Series
 from bench.periods.track import Track
 
 MOST_MARKS = 2_000_000
@@ -19,36 +20,6 @@ FEWEST_MARKS = 3
 OWN_EVIDENCE = 0.6
 SAME_PERIOD = 0.01
 DEFAULT_SEARCH = Search()
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    period_mm: float
-    across_mm: float
-    start_mm: float
-    end_mm: float
-    members: Indices
-    """Indices into the marks that were given, in order along the strip."""
-    p_value: float
-    """An upper bound on the chance that clutter gives so regular a series anywhere in the coil."""
-
-    @property
-    def roll_diameter_mm(self) -> float:
-        """If the strip was not drawn out after that roll."""
-        return self.period_mm / math.pi
-
-    @property
-    def turns(self) -> int:
-        """The marks that there would be if none were missed."""
-        return max(round((self.end_mm - self.start_mm) / self.period_mm) + 1, len(self.members))
-
-    def as_json(self) -> dict[str, float]:
-        lengths = ("period_mm", "across_mm", "roll_diameter_mm", "start_mm", "end_mm")
-        return {name: round(getattr(self, name), 2) for name in lengths} | {
-            "marks": len(self.members),
-            "turns": self.turns,
-            "p_value": float(f"{self.p_value:.2g}"),
-        }
 
 
 def find_series(
@@ -85,7 +56,7 @@ def _check(along: Floats, across: Floats) -> None:
 
 def _chains(lanes: Lanes, search: Search) -> list[tuple[Chain, float]]:
     """In rounds: pairs near a series that was just found are tested again, without its marks."""
-    pairs, chains = propose(lanes, search.shortest_mm, search.longest_mm), []
+    pairs, chains = propose(lanes, search), []
     follower = None
     while len(pairs.first):
         tested = examine(lanes, pairs)

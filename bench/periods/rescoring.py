@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.periods.detections import Scale, positions, series_among
-from bench.periods.finder import Series
+from bench.periods.series import Series
 from bench.periods.lanes import Floats, Indices
 from bench.scoring.matching import rematch
 from bench.scoring.metrics import map50

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.periods.lanes import Floats, Indices, Lanes
+from bench.periods.search import Search
 from bench.periods.track import FIRST_SCATTER, Track, closeness
 
 PARTNERS = 32
 """A mark is paired with this many of the next marks in its lane."""
 CONFIDENT_SHARE = 1 / 8
-LEAST_PAIR_BUDGET = 60_000
-"""Beyond this many pairs, or one a mark, pairs are sampled. A long series has many, and keeps some."""
 PAIRS_PER_BATCH = 8192
 MOST_TURNS = 200
 MOST_MARKS_IN_A_TURN = 128
@@ -35,12 +34,12 @@ class TestedPairs(NamedTuple):
     turns: Indices
 
 
-def propose(lanes: Lanes, shortest: float, longest: float) -> MarkPairs:
+def propose(lanes: Lanes, search: Search) -> MarkPairs:
     along, across, weight = lanes.along, lanes.across, lanes.weight
-    budget, rng = max(LEAST_PAIR_BUDGET, len(along)), np.random.default_rng(0)
+    budget, rng = max(search.pairs, len(along)), np.random.default_rng(0)
     firsts, seconds, shares, priorities = np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0)
     cutoff = 0.0
-    for rank, first, second in _neighbours(lanes, shortest, longest):
+    for rank, first, second in _neighbours(lanes, search.shortest_mm, search.longest_mm):
         aside = (across[second] - across[first]) / (FIRST_SCATTER * lanes.reach)
         share = weight[first] * weight[second] * closeness(aside**2 / 2) / (rank + 3)
         priority = share / (1 - rng.random(len(first)))

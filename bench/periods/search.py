@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from bench.core.errors import BadInput
 
+USUAL_SLIP = (0.0, 0.08)
+"""The least and the most forward slip: the share by which the strip outruns the surface of a roll."""
+
 
 @dataclass(frozen=True)
 class Search:
@@ -14,6 +17,8 @@ class Search:
     """How far to the side of the last marks the next may lie."""
     level: float = 0.01
     """The largest p-value of a series that is reported."""
+    pairs: int = 60_000
+    """Beyond this many pairs, or one a mark, pairs are sampled. A long series has many, and keeps some."""
 
     def __post_init__(self) -> None:
         if not 0 < self.shortest_mm < self.longest_mm:
