@@ -50,6 +50,7 @@ def compare(
     from bench.core.errors import BadInput
     from bench.core.escaping import one_line
     from bench.leaderboard.compare import find_pair
+    from bench.leaderboard.wording import differences_in_making
     from bench.records.store import read_runs
 
     runs, damaged = read_runs(results.expanduser())
@@ -64,24 +65,28 @@ def compare(
     part = part or pair.first.headline_part
     metric = metric or pair.first.headline
     result = pair.compare(part, metric)
+    differences = differences_in_making(pair.first, pair.second)
     if as_json:
         board = {"suite": record.suite, "profile": record.profile, "dataset": record.dataset.name}
         sides = {"a": _side(pair.first, part, metric), "b": _side(pair.second, part, metric)}
         asked = {"simulated": record.dataset.simulated, "metric": metric, "part": part}
-        print_json(result._asdict() | board | asked | sides)
+        print_json(result._asdict() | board | asked | sides | {"differences": differences})
     else:
-        typer.echo("\n".join(map(one_line, _lines(pair.first, pair.second, result, part, metric))))
+        lines = _lines(pair.first, pair.second, result, part, metric)
+        typer.echo("\n".join(map(one_line, [*lines, *differences])))
     for note in pair.notes:
         typer.echo(one_line(note), err=True)
 
 
 def _side(row: "Row", part: str | None, metric: str) -> dict[str, Any]:
     value, low, high, _ = row.interval(part, metric)
-    about = row.record.model_dump(include={"model", "variant", "imported", "overrides"})
+    about = row.record.model_dump(include={"model", "variant", "imported", "overrides", "departures"})
+    about |= {"division": row.record.division}
     return about | {"reference": row.reference, "seeds": row.seeds, "value": value, "low": low, "high": high}
 
 
 def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, metric: str) -> list[str]:
+    from bench.leaderboard.statistics import TEST_SET_ONLY
     from bench.leaderboard.wording import bounds, counted, points, row_name
 
     record, names = first.record, [row_name(first), row_name(second)]
@@ -99,4 +104,6 @@ def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, 
         lines.append(
             f"The smallest difference that this test set would show four times in five: {smallest} points."
         )
+    if result.verdict is None and result.note == TEST_SET_ONLY:
+        return [*lines, result.note, "For a verdict, give either model three seeds."]
     return [*lines, result.note] if result.note else lines

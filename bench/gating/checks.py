@@ -7,7 +7,7 @@ from statistics import fmean
 from bench.core.errors import BadInput
 from bench.gating.result import GateCheck, Status
 from bench.leaderboard.rows import Row
-from bench.leaderboard.statistics import Estimate, SeedNoise, compare
+from bench.leaderboard.statistics import Estimate, compare, verdict_of
 from bench.leaderboard.wording import bounds, points
 from bench.tasks.registry import Task
 
@@ -99,12 +99,10 @@ def _pool_classes(estimates: Estimates) -> Estimates:
     for part, estimate in estimates.items():
         own = estimate.training
         if part is None:
-            training = SeedNoise(
-                max(own.variance, sum(variances) / len(classes) ** 2), own.seeds, own.freedom
-            )
+            least, freedom = sum(variances) / len(classes) ** 2, own.freedom
         else:
-            freedom = own.freedom * min(len(variances), 2)
-            training = SeedNoise(max(own.variance, fmean(variances)), own.seeds, freedom)
+            least, freedom = fmean(variances), own.freedom * min(len(variances), 2)
+        training = own._replace(spread=max(own.variance, least), luck=0.0, freedom=freedom)
         pooled[part] = Estimate(estimate.seeds, training)
     return pooled
 
@@ -114,12 +112,15 @@ def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> 
     status: Status
     if after.value == 0 and min(seed.value for seed in before.seeds) >= WELL_FOUND:
         status, finding = "failed", "Nothing is found any more."
-    elif change.verdict is None:
+    elif change.low is None or change.high is None:
         status, finding = "skipped", change.note
     else:
-        status = "failed" if change.verdict == "worse" else "passed"
-        kind = {"worse": "A drop beyond noise", "better": "A gain beyond noise", "tie": "Within noise"}
-        finding = f"{kind[change.verdict]} ({bounds(change)})."
+        # A gate has to decide. Where training noise is unknown it errs towards failing, and says so.
+        verdict = verdict_of(change.low, change.high)
+        noise = "noise" if before.training.known or after.training.known else "the test set's noise"
+        status = "failed" if verdict == "worse" else "passed"
+        kind = {"worse": "A drop beyond", "better": "A gain beyond", "tie": "Within"}
+        finding = f"{kind[verdict]} {noise} ({bounds(change)})."
     detail = f"{points(before.value)} to {points(after.value)} ({points(change.delta, '+')}). {finding}"
     return GateCheck(name, status, detail, before.value, after.value, change.low, change.high)
 

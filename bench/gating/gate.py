@@ -40,7 +40,7 @@ def run_gate(baseline: Path, results: Path, limits: GateLimits, only: Only) -> G
             candidates = _candidates(max(runs, key=requested), old, new)
             used.update(candidates)
             after = current_row(candidates) if candidates else None
-            before = baseline_row(runs, after)
+            before = baseline_row(runs, after, old)
             parts.update(before.parts)
             rows.append(_gate_row(before, after, limits, len(slots)))
         except BadInput as error:
@@ -74,17 +74,21 @@ def read_side(folder: Path, other: Path, or_reference: bool) -> tuple[list[Run],
     return own or (runs if or_reference else []), [one.reason for one in damaged]
 
 
-def current_row(runs: Sequence[Run]) -> Row:
-    """The run that was asked for last, with the other seeds of its recipe. One failure fails the row."""
+def current_row(runs: Sequence[Run], among: Sequence[Run] = ()) -> Row:
+    """The run that was asked for last, with the other seeds of its recipe. One failure fails the row.
+
+    With one seed, it borrows its training noise from the rows in `among`.
+    """
     newest = max(runs, key=requested)
     sets = seed_sets(run for run in runs if recipe_key(run) == recipe_key(newest))
-    return whole_row(max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds)))
+    current = max(sets, key=lambda seeds: (seeds[0].record.status == "failed", newest in seeds))
+    return whole_row(current, among)
 
 
-def baseline_row(runs: Sequence[Run], result: Row | None) -> Row:
+def baseline_row(runs: Sequence[Run], result: Row | None, baseline: Sequence[Run]) -> Row:
     """Runs with the result's `--set` come first, so that an experiment among them does not lower the bar."""
     alike = [run for run in runs if result and run.record.overrides == result.record.overrides]
-    return current_row(alike or runs)
+    return current_row(alike or runs, baseline)
 
 
 def _slot_and_data(run: Run) -> tuple[str, ...]:
@@ -139,8 +143,12 @@ def _notes(before: Row, after: Row) -> list[str]:
         notes.append(f"Settings changed: {'; '.join(changed)}.")
     elif before.record.recipe != after.record.recipe:
         notes.append("The recipe has changed.")
-    if len(before.seeds) == len(after.seeds) == 1:
-        notes.append("One seed on each side: training noise is not included. Give the baseline three.")
+    if before.estimate().training.borrowed:
+        notes.append(
+            "The baseline has one seed, so training noise is taken from its rows with repeated seeds."
+        )
+    elif not (before.estimate().training.known or after.estimate().training.known):
+        notes.append("One seed on each side, so another seed alone may fail it. Give the baseline three.")
     return notes
 
 

@@ -1,13 +1,13 @@
 """A board: the rows that may be compared, which share a suite, a protocol and a profile."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 from bench.leaderboard.ranking import Rank, rank
-from bench.leaderboard.rows import Row, build_rows, grouped
+from bench.leaderboard.rows import CLOSED, RANDOM, UNKNOWN, Race, Row, build_rows, grouped
 from bench.records.schema import TRAIN_SHARE, Record
 from bench.records.store import Damaged, Run, requested
 
@@ -18,6 +18,8 @@ class Ranking(NamedTuple):
     ranks: dict[Row, Rank]
     note: str
     """Why rows that have a score have no rank, or nothing."""
+    unjudged: Mapping[Row, int]
+    """The rows whose training noise is unknown, and which so could hold any place: their order by score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,32 +38,49 @@ class Board:
 
     @cached_property
     def competing(self) -> list[Row]:
-        """Of a model's rows from `--grid`, only the best on validation, or the test would choose."""
+        """Of a model's rows from `--grid`, only each race's best on validation, or the test would choose."""
 
         def entrant(row: Row) -> Hashable:
             record = row.record
-            return record.model, record.variant, row.reference, record.overrides.get(TRAIN_SHARE)
+            return record.model, row.race, row.reference, record.overrides.get(TRAIN_SHARE)
 
         best = {chosen_on_validation(rows) for rows in grouped(self.scored, entrant)}
         return [row for row in self.scored if row in best or not row.record.grid]
 
+    @cached_property
+    def races(self) -> dict[Race, list[Row]]:
+        """The rows that have a score, by race: each variant's closed races first, and the fullest first."""
+
+        def place(rows: list[Row]) -> tuple[str, bool, int, bool, str]:
+            variant, division, start = rows[0].race
+            return variant, division != CLOSED, -len(rows), start in (RANDOM, UNKNOWN), start
+
+        return {rows[0].race: rows for rows in sorted(grouped(self.scored, lambda row: row.race), key=place)}
+
     def ranking(self, part: str | None = None) -> Ranking:
-        """On the headline, or on one class or test set. Each variant is ranked on its own."""
+        """On the headline, or on one class or test set. Each race is ranked on its own."""
         if self.rows[0].record.profile == UNRANKED_PROFILE:
-            return Ranking({}, "The smoke profile only proves the plumbing, and is never ranked.")
+            return Ranking({}, "The smoke profile only proves the plumbing, and is never ranked.", {})
         ranks: dict[Row, Rank] = {}
-        note = ""
-        for rows in grouped(self.competing, lambda row: row.record.variant):
+        note, unjudged = "", {}
+        for rows in grouped(self.competing, lambda row: row.race):
             estimates = [row.estimate(part) for row in rows]
             if estimates[0].too_few_groups:
                 note = estimates[0].too_few_groups
-            else:
-                ranks.update(zip(rows, rank(estimates), strict=True))
-        return Ranking(ranks, note)
+                continue
+            ranks.update(zip(rows, rank(estimates), strict=True))
+            for row, estimate in zip(rows, estimates, strict=True):
+                if ranks[row].tied and not estimate.training.known:
+                    unjudged[row] = 1 + sum(other.value > estimate.value for other in estimates)
+        return Ranking(ranks, note, unjudged)
 
     def pair(self, models: tuple[str, str], variant: str, reference: bool) -> tuple[Row, Row] | None:
-        """The rows of two models that were made alike, among the reference runs or among the user's own."""
-        rows = [row for row in self.scored if (row.record.variant, row.reference) == (variant, reference)]
+        """The closed rows of two models that were made alike, among the reference runs or the user's own."""
+        rows = [
+            row
+            for row in self.competing
+            if row.closed and (row.record.variant, row.reference) == (variant, reference)
+        ]
         firsts, seconds = ([row for row in rows if row.record.model == model] for model in models)
         pairs = [(first, second) for first, second in product(firsts, seconds) if first.made_like(second)]
         return max(pairs, key=lambda pair: [row.precedence for row in pair], default=None)

@@ -8,7 +8,7 @@ from bench.core.assignments import parse_assignments, split_at_commas
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard.boards import UNRANKED_PROFILE
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import Row, seed_sets, whole_row
+from bench.leaderboard.rows import CLOSED, Row, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
 from bench.leaderboard.wording import cause, protocol_differences, settings_of
 from bench.records.store import REFERENCE, Run, requested
@@ -30,7 +30,7 @@ class ComparedRows(NamedTuple):
 def find_pair(
     runs: Sequence[Run], names: tuple[str, str], board: Mapping[str, str | None], variants: Sequence[str]
 ) -> ComparedRows:
-    """Of the pairs that share a board: the user's own before ours, unchanged before `--set`, then the newest.
+    """Of the pairs that share a board: the user's own first, then the closed, the unchanged and the newest.
 
     `board` narrows the runs, by field. `variants` is empty, or holds one for both models, or one for each.
     """
@@ -51,13 +51,13 @@ def find_pair(
         raise BadInput(f"'{names[0]}' and '{names[1]}' have no runs that can be compared: {reasons}.")
     rows, notes = [], []
     for name, seeds, side in zip(names, max(pairs, key=_preference), sides, strict=True):
-        rows.append(row := whole_row(seeds))
+        rows.append(row := whole_row(seeds, runs))
         alike = [
             run for run in side if (run.record.variant, run.reference) == (row.record.variant, row.reference)
         ]
         if max(map(requested, alike)) > requested(row.newest):
             notes.append(
-                f"'{name}' has a newer run, which failed, was changed with --set or is on another board."
+                f"'{name}' has a newer run, which failed, has other settings or is on another board."
             )
     return ComparedRows(rows[0], rows[1], notes)
 
@@ -107,6 +107,7 @@ def _preference(pair: tuple[list[Run], list[Run]]) -> tuple[float, ...]:
         record.profile != UNRANKED_PROFILE,
         sum(not run.reference for run in runs),
         -("", *task_named(record.task).usual_variants, record.variant).index(record.variant),
+        sum(run.record.division == CLOSED for run in runs),
         -sum(len(run.record.overrides) for run in runs),
         *sorted(map(requested, runs), reverse=True),
     )

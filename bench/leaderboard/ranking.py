@@ -1,16 +1,14 @@
 """Ranks that show ties."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import chdtri, ndtr
 
-from bench.leaderboard.statistics import ALPHA, Estimate, SeedNoise, compare
-
-# With this many degrees of freedom, the board's training noise is known well enough to lend to one-seed rows.
-FREEDOM_TO_LEND = 4
+from bench.leaderboard.statistics import ALPHA, NO_TRAINING, Estimate, SeedNoise, compare, pooled_noise
 
 
 class Rank(NamedTuple):
@@ -29,7 +27,10 @@ class Rank(NamedTuple):
 
 
 def rank(estimates: Sequence[Estimate]) -> list[Rank]:
-    """Every pair is compared, and the pairs share one 5% chance of a false claim (Bonferroni)."""
+    """Every pair is compared, and the pairs share one 5% chance of a false claim.
+
+    A row whose training noise is unknown beats no row, and no row beats it.
+    """
     count = len(estimates)
     if count <= 2:
         beats = np.array(
@@ -55,13 +56,31 @@ def _sampling(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating
 
 def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating]:
     """Three seeds say too little for tails like these, so a row is at least as noisy as the whole board."""
-    trainings = [estimate.training for estimate in estimates]
-    spreads, seeds, freedoms, lucks = np.array(trainings).T
-    freedom = int(freedoms.sum())
-    shares = freedoms / max(freedom, 1)
-    board = SeedNoise(shares @ spreads, 1, freedom, shares @ lucks)
-    # With little freedom only a few rows have seeds, and the far tail of t would tie them with everything.
-    factor = max(stdtrit(max(freedom, FREEDOM_TO_LEND), 1 - tail), stdtrit(max(freedom, 1), 1 - ALPHA / 2))
-    excess = np.maximum([one.excess(factor, tail) for one in trainings], board.excess(factor, tail)) / seeds
-    known = (seeds[:, None] > 1) | (seeds > 1) | (freedom >= FREEDOM_TO_LEND)
-    return np.sqrt(known * (excess[:, None] + excess))
+    noises = [estimate.training for estimate in estimates]
+    board = max([pooled_noise(noises), *(one for one in noises if one.borrowed)], key=lambda one: one.freedom)
+    factor = tukey_factor(len(noises), max(board.freedom, 1))
+
+    def excess(noise: SeedNoise) -> float:
+        if noise == NO_TRAINING:
+            return 0.0
+        if not (noise.known or board.known):
+            return np.inf
+        return max(noise.excess(factor, tail), board.excess(factor, tail)) / noise.seeds
+
+    excesses = np.array(list(map(excess, noises)))
+    return np.sqrt(excesses[:, None] + excesses)
+
+
+@cache
+def tukey_factor(rows: int, freedom: int) -> float:
+    """The standard errors that the widest gap among equal rows stays within, 19 times in 20.
+
+    That is the studentized range over the root of 2. scipy.stats has it too, but costs a report two seconds.
+    """
+    levels = (np.arange(1000) + 0.5) / 1000
+    lowest, widths = np.linspace(-7, 7, 281), np.linspace(0, 12, 241)
+    within = np.exp(-(lowest**2) / 2) * (ndtr(lowest + widths[:, None]) - ndtr(lowest)) ** (rows - 1)
+    range_below = within.sum(axis=1) / within[-1].sum()
+    factors, deviations = np.geomspace(1, 200, 400), np.sqrt(chdtri(freedom, levels) / freedom)
+    covered = np.interp(np.sqrt(2) * np.outer(factors, deviations), widths, range_below).mean(axis=1)
+    return float(np.interp(1 - ALPHA, covered, factors))

@@ -3,19 +3,31 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
-from bench.leaderboard.statistics import Comparison, Estimate, Interval
+from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, Interval, SeedNoise, pooled_noise
 from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
 from bench.records.store import Damaged, Run, requested
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
 
 Item = TypeVar("Item")
+CLOSED, OPEN = "closed", "open"
+RANDOM, UNKNOWN, UNNAMED = "random", "unknown", "pretrained"
+
+
+class Race(NamedTuple):
+    """What the rows of a board must share to be ranked as one."""
+
+    variant: str
+    division: str
+    start: str
+    """What the weights were pretrained on, or `RANDOM`, `UNKNOWN` or `UNNAMED`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +39,10 @@ class Row:
     timings: tuple[Run, ...]
     """The same runs and, for its latency, each seed's run on any other machine."""
     _scores: dict[str, list[Scores]] = field(default_factory=dict, repr=False)
+    lenders: "Lenders | None" = None
+    """For a row of one seed, the rows whose training noise it borrows."""
 
-    @property
+    @cached_property
     def newest(self) -> Run:
         return max(self.runs, key=requested)
 
@@ -46,16 +60,27 @@ class Row:
         return self.runs[0].reference
 
     @property
-    def precedence(self) -> tuple[bool, bool, bool, float]:
-        """Of a model's rows the highest speaks for it: trained here as its card says, then the newest."""
+    def closed(self) -> bool:
+        return self.record.division == CLOSED
+
+    @property
+    def race(self) -> Race:
+        about = self.record.about
+        start = {True: about.pretrained_on or UNNAMED, False: RANDOM, None: UNKNOWN}[about.pretrained]
+        return Race(self.record.variant, self.record.division, start)
+
+    @property
+    def precedence(self) -> tuple[float, ...]:
+        """Of a model's rows the highest speaks for it: closed and as its card says, then the newest."""
         record = self.record
         chosen_runtime = _requested_runtime(record) not in (None, "auto")
-        return not record.overrides, not record.imported, not chosen_runtime, requested(self.newest)
+        plain = not record.overrides, not record.imported, not chosen_runtime
+        return self.closed, *plain, not self.reference, requested(self.newest)
 
     def made_like(self, other: "Row") -> bool:
-        """Of one origin, with the same `--set` and `--runtime`, so that only the model sets them apart."""
+        """In one race, of one origin, and with the same `--set` and `--runtime`: only the model differs."""
         first, second = (
-            (row.reference, row.record.imported, row.record.overrides, _requested_runtime(row.record))
+            (row.race, row.reference, row.record.overrides, _requested_runtime(row.record))
             for row in (self, other)
         )
         return first == second
@@ -104,7 +129,10 @@ class Row:
     def estimate(self, part: str | None = None, metric: str | None = None) -> Estimate:
         if part is not None and part not in self.parts:
             raise unknown(self.task.part_kind, part, self.parts)
-        return Estimate([scores[part] for scores in self._bootstrapped(metric)])
+        seeds = [scores[part] for scores in self._bootstrapped(metric)]
+        if not self.record.about.trained_here:
+            return Estimate(seeds, NO_TRAINING)
+        return Estimate(seeds, self.lenders and self.lenders.noise(part, metric))
 
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
         return statistics.interval(self.estimate(part, metric))
@@ -124,6 +152,21 @@ class Row:
         return self._scores[metric]
 
 
+class Lenders:
+    """Rows with repeated seeds, which say how much training moves a score on their board."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self._noise: dict[tuple[str | None, str | None], SeedNoise] = {}
+
+    def noise(self, part: str | None, metric: str | None) -> SeedNoise:
+        if (part, metric) not in self._noise:
+            self._noise[part, metric] = pooled_noise(
+                row.estimate(part, metric).training for row in self._rows
+            )
+        return self._noise[part, metric]
+
+
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
@@ -131,6 +174,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
+@lru_cache(maxsize=128)
 def _bootstrap(run: Run, metric: str) -> Scores:
     return task_part(run.record.task, "bootstrap")(run.table(), metric)
 
@@ -138,9 +182,14 @@ def _bootstrap(run: Run, metric: str) -> Scores:
 def recipe_key(run: Run) -> tuple[Any, ...]:
     """Equal for runs that differ in nothing that the user chose but seed, runtime and machine."""
     record = run.record
-    board = (record.suite, record.protocol.hash, record.profile)
     overrides = json.dumps(record.overrides, sort_keys=True)
-    return (*board, record.model, record.variant, record.recipe, overrides, record.imported, run.reference)
+    origin = record.imported, run.reference, record.division
+    return (*_contest(run), record.model, record.recipe, overrides, *origin)
+
+
+def _contest(run: Run) -> tuple[str, ...]:
+    """The board, and the training set."""
+    return run.record.suite, run.record.protocol.hash, run.record.profile, run.record.variant
 
 
 def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
@@ -171,15 +220,30 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
                 damaged.append(Damaged(run.folder, str(error)))
         if readable:
             rows.append(Row(tuple(readable), tuple(seeds), {headline: list(readable.values())}))
-    return rows, damaged
+    contests = grouped(rows, lambda row: _contest(row.runs[0]))
+    return [row for alike in contests for row in _with_lenders(alike, alike)], damaged
 
 
-def whole_row(seeds: Sequence[Run]) -> Row:
-    """Of one of the `seed_sets`, for a verdict that must not rest on fewer seeds than were run."""
+def whole_row(seeds: Sequence[Run], among: Iterable[Run] = ()) -> Row:
+    """Of one of the `seed_sets`, for a verdict that must not rest on fewer seeds than were run.
+
+    If it has one seed, it borrows its training noise from the rows of its board in `among`.
+    """
     rows, damaged = build_rows(seeds)
     if damaged:
         raise BadInput(damaged[0].reason)
-    return rows[0]
+    if len(rows[0].runs) > 1:
+        return rows[0]
+    board = seed_sets(run for run in among if _contest(run) == _contest(seeds[0]))
+    repeated, _ = build_rows(run for runs in board if len(runs) > 1 for run in runs)
+    return _with_lenders(rows, repeated)[0]
+
+
+def _with_lenders(rows: Iterable[Row], board: Iterable[Row]) -> list[Row]:
+    """A closed row borrows from closed rows if it can, so that no unsteady experiment blurs its ranks."""
+    repeated = [row for row in board if row.ok and len(row.runs) > 1]
+    lenders = {OPEN: Lenders(repeated), CLOSED: Lenders([row for row in repeated if row.closed] or repeated)}
+    return [replace(row, lenders=lenders[row.record.division]) if len(row.runs) == 1 else row for row in rows]
 
 
 def _requested_runtime(record: Record) -> str | None:

@@ -1,6 +1,6 @@
 """Intervals and paired comparisons that allow for the choice of test images and for training noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -14,8 +14,10 @@ from bench.scoring.bootstrap import Bootstrapped, Floats
 ALPHA = 0.05
 POWER = 0.8
 FEWEST_GROUPS = 6
-ONE_SEED = "One seed: training noise is not included."
+TEST_SET_ONLY = "Test set only: with one seed, and no repeated seeds on the board, training noise is unknown."
+BORROWED = "One seed: its training noise is taken from the rows with repeated seeds."
 Z = ndtri(1 - ALPHA / 2)
+Verdict = Literal["better", "worse", "tie"]
 
 
 class SeedNoise(NamedTuple):
@@ -24,14 +26,24 @@ class SeedNoise(NamedTuple):
     spread: float
     seeds: int
     freedom: int
-    """The degrees of freedom behind the spread."""
+    """The degrees of freedom behind the spread. With none, the noise is unknown."""
     luck: float = 0.0
     """The part of it that is each seed's luck on the test images, which the draws already show."""
+    borrowed: bool = False
+    """Taken from other rows, for a row of one seed."""
+
+    @property
+    def known(self) -> bool:
+        return self.freedom > 0
 
     @property
     def variance(self) -> float:
         """The part that only more seeds can show."""
         return max(0.0, self.spread - self.luck)
+
+    def lent(self) -> "SeedNoise":
+        """What a lone seed on the other side of a comparison is taken to have."""
+        return self if self.borrowed else pooled_noise([self])
 
     def excess(self, factor: float, tail: float) -> float:
         """What one seed's noise adds to a squared margin, beyond the draws.
@@ -45,17 +57,33 @@ class SeedNoise(NamedTuple):
         return np.sqrt(self.excess(stdtrit(max(self.freedom, 1), 1 - tail), tail) / self.seeds)
 
     def margin_against(self, other: "SeedNoise", tail: float) -> float:
-        """For a difference, by Welch's rule. A lone seed is taken to be as noisy as the other side's."""
-        sides = [
-            (one, 1 / one.seeds + (two.seeds == 1))
-            for one, two in ((self, other), (other, self))
-            if one.spread
-        ]
+        """For a difference, by Welch's rule."""
+        sides = [one for one in (self, other) if one.spread]
         if not sides:
             return 0.0
-        spread = sum(share * one.spread for one, share in sides)
-        freedom = spread**2 / sum((share * one.spread) ** 2 / one.freedom for one, share in sides)
-        return np.sqrt(sum(share * one.excess(stdtrit(freedom, 1 - tail), tail) for one, share in sides))
+        spread = sum(one.spread / one.seeds for one in sides)
+        welch = spread**2 / sum((one.spread / one.seeds) ** 2 / one.freedom for one in sides)
+        # Borrowed noise may rest on the other side's very seeds, which must not count twice.
+        freedom = min([welch, *(one.freedom for one in sides if one.borrowed)])
+        return np.sqrt(sum(one.excess(stdtrit(freedom, 1 - tail), tail) / one.seeds for one in sides))
+
+
+UNKNOWN_NOISE = SeedNoise(0.0, 1, 0)
+NO_TRAINING = SeedNoise(0.0, 1, 1)
+"""Of a model that came trained, and is the same under every seed."""
+
+
+def pooled_noise(noises: Iterable[SeedNoise]) -> SeedNoise:
+    """The pooled variance of rows with repeated seeds, for a row of one seed to borrow.
+
+    A row whose seeds all gave the same result, as a fixed rule's do, says nothing of training.
+    """
+    lenders = [one for one in noises if one.seeds > 1 and (one.spread or one.luck)]
+    if not lenders:
+        return UNKNOWN_NOISE
+    freedoms = [one.freedom for one in lenders]
+    spread, luck = np.average([(one.spread, one.luck) for one in lenders], axis=0, weights=freedoms).tolist()
+    return SeedNoise(spread, 1, sum(freedoms), luck, borrowed=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +105,7 @@ class Estimate:
     @cached_property
     def training(self) -> SeedNoise:
         if self.pooled or len(self.seeds) == 1:
-            return self.pooled or SeedNoise(0.0, 1, 0)
+            return self.pooled or UNKNOWN_NOISE
         apart = np.array([seed.draws for seed in self.seeds]) - self.draws
         luck = apart[:, np.isfinite(self.draws)].var(axis=1).sum() / (len(self.seeds) - 1)
         spread = np.var([seed.value for seed in self.seeds], ddof=1)
@@ -117,7 +145,8 @@ class Comparison(NamedTuple):
     """The first minus the second."""
     low: float | None
     high: float | None
-    verdict: Literal["better", "worse", "tie"] | None
+    verdict: Verdict | None
+    """None if training noise is unknown, or the test set has too few groups."""
     smallest_difference: float | None
     """A true difference of this size would get a verdict four times in five."""
     note: str
@@ -128,10 +157,10 @@ def interval(estimate: Estimate) -> Interval:
         return Interval(estimate.value, None, None, estimate.too_few_groups)
     tail = ALPHA / 2
     centre, errors = _spread(estimate.draws, 0)
-    sampling = _wilson(centre, errors, estimate.sampling_factor(tail), estimate.seeds[0].items)
+    sampling = wilson_margins(centre, errors, estimate.sampling_factor(tail), estimate.seeds[0].items)
     below, above = np.hypot(sampling, estimate.training.margin(tail))
     low, high = np.clip([centre - below, centre + above], 0, 1).tolist()
-    note = ONE_SEED if len(estimate.seeds) == 1 else ""
+    note = _caveat(estimate.training)
     return Interval(estimate.value, min(low, estimate.value), max(high, estimate.value), note)
 
 
@@ -142,25 +171,36 @@ def compare(first: Estimate, second: Estimate, alpha: float = ALPHA) -> Comparis
         return Comparison(delta, None, None, None, None, first.too_few_groups)
     draws = first.draws - second.draws
     centre, errors = _spread(draws, first.least_error if np.nan_to_num(draws).any() else 0)
-    below, above = _paired_margin(first, second, errors, alpha / 2)
-    low, high = min(centre - float(below), delta), max(centre + float(above), delta)
-    for_power = _paired_margin(first, second, errors, 1 - POWER).mean()
-    lone = [len(estimate.seeds) == 1 for estimate in (first, second)]
-    notes = ("", "One side has one seed, and is taken to be as noisy in training as the other.", ONE_SEED)
-    verdict: Literal["better", "worse", "tie"] = "better" if low > 0 else "worse" if high < 0 else "tie"
-    return Comparison(delta, low, high, verdict, float((below + above) / 2 + for_power), notes[sum(lone)])
-
-
-def _paired_margin(
-    first: Estimate, second: Estimate, errors: NDArray[np.floating], tail: float
-) -> NDArray[np.floating]:
-    """Each source of noise keeps its own t quantile (Banerjee), which stays safe with two or three seeds."""
-    return np.hypot(
-        first.sampling_factor(tail) * errors, first.training.margin_against(second.training, tail)
+    one, two = (
+        own.training if own.training.known else other.training.lent()
+        for own, other in ((first, second), (second, first))
     )
 
+    def margins(tail: float) -> NDArray[np.floating]:
+        """Each source of noise keeps its own t quantile (Banerjee), which is safe with two or three seeds."""
+        return np.hypot(first.sampling_factor(tail) * errors, one.margin_against(two, tail))
 
-def _wilson(centre: float, errors: NDArray[np.floating], factor: float, items: int) -> NDArray[np.floating]:
+    below, above = margins(alpha / 2)
+    low, high = min(centre - float(below), delta), max(centre + float(above), delta)
+    smallest = float((below + above) / 2 + margins(1 - POWER).mean())
+    verdict = verdict_of(low, high) if one.known and two.known else None
+    return Comparison(delta, low, high, verdict, smallest, _caveat(one, two))
+
+
+def verdict_of(low: float, high: float) -> Verdict:
+    """Of a difference with this confidence interval."""
+    return "better" if low > 0 else "worse" if high < 0 else "tie"
+
+
+def _caveat(*noises: SeedNoise) -> str:
+    if not all(noise.known for noise in noises):
+        return TEST_SET_ONLY
+    return BORROWED if any(noise.borrowed for noise in noises) else ""
+
+
+def wilson_margins(
+    centre: float, errors: NDArray[np.floating], factor: float, items: float
+) -> NDArray[np.floating]:
     """Margins below and above, for as many independent trials as give these errors, and at most `items`.
 
     A lucky score has narrow draws, and a perfect one has none: Wilson's interval allows for both.

@@ -1,8 +1,9 @@
 """Scores, counts and runs as people read them. Scores are in points out of 100."""
 
+import json
 from typing import Any
 
-from bench.leaderboard.rows import Row
+from bench.leaderboard.rows import RANDOM, UNKNOWN, UNNAMED, Row
 from bench.leaderboard.statistics import Comparison, Interval
 from bench.records.schema import TRAIN_SHARE, Record
 
@@ -25,7 +26,37 @@ def spoken(name: str) -> str:
 
 
 def changes(record: Record) -> list[str]:
-    return [f"{key}={value}" for key, value in record.overrides.items()]
+    return [f"{key}={setting_text(value)}" for key, value in record.overrides.items()]
+
+
+def setting_text(value: object) -> str:
+    """As `--set` would take it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def departures(record: Record) -> list[str]:
+    """The settings in which a run leaves its suite's recipe, with its own values."""
+    return [f"{key}={setting_text(value)}" for key, value in (record.departures or {}).items()]
+
+
+def start_name(start: str) -> str:
+    """Of a `Race.start`."""
+    names = {RANDOM: "random start", UNKNOWN: "start unknown", UNNAMED: "pretrained"}
+    return names.get(start, f"pretrained on {start}")
+
+
+def differences_in_making(first: Row, second: Row) -> list[str]:
+    """What keeps two rows of a board from being a fair race, apart from their designs."""
+    found = []
+    for row in (first, second):
+        if not row.closed:
+            why = ", ".join(departures(row.record)) or "not trained under the suite's recipe"
+            found.append(f"{row_name(row)} is in the open division: {why}.")
+    if first.race.start != second.race.start:
+        found.append(
+            f"Their starts differ: {' against '.join(start_name(r.race.start) for r in (first, second))}."
+        )
+    return found
 
 
 def settings_of(record: Record) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from bench.records.commands import repeating_command
 from bench.records.schema import Record
 from bench.records.scored_data import is_public
 
-FREE_TEXT = {"dataset", "about", "settings", "overrides", "failure"}
+FREE_TEXT = {"dataset", "about", "settings", "overrides", "departures", "failure"}
 NAMES_A_FILE = re.compile("|".join([r"[/\\]", *map(re.escape, IMAGE_SUFFIXES)]), re.IGNORECASE)
 WITHHELD = "The cause names a file, so it is shown only in the run's own record, or with --images."
 

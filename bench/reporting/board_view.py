@@ -10,12 +10,12 @@ from typing import Any
 
 from bench.cards.profiles import PROFILES
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
-from bench.leaderboard.rows import Row, grouped
+from bench.leaderboard.rows import OPEN, Race, Row, grouped
 from bench.leaderboard.statistics import Interval
 from bench.leaderboard.wording import changes, counted
 from bench.records.schema import Hardware, Record
 from bench.records.scored_data import DataFinder
-from bench.records.store import Damaged
+from bench.records.store import Damaged, Run
 from bench.reporting import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.document import Section
 from bench.reporting.figures.figure import Figure, PlotSeries
@@ -24,7 +24,7 @@ from bench.reporting.tables import Table
 from bench.tasks.registry import task_part
 
 OWN_RUN, IMPORTED, ELSEWHERE, CHANGED = "own run", "imported", "trained elsewhere", "changed"
-SUITE_ORDER = ("neu_det", "deeppcb", "csu_steel", "periodic")
+SUITE_ORDER = ("neu_det", "deeppcb", "cr7_det", "bsdata", "magnetic_tile", "csu_steel", "anomaly", "periodic")
 """Real data first. A user's own suites go before all of these."""
 
 
@@ -57,6 +57,12 @@ class RowView:
     def latency(self) -> float | None:
         return self.row.latency(self.hardware)
 
+    @cached_property
+    def runtime(self) -> str:
+        """What made the times that it shows. `auto` may have settled on several."""
+        timed = (run.record for run in self.row.timings if run.record.hardware == self.hardware)
+        return ", ".join(sorted({str(record.runtime) for record in timed if record.runtime}))
+
     @property
     def machine(self) -> str:
         return machine(self.hardware)
@@ -75,6 +81,8 @@ class BoardView(ABC):
     shares_title: bool
     budget: float
     """The false alarms per image that a mill allows."""
+    all_runs: Sequence[Run] = ()
+    """Every run of the results folder, whatever `--suite` and `--profile` leave out."""
     damaged: list[Damaged] = field(default_factory=list)
     """Fills as tables beside the test's turn out to be unreadable."""
 
@@ -97,12 +105,16 @@ class BoardView(ABC):
     def json_fields(self, entry: RowView) -> dict[str, Any]:
         return {}
 
+    def extra_json_rows(self) -> list[dict[str, Any]]:
+        """For `bench report --json`: rows that it shows, and that are no runs of its own."""
+        return []
+
     def repeats(self, table: PublishedTable) -> bool:
         return True
 
     @property
     def contenders(self) -> list[RowView]:
-        """The rows among which one is recommended, best first."""
+        """The rows among which one is recommended, of every race, best first."""
         return [entry for entry in self.entries if entry.row in self.board.competing]
 
     @property
@@ -172,6 +184,18 @@ class BoardView(ABC):
         return sorted(entries, key=lambda entry: (entry.record.variant, -entry.score.value))
 
     @cached_property
+    def races(self) -> dict[Race, list[RowView]]:
+        """The same rows as they are ranked: the closed division first, and each start apart."""
+        by_race = {alike[0].row.race: alike for alike in grouped(self.entries, lambda entry: entry.row.race)}
+        return {race: by_race[race] for race in self.board.races}
+
+    @cached_property
+    def runtime(self) -> str:
+        """The commonest among the rows that were timed on the first machine."""
+        timed = [entry for entry in self.entries if entry.latency and [entry.machine] == self.machines[:1]]
+        return max((counts := Counter(entry.runtime for entry in timed)), key=counts.__getitem__, default="")
+
+    @cached_property
     def failed(self) -> list[RowView]:
         return self._entries([row for row in self.board.rows if not row.ok])
 
@@ -200,6 +224,7 @@ class BoardView(ABC):
     def _origin(self, row: Row) -> tuple[str, ...]:
         applies = {
             OWN_RUN: self.beside_reference and not row.reference,
+            OPEN: row.ok and not row.closed and any(other.closed for other in self.board.scored),
             IMPORTED: row.record.imported,
             ELSEWHERE: not row.record.about.trained_here,
             CHANGED: bool(row.record.overrides),
@@ -207,10 +232,12 @@ class BoardView(ABC):
         return tuple(tag for tag, true in applies.items() if true)
 
 
-def build_views(boards: Sequence[Board], budget: float = FALSE_ALARMS_PER_IMAGE) -> list[BoardView]:
+def build_views(
+    boards: Sequence[Board], budget: float = FALSE_ALARMS_PER_IMAGE, all_runs: Sequence[Run] = ()
+) -> list[BoardView]:
     beside_reference = any(row.reference for board in boards for row in board.rows)
     return [
-        task_part(board.record.task, "view")(board, beside_reference, len(namesakes) > 1, budget)
+        task_part(board.record.task, "view")(board, beside_reference, len(namesakes) > 1, budget, all_runs)
         for namesakes in grouped(sorted(boards, key=_place), _place)
         for board in namesakes
     ]

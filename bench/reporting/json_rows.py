@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bench.leaderboard.statistics import SeedNoise
 from bench.leaderboard.wording import cause
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content.ablations import chosen, families
@@ -23,6 +24,7 @@ def report_rows(report: Report) -> list[dict[str, Any]]:
             row["published"] = _published(view, entry)
             row["claims"] = _claims(entry, found)
             rows.append(row | {"mill": None} | view.json_fields(entry))
+        rows += view.extra_json_rows()
     return rows
 
 
@@ -42,6 +44,8 @@ def _identity(entry: RowView) -> dict[str, Any]:
         "imported": record.imported,
         "trained_here": record.trained_here,
         "overrides": record.overrides,
+        "division": record.division,
+        "departures": record.departures,
         "protocol": record.protocol.hash,
         "cause": None if entry.row.ok else cause(record),
     }
@@ -55,12 +59,17 @@ def _scores(view: BoardView, entry: RowView) -> dict[str, Any]:
         row.headline: value,
         "low": low,
         "high": high,
+        "training_noise": _training_noise(row.estimate().training) if row.ok else None,
         "validation": row.validation,
         "rank": rank and rank.best,
         "rank_worst": rank and rank.worst,
         "ranked_on": f"ap50.{view.focus}" if view.focus else row.headline,
     }
     return scores | {key: _mean(entry, key) for key in entry.record.metrics if key not in scores}
+
+
+def _training_noise(noise: SeedNoise) -> str | None:
+    return "borrowed" if noise.borrowed else "own" if noise.known else None
 
 
 def _mean(entry: RowView, *path: str) -> Any:
@@ -81,6 +90,7 @@ def _conditions(entry: RowView) -> dict[str, Any]:
     return {
         "backbone": record.about.backbone or None,
         "pretrained": record.about.pretrained,
+        "pretrained_on": record.about.pretrained_on or None,
         "runtime": record.runtime and record.runtime.name,
         "runtime_precision": record.runtime and record.runtime.precision,
         "hardware": entry.hardware and entry.hardware.model_dump(),

@@ -103,13 +103,16 @@ def _anchor(scope: Mapping[str, object]) -> str:
 
 
 def _card(view: BoardView) -> BoardCard:
-    entries = view.contenders
-    leader, level = entries[0], level_with_leader(view)
+    entries = next(iter(view.races.values()))
+    entries = [entry for entry in view.contenders if entry in entries] or view.contenders
+    leader, level = entries[0], level_with_leader(entries)
     rank = view.ranking.ranks.get(leader.row)
     if rank is None:
         lead = "not ranked"
     elif len(entries) == 1:
         lead = "the only row"
+    elif leader.row in view.ranking.unjudged:
+        lead = "no verdict"
     elif len(level) == 1:
         lead = f"tied with {level[0].label}"
     elif rank.tied:

@@ -112,7 +112,10 @@ def _task_sections(views: Sequence[BoardView]) -> Iterator[Section]:
             for view, section in alike
             for table in section.tables
         ]
-        yield replace(alike[0][1], tables=sorted(tables, key=lambda table: table.folded))
+        statements = [statement for _, section in alike for statement in section.statements]
+        yield replace(
+            alike[0][1], tables=sorted(tables, key=lambda table: table.folded), statements=statements
+        )
 
 
 def leaderboard_tables(view: BoardView, with_published: bool) -> list[Table]:
@@ -140,14 +143,13 @@ def load_report(
             f"There is no results folder at {results}. Give one with --results, or use `bench run`. "
             "The reference runs are in results/reference of a clone."
         )
-    runs, damaged = read_runs(results)
+    found, damaged = read_runs(results)
+    runs = all_runs = [replace(run, record=shareable(run.record, image_names)) for run in found]
     for key, wanted in (("suite", suite), ("profile", profile)):
         if runs and wanted is not None:
             runs = having(runs, key, [wanted], f"Not among the runs in {results}.")
-    boards, unreadable = build_leaderboard(
-        replace(run, record=shareable(run.record, image_names)) for run in runs
-    )
-    report = Report(build_views(boards, budget), [*damaged, *unreadable], results)
+    boards, unreadable = build_leaderboard(runs)
+    report = Report(build_views(boards, budget, all_runs), [*damaged, *unreadable], results)
     if not report.views:
         advised = [f"{results} holds no readable run. Make one with `bench run`."]
         raise BadInput("\n".join([*advised, *map(describe, report.damaged)]))

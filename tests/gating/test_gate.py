@@ -85,6 +85,17 @@ def test_only_a_drop_fails(gate, before, after, code, profile):
     assert (gate(), gate.outcome["status"]) == (code, ["passed", "failed"][code])
 
 
+def test_a_baseline_of_one_seed_borrows_the_noise_of_its_board(gate):
+    gate.both(before=0.9, after=0.7)
+    options = "--models", "fpn", "--max-drop", 100
+    assert (gate(*options), "beyond the test set's noise" in gate.said) == (1, True)
+    for seed, skill in enumerate((0.7, 0.8, 0.9, 0.75, 0.95)):
+        detector_run(gate.baseline, "ssd", skill, seed=seed)
+    assert (gate(*options), "taken from its rows with repeated seeds" in gate.said) == (0, True)
+    detector_run(gate.results, "fpn", 0.2, created=LATER)
+    assert (gate(*options), "mAP50" in gate.failed) == (1, True)
+
+
 def test_the_hard_limit_holds_where_noise_cannot_be_judged(gate):
     gate.both(before=1, after=0.2, samples=scattered(images=5), clutter=9)
     assert (gate(), gate.failed, gate.statuses["mAP50"]) == (1, {"mAP50, hard limit"}, "skipped")

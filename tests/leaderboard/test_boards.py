@@ -96,7 +96,7 @@ def test_a_failure_shows_until_its_seed_succeeds(tmp_path):
 def test_a_board_without_ranks_says_why(tmp_path, fields, why):
     for model, skill in ("fpn", 0.9), ("ssd", 0.2):
         detector_run(tmp_path, model, skill, **fields)
-    ranks, note = boards(tmp_path)[0].ranking()
+    ranks, note, _ = boards(tmp_path)[0].ranking()
     assert not ranks
     assert why in note
 

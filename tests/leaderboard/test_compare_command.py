@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bench.records.schema import DataSummary, Protocol
+from bench.records.schema import DataSummary, ModelSummary, Protocol
 from bench.scoring.protocol import scoring_rule
 from tests.support.coco_files import bench, bench_json, refusal
 from tests.support.detectors import strip_run
-from tests.support.made_up_runs import NEU_CLASSES, detector_run, failed_run, scattered
+from tests.support.made_up_runs import NEU_CLASSES, detector_run, failed_run, scattered, seeded_row
 
 LATER = datetime(2025, 6, 1, tzinfo=UTC)
 
@@ -26,18 +26,17 @@ def test_the_reference_intervals_on_neu_det_are_reproduced(real_data, reference,
             reference / "neu_det_test.json",
         )
         bench_json("score", *files, "--suite", "neu_det", "--record", model, "--out", tmp_path)
-    for model, verdict, expected in (
-        ("scfpn", "tie", (-1.3, -3.3, 0.1)),
-        ("yolo11n", "worse", (-6.2, -8.7, -4.1)),
-    ):
+    for model, expected in ("scfpn", (-1.3, -3.3, 0.1)), ("yolo11n", (-6.2, -8.7, -4.1)):
         result = bench_json(*command(tmp_path, model, "fpn"))
         assert [100 * result[key] for key in ("delta", "low", "high")] == pytest.approx(expected, abs=0.4)
-        assert result["verdict"] == verdict
+        assert result["verdict"] is None and "Test set only" in result["note"]
     assert (result["b"]["low"], result["b"]["high"]) == pytest.approx((0.733, 0.806), abs=0.004)
 
 
 def test_it_says_who_wins_by_how_much_and_what_could_be_shown(tmp_path):
     good, poor = (detector_run(tmp_path, *model).record.metrics for model in (("fpn", 0.95), ("ssd", 0.3)))
+    assert "give either model three seeds" in bench(*command(tmp_path, "fpn", "ssd")).stdout
+    seeded_row(tmp_path, "cfpn", 0.9)
     ahead, behind = (bench_json(*command(tmp_path, *pair)) for pair in (("fpn", "ssd"), ("ssd", "fpn")))
     assert 0 < ahead["low"] < ahead["delta"] == pytest.approx(good["map50"] - poor["map50"])
     assert (ahead["verdict"], behind["verdict"], behind["high"]) == (
@@ -62,7 +61,7 @@ def test_smoke_runs_and_tiny_test_sets_get_no_verdict(tmp_path, fields):
 
 def test_the_users_newest_row_is_meant_unless_the_reference_is_named(tmp_path):
     detector_run(tmp_path / "reference", "fpn", 0.95, created=datetime(2030, 1, 1, tzinfo=UTC))
-    detector_run(tmp_path, "fpn", 0.95, recipe="old")
+    seeded_row(tmp_path, "fpn", 0.95, recipe="old")
     detector_run(tmp_path, "fpn", 0.2, created=LATER)
     result = bench_json(*command(tmp_path, "fpn", "reference/fpn"))
     assert (result["verdict"], result["a"]["reference"], result["b"]["reference"]) == ("worse", False, True)
@@ -110,9 +109,23 @@ def test_data_chooses_between_the_data_sets_of_one_suite(tmp_path):
     for name, skills in (("line1", (0.95, 0.3)), ("line2", (0.3, 0.95))):
         protocol = Protocol(data=name, split="", classes=list(NEU_CLASSES), scoring=scoring_rule(100, ()))
         for model, skill in zip(("fpn", "ssd"), skills, strict=True):
-            detector_run(tmp_path, model, skill, dataset=DataSummary(name=name), protocol=protocol)
+            seeded_row(tmp_path, model, skill, dataset=DataSummary(name=name), protocol=protocol)
     verdicts = [
         bench_json(*command(tmp_path, "fpn", "ssd", "--data", name))["verdict"] for name in ("line1", "line2")
     ]
     assert verdicts == ["better", "worse"]
     assert "line1, line2" in refusal(*command(tmp_path, "fpn", "ssd", "--data", "line3"))
+
+
+def test_a_name_means_its_closed_row_and_a_comparison_across_divisions_says_what_differs(tmp_path):
+    detector_run(tmp_path, "fpn", 0.7)
+    detector_run(tmp_path, "fpn", 0.9, recipe="long", departures={"steps": 9000}, created=LATER)
+    coco = ModelSummary(title="SSD", pretrained=True, pretrained_on="COCO")
+    detector_run(tmp_path, "ssd", 0.8, departures={"tta": True}, about=coco)
+    result = bench_json(*command(tmp_path, "fpn", "ssd"))
+    assert (result["a"]["division"], result["b"]["division"]) == ("closed", "open")
+    assert result["differences"] == [
+        "ssd is in the open division: tta=true.",
+        "Their starts differ: pretrained on ImageNet against pretrained on COCO.",
+    ]
+    assert result["differences"][0] in bench(*command(tmp_path, "fpn", "ssd")).stdout

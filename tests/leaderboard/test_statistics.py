@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.stats import studentized_range
 
-from bench.leaderboard.ranking import rank
-from bench.leaderboard.statistics import Estimate, compare, interval
+from bench.leaderboard.ranking import rank, tukey_factor
+from bench.leaderboard.statistics import NO_TRAINING, Estimate, compare, interval, pooled_noise
 from bench.scoring.bootstrap import Bootstrapped
 from bench.tasks.sequence.verdict_table import bootstrap_strips
 from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
@@ -10,9 +11,10 @@ from tests.support.detectors import Detector, World, strip_table
 
 
 def accuracy(*wrong_by_seed, strips=300, group_size=1):
+    """One seed is a model that came trained, so that only the test set's noise counts."""
     groups = np.arange(strips) // group_size
     tables = [strip_table(np.arange(strips) >= wrong, groups) for wrong in wrong_by_seed]
-    return Estimate([bootstrap_strips(table)[None] for table in tables])
+    return Estimate([bootstrap_strips(table)[None] for table in tables], None if tables[1:] else NO_TRAINING)
 
 
 def width(result):
@@ -28,7 +30,7 @@ def test_intervals_of_accuracy_cover_at_thirty_groups():
 
 
 def test_equal_models_are_rarely_ranked_apart():
-    assert false_rankings(60, groups=30, seeds=[1] * 8, seed_noise=0) <= 0.05
+    assert false_rankings(40, groups=30, seeds=[3, 3, 1, 1, 1], seed_noise=0.05) <= 0.05
 
 
 def test_errors_that_share_a_group_widen_the_interval():
@@ -44,10 +46,27 @@ def test_seeds_that_disagree_widen_the_interval_and_undo_a_verdict():
     )
 
 
-def test_one_seed_says_that_training_noise_is_left_out():
-    assert "training noise is not included" in interval(accuracy(30)).note
-    assert "training noise is not included" in compare(accuracy(30), accuracy(40)).note
+def test_one_seed_gets_no_verdict_and_no_rank_until_it_borrows_training_noise():
+    good, poor, middling = (Estimate(accuracy(wrong).seeds) for wrong in (10, 200, 100))
+    assert "Test set only" in interval(good).note
+    assert compare(good, poor).low > 0 and compare(good, poor).verdict is None
+    assert rank([good, middling, poor]) == [(1, 3)] * 3
+    lent = pooled_noise([accuracy(28, 30, 32).training, accuracy(50, 53, 56).training])
+    rows = [Estimate(one.seeds, lent) for one in (good, middling, poor)]
+    assert compare(rows[0], rows[2]).verdict == "better"
+    assert width(interval(rows[1])) > width(interval(middling))
+    assert rank(rows) == [(1, 1), (2, 2), (3, 3)]
     assert interval(accuracy(30, 31)).note == compare(accuracy(30, 31), accuracy(40, 41)).note == ""
+
+
+def test_seeds_that_all_give_one_result_lend_nothing():
+    assert compare(accuracy(10, 10, 10), Estimate(accuracy(200).seeds)).verdict is None
+
+
+@pytest.mark.parametrize(("rows", "freedom"), [(3, 1), (12, 2), (12, 8), (100, 60)])
+def test_tukeys_factor_is_scipys(rows, freedom):
+    expected = studentized_range.ppf(0.95, rows, freedom) / np.sqrt(2)
+    assert tukey_factor(rows, freedom) == pytest.approx(expected, rel=0.003)
 
 
 def test_a_perfect_score_has_wilsons_interval():
@@ -72,7 +91,7 @@ def test_the_smallest_difference_is_shown_about_four_times_in_five():
 
     def duel(gain):
         tables = (strip_table(rng.random(400) < chance, np.arange(400)) for chance in (0.7 + gain, 0.7))
-        return compare(*(Estimate([bootstrap_strips(table)[None]]) for table in tables))
+        return compare(*(Estimate([bootstrap_strips(table)[None]], NO_TRAINING) for table in tables))
 
     smallest = duel(0.08).smallest_difference
     assert np.mean([duel(smallest).verdict == "better" for _ in range(200)]) == pytest.approx(0.8, abs=0.08)
@@ -98,7 +117,7 @@ def test_a_row_with_more_seeds_does_not_tie_with_everything():
     world = World(rng, groups=100)
     rows = [
         estimates(rng, world, Detector(skill, 0.05), seeds)[None]
-        for skill, seeds in [(2.4, 3), *[(1.0, 1)] * 9]
+        for skill, seeds in [(2.8, 3), *[(1.0, 1)] * 9]
     ]
     assert rank(rows)[0] == (1, 1)
 

@@ -12,7 +12,7 @@ from bench.reporting.figures.speed import pareto_front
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.report import mill
-from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered
+from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered, seeded_row
 from tests.support.report_tables import lines, notes, tables
 
 LATER = datetime(2025, 6, 1, tzinfo=UTC)
@@ -36,6 +36,9 @@ def recommendation(results):
 def test_a_claim_gets_the_verdict_of_its_measured_gain(tmp_path, skill, verdict, size):
     base, changed = detector_run(tmp_path, "fpn", 0.55), detector_run(tmp_path, "cfpn", skill)
     (line,) = lines(tables(tmp_path, "claims")[0])
+    assert (line["verdict"].text, line["verdict"].tags) == ("no verdict", ("test set only",))
+    seeded_row(tmp_path, "ssd", 0.9, 5)
+    (line,) = lines(tables(tmp_path, "claims")[0])
     assert (line["claim"].text, line["claimed"].value) == ("CIoU helps", 0.026)
     gain = changed.record.metrics["map50"] - base.record.metrics["map50"]
     assert line["measured"].value == pytest.approx(gain)
@@ -47,6 +50,13 @@ def test_rows_that_differ_in_more_than_the_claim_do_not_test_it(tmp_path):
     detector_run(tmp_path / "reference", "fpn", 0.3)
     detector_run(tmp_path, "cfpn", 0.6)
     detector_run(tmp_path, "scfpn", 0.9, overrides={"steps": 9000})
+    assert not tables(tmp_path, "claims")
+
+
+@pytest.mark.parametrize("other", [{"imported": True}, {"departures": {"tta": True}}, {"departures": None}])
+def test_open_rows_test_no_claim(tmp_path, other):
+    for model in "fpn", "cfpn":
+        detector_run(tmp_path, model, 0.6, **other)
     assert not tables(tmp_path, "claims")
 
 
@@ -103,9 +113,11 @@ def test_past_its_limit_rescoring_serves_each_row_before_any_second_seed(tmp_pat
 def test_speed_decides_only_between_rows_that_are_level(tmp_path):
     detector_run(tmp_path, "slow", 0.9, ms=90)
     detector_run(tmp_path, "weak", 0.4, ms=1)
+    assert "gets no verdict" in recommendation(tmp_path).text
+    seeded_row(tmp_path, "slow", 0.9, ms=90)
     lead, text = recommendation(tmp_path)
     assert lead.endswith("use SLOW.") and "beats every other row" in text
-    detector_run(tmp_path, "quick", 0.9, ms=9)
+    seeded_row(tmp_path, "quick", 0.9, ms=9)
     assert recommendation(tmp_path).lead.endswith("use QUICK.")
 
 
@@ -113,6 +125,7 @@ def test_a_tie_that_only_a_noisy_test_allows_does_not_win_on_speed(tmp_path):
     few = {"samples": scattered(2, 8), "classes": ("a", "b")}
     slow, fast = detector_run(tmp_path, "slow", 0.9, ms=90, **few), detector_run(tmp_path, "fast", 0.8, **few)
     assert slow.record.metrics["map50"] > fast.record.metrics["map50"] + 0.02
+    detector_run(tmp_path, "fast", 0.8, seed=1, **few)
     lead, text = recommendation(tmp_path)
     assert lead.endswith("use SLOW.") and "lead over FAST is within noise" in text
 
@@ -154,7 +167,6 @@ def test_published_runs_on_real_coils_keep_their_mill_figures_and_are_not_rescor
 @pytest.mark.parametrize(
     "other",
     [
-        {"imported": True},
         {"runtime": Runtime(name="openvino", precision="int8", requested="openvino-int8")},
         {"overrides": {"steps": 9}},
     ],
@@ -163,6 +175,7 @@ def test_a_claim_is_tested_on_two_rows_that_were_made_alike(tmp_path, other):
     def verdicts():
         return [line["verdict"].text for table in tables(tmp_path, "claims") for line in lines(table)]
 
+    seeded_row(tmp_path, "ssd", 0.9, 5)
     detector_run(tmp_path, "fpn", 0.55)
     detector_run(tmp_path, "cfpn", 0.2, created=LATER, **other)
     assert verdicts() == []
@@ -188,17 +201,17 @@ def test_a_choice_of_one_seed_says_so_beside_rows_of_three(tmp_path):
 
 
 def test_a_tie_with_an_own_run_is_marked_on_the_pages_card(tmp_path, report):
-    detector_run(tmp_path / "reference", "fpn", 0.7)
+    seeded_row(tmp_path / "reference", "fpn", 0.7)
     detector_run(tmp_path, "fpn", 0.7, created=LATER)
     report(tmp_path, "--html", "--no-images")
-    assert "tied with FPN (own run)" in (tmp_path / "report.html").read_text()
+    assert "tied with FPN" in (tmp_path / "report.html").read_text()
 
 
 def test_a_model_that_came_trained_is_marked_and_recommended_with_a_caution(tmp_path):
     detector_run(tmp_path, "fpn", 0.4)
     detector_run(tmp_path, "line3", 0.95, about=ModelSummary(title="line3", details={"trained_here": False}))
-    assert [line["model"].tags for line in lines(tables(tmp_path, "leaderboard")[0])][:2] == [
-        ("trained elsewhere",),
+    assert [line["model"].tags for line in lines(tables(tmp_path, "leaderboard")[0])] == [
         (),
+        ("open", "trained elsewhere"),
     ]
     assert "if it has seen the test images" in str(recommendation(tmp_path))

@@ -22,7 +22,7 @@ def test_neu_det_has_the_layout_of_table_3_with_the_published_rows_apart(tmp_pat
     assert "Table 3" in table.title
     assert titles(table)[2:10] == ["Time (ms)", "mAP50 (%)", "Cr", "In", "RS", "PS", "Pa", "Sc"]
     first, second = lines(table)
-    assert (first["rank"].text, second["rank"].text) == ("1", "2")
+    assert (first["rank"].text, second["rank"].text) == ("(1)", "(2)")
     assert first["map50"].value == pytest.approx(strong.record.metrics["map50"])
     assert first["map50"].low < first["map50"].value < first["map50"].high
     assert second["ap50_patches"].value == pytest.approx(weak.record.metrics["ap50"]["patches"])
@@ -32,7 +32,7 @@ def test_neu_det_has_the_layout_of_table_3_with_the_published_rows_apart(tmp_pat
     assert first["map50"].best and first["map50"].value < 0.828
     assert second["latency_ms"].best and not first["latency_ms"].best
     assert all(line["rank"].value is None for line in paper.values())
-    assert "ResNet-101" in notes(table) and "training noise is not included" in notes(table)
+    assert "ResNet-101" in notes(table) and "cover the test set only" in notes(table)
 
 
 def test_deeppcb_has_the_papers_class_order_and_the_authors_iou(tmp_path):
@@ -72,8 +72,9 @@ def test_models_are_described_and_pretrained_ones_marked(tmp_path):
     detector_run(
         tmp_path, "yolov3", 0.6, about=ModelSummary(title="YOLOv3", backbone="thin", note="No anchors.")
     )
+    detector_run(tmp_path, "ssd", 0.6, about=ModelSummary(title="SSD", backbone="VGG", pretrained=False))
     (table,) = tables(tmp_path)
-    assert [line["backbone"].tags for line in lines(table)] == [("pretrained",), ()]
+    assert [line["backbone"].tags for line in lines(table)] == [("pretrained",), (), ("start unknown",)]
     assert "YOLOv3: No anchors." in notes(table)
 
 

@@ -27,6 +27,7 @@ from bench.tasks.sequence.verdict_table import StripTable, summarise_strips
 from tests.support.boxes import sample
 
 NEU_CLASSES = ("crazing", "inclusion", "patches", "pitted_surface", "rolled-in_scale", "scratches")
+IMAGENET = {"pretrained": True, "pretrained_on": "ImageNet"}
 
 
 def record(model, suite="neu_det", seed=0, ms=10.0, title=None, classes=NEU_CLASSES, ious=(), **fields):
@@ -40,7 +41,10 @@ def record(model, suite="neu_det", seed=0, ms=10.0, title=None, classes=NEU_CLAS
         "command": f"bench run --suite {suite} --models {model} --seeds {seed} --device cpu",
         "dataset": DataSummary(name=suite),
         "protocol": Protocol(data=suite, split="", classes=list(classes), scoring=scoring_rule(100, ious)),
-        "about": ModelSummary(title=title or model.upper(), backbone="ResNet-18", parameters=1_230_000),
+        "about": ModelSummary(
+            title=title or model.upper(), backbone="ResNet-18", **IMAGENET, parameters=1_230_000
+        ),
+        "departures": None if fields.get("imported") else {},
         "recipe": model,
         "hardware": Hardware(processor="Abacus", threads=2),
         "runtime": Runtime(name="torch", precision="fp32"),
@@ -97,6 +101,11 @@ def detector_run(results, model, skill, samples=None, val=None, clutter=2, **fie
     return write_run(
         results, made, lambda folder: [t.save(folder / table_file(name)) for name, t in tables.items()]
     )
+
+
+def seeded_row(results, model, skill, seeds=3, **fields):
+    """A row with repeated seeds, from which the others of its board learn the training noise."""
+    return [detector_run(results, model, skill, seed=seed, **fields) for seed in range(seeds)]
 
 
 def classifier_run(results, model, skill, data, variant="amplified", **fields):

@@ -1,11 +1,10 @@
 """A model beside its variations: those of `--set`, `--grid` and `--train-share`, and cards that extend it."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.boards import chosen_on_validation, first_made
-from bench.leaderboard.rows import grouped
-from bench.leaderboard.wording import settings_of
+from bench.leaderboard.rows import OPEN, grouped
+from bench.leaderboard.wording import setting_text, settings_of
 from bench.records.schema import TRAIN_SHARE
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
@@ -30,6 +29,7 @@ def families(view: BoardView) -> Iterator[list[RowView]]:
                 key=lambda e: (
                     e.record.model != e.record.family,
                     bool(e.record.overrides),
+                    not e.row.closed,
                     first_made(e.row),
                 ),
             )
@@ -71,16 +71,12 @@ def _differing(family: Sequence[RowView]) -> list[str]:
 
 def _line(entry: RowView, base: RowView, is_chosen: bool, keys: Sequence[str]) -> Line:
     settings = settings_of(entry.record)
-    tags = (BASE,) * (entry is base) + (CHOSEN,) * is_chosen
+    tags = (BASE,) * (entry is base) + (CHOSEN,) * is_chosen + (OPEN,) * (OPEN in entry.tags)
     line = {
         cells.MODEL.key: Cell(text=entry.name, key=entry.record.model, tags=tags),
-        **{f"setting_{key}": Cell(text=_shown(settings[key])) for key in keys if key in settings},
+        **{f"setting_{key}": Cell(text=setting_text(settings[key])) for key in keys if key in settings},
         "validation": Cell(entry.row.validation),
         "test": cells.estimated(entry.row.interval()),
         cells.SEEDS.key: Cell(len(entry.row.runs)),
     }
     return line if entry is base else line | {"difference": Cell(*entry.row.compare(base.row)[:3])}
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench.leaderboard.rows import grouped
+from bench.leaderboard.ranking import rank
+from bench.leaderboard.rows import OPEN, grouped
 from bench.leaderboard.wording import bounds, counted
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, Note
@@ -10,22 +11,36 @@ from bench.reporting.tables import PERCENT, TENTHS, Note
 TOLERANCE = 0.02
 """The most score that is traded for speed. On a noisy test set, far weaker rows tie with the leader."""
 RULE = (
-    "For each data set, at the largest profile that ranks several rows: the fastest row that ties with the "
-    f"leader and is within {100 * TOLERANCE:g} points of it."
+    "For each data set, at the largest profile that ranks several rows: the fastest row, of either division, "
+    f"that no row beats beyond noise and that is within {100 * TOLERANCE:g} points of the best."
 )
 
 
-def level_with_leader(view: BoardView) -> list[RowView]:
-    """The other contenders that no row beats beyond noise."""
-    ranks = view.ranking.ranks
-    return [entry for entry in view.contenders[1:] if entry.row in ranks and ranks[entry.row].best == 1]
+def level_with_leader(entries: Sequence[RowView]) -> list[RowView]:
+    """Of these rows, which come best first, the others that no row beats beyond noise."""
+    ranks = rank([entry.row.estimate(entry.part) for entry in entries])
+    return [entry for entry, place in zip(entries[1:], ranks[1:], strict=True) if place.best == 1]
+
+
+def lead(entries: Sequence[RowView]) -> str:
+    """A sentence on whether the first of several rows is really the best."""
+    level = level_with_leader(entries)
+    if any(not entry.row.estimate(entry.part).training.known for entry in level or entries[:1]):
+        return "Its lead gets no verdict, since no repeated seeds show the training noise."
+    if level:
+        few = len(level) <= 2
+        names = " and ".join(entry.label for entry in level) if few else counted(len(level), "other row")
+        return f"Its lead over {names} is within noise."
+    if rank([entry.row.estimate(entry.part) for entry in entries])[0].tied:
+        return "Its lead is within noise."
+    return "It beats every other row beyond noise."
 
 
 def choose(view: BoardView) -> RowView:
     leader = view.contenders[0]
     close = [
         entry
-        for entry in (leader, *level_with_leader(view))
+        for entry in (leader, *level_with_leader(view.contenders))
         if leader.score.value - entry.score.value <= TOLERANCE and entry.latency is not None
     ]
     alike = [entry for entry in close if entry.machine == close[0].machine]
@@ -55,10 +70,12 @@ def _recommendation(view: BoardView) -> Note:
         return Note(f"{view.title}: no recommendation.", f"Only {only.label} has a score here.")
     choice = choose(view)
     sentences = [*_why(view, choice), *view.advice(choice)]
-    if all(len(entry.row.runs) == 1 for entry in view.contenders):
-        sentences.append("Every row has one seed, so training noise could change the order.")
-    elif len(choice.row.runs) == 1:
-        sentences.append("It has one seed, so its own training noise is unknown.")
+    if choice.row.estimate(choice.part).training.borrowed:
+        sentences.append("It has one seed, so its training noise is taken from the rows with repeated seeds.")
+    if OPEN in choice.tags:
+        sentences.append(
+            "It is in the open division, so its lead may be its training's and not its design's."
+        )
     if not choice.record.trained_here:
         sentences.append("It was not trained here: if it has seen the test images, its score is too high.")
     if view.record.dataset.simulated:
@@ -74,15 +91,8 @@ def _why(view: BoardView, choice: RowView) -> Iterator[str]:
     if choice is not leader:
         gap = PERCENT.show(leader.score.value - score.value)
         slower = f"takes {TENTHS.show(leader.latency)} ms" if leader.latency else "was not timed"
-        yield f"{leader.label} leads by {gap} points, which is within noise, and {slower}."
-    elif level := level_with_leader(view):
-        names = (
-            " and ".join(entry.label for entry in level)
-            if len(level) <= 2
-            else counted(len(level), "other row")
-        )
-        yield f"That is the highest score, though its lead over {names} is within noise."
-    elif view.ranking.ranks[leader.row].tied:
-        yield "That is the highest score, though its lead is within noise."
+        known = all(entry.row.estimate(entry.part).training.known for entry in (leader, choice))
+        doubt = "is within noise" if known else "gets no verdict without repeated seeds"
+        yield f"{leader.label} leads by {gap} points, which {doubt}, and {slower}."
     else:
-        yield "It beats every other row beyond noise."
+        yield f"That is the highest score. {lead(view.contenders)}"

@@ -1,10 +1,12 @@
 """The columns, cells and notes that the leaderboards share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from bench.leaderboard.boards import Ranking
-from bench.leaderboard.rows import grouped
+from bench.leaderboard.rows import CLOSED, OPEN, RANDOM, Race, grouped
 from bench.leaderboard.statistics import Interval
+from bench.leaderboard.wording import departures, start_name
 from bench.reporting.board_view import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, WHOLE, Block, Cell, Column, Line, Note
 
@@ -13,7 +15,12 @@ MODEL = Column("model", "Model")
 BACKBONE = Column("backbone", "Backbone", minor=True)
 LATENCY = Column("latency_ms", "Time (ms)", TENTHS, "low", hint="Median, from a decoded image to the result")
 SEEDS = Column("seeds", "Seeds", WHOLE, minor=True)
-PRETRAINED, OTHER_MACHINE = "pretrained", "other machine"
+OTHER_MACHINE, OWN_RECIPE = "other machine", "own recipe"
+MOST_DEPARTURES_SHOWN = 4
+DIVISIONS = {
+    CLOSED: "Closed division: the rows share the suite's recipe, so they differ in design alone.",
+    OPEN: "Open division: any other way of training, ranked apart. A row's marks say what differs.",
+}
 MEANINGS = {
     OWN_RUN: "Own run: made by you; unmarked rows are the project's reference runs.",
     IMPORTED: "Imported: predictions made elsewhere, so untimed, and not held to the profile's budget.",
@@ -35,21 +42,62 @@ def named(entry: RowView) -> Cell:
 
 
 def timed(view: BoardView, entry: RowView, value: float | None) -> Cell:
-    """For a figure that depends on the machine."""
-    elsewhere = value is not None and [entry.machine] != view.machines[:1]
-    return Cell(value, tags=(OTHER_MACHINE,) if elsewhere else (), contends=not elsewhere)
+    """For a figure that depends on the machine and the runtime."""
+    if value is None:
+        return Cell()
+    elsewhere = [entry.machine] != view.machines[:1]
+    tags = (OTHER_MACHINE,) * elsewhere + (entry.runtime,) * (entry.runtime not in ("", view.runtime))
+    return Cell(value, tags=tags, contends=not elsewhere)
 
 
 def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str, Cell]:
-    rank, about = ranking.ranks.get(entry.row), entry.record.about
-    start = (PRETRAINED,) if about.pretrained else ()
+    rank, about, start = ranking.ranks.get(entry.row), entry.record.about, entry.row.race.start
+    place = f"({ranking.unjudged[entry.row]})" if entry.row in ranking.unjudged else str(rank)
     return {
-        RANK.key: Cell(rank.best, text=str(rank)) if rank else Cell(),
-        MODEL.key: named(entry),
-        BACKBONE.key: Cell(text=about.backbone or ("unnamed" if start else ""), tags=start),
+        RANK.key: Cell(rank.best, text=place) if rank else Cell(),
+        MODEL.key: replace(named(entry), tags=_with_departures(entry)),
+        BACKBONE.key: Cell(text=about.backbone, tags=(start_name(start),) * (start != RANDOM))
+        if about.backbone
+        else Cell(text=start_name(start)),
         LATENCY.key: timed(view, entry, entry.latency),
         SEEDS.key: Cell(len(entry.row.runs)),
     }
+
+
+def _with_departures(entry: RowView) -> tuple[str, ...]:
+    differing = departures(entry.record)
+    if len(differing) > MOST_DEPARTURES_SHOWN:
+        kept = MOST_DEPARTURES_SHOWN - 1
+        differing = [*differing[:kept], f"{len(differing) - kept} more"]
+    elif OPEN in entry.tags and entry.record.departures is None and entry.record.trained_here:
+        differing = [OWN_RECIPE]
+    return tuple(dict.fromkeys([*entry.tags, *differing]))
+
+
+def race_title(view: BoardView, race: Race) -> str:
+    """Empty where the closed division is all that a training set has."""
+    rivals = [other for other in view.races if other.variant == race.variant]
+    if len(rivals) == 1 and race.division == CLOSED:
+        return ""
+    several_starts = len({other.start for other in rivals}) > 1
+    return f"{race.division.capitalize()} division{f', {start_name(race.start)}' * several_starts}"
+
+
+def race_blocks(
+    view: BoardView, line: Callable[[RowView], Line], entries: Iterable[RowView] | None = None
+) -> list[Block]:
+    """A block for each race, so that rows which are ranked apart also stand apart.
+
+    Args:
+        line: Makes a row's cells.
+        entries: The rows to show, in their order. By default all, best first.
+    """
+    shown = list(view.entries if entries is None else entries)
+    return [
+        Block(lines, race_title(view, race), scope={"division": race.division, "start": race.start})
+        for race in view.races
+        if (lines := [line(entry) for entry in shown if entry.row.race == race])
+    ]
 
 
 def table_title(view: BoardView) -> str:
@@ -77,28 +125,47 @@ def published_note(view: BoardView) -> Note:
 def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     """What a reader needs to know of the measured rows."""
     entries = view.entries
-    yield (view.ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open.")
+    yield from (
+        text for division, text in DIVISIONS.items() if any(r.division == division for r in view.races)
+    )
+    yield ranks_sentence(view.ranking, measure)
     if len(view.board.competing) < len(entries):
         yield "Of the rows of a grid, only the best on validation is ranked."
     yield one_seed(entries)
     if view.machines:
-        yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}."
+        runtime = f", with {view.runtime}" if view.runtime else ""
+        yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}{runtime}."
+    if any(entry.latency and entry.runtime not in ("", view.runtime) for entry in entries):
+        yield "A time from another runtime is marked with it."
     if view.machines[1:]:
         yield "Those from another machine are not ranked."
     yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
 
 
+def ranks_sentence(ranking: Ranking, measure: str) -> str:
+    if ranking.unjudged:
+        return f"A place in brackets is only the order by {measure}: no lead gets a verdict."
+    return ranking.note or f"Ranked on {measure}; a range is a tie, the places that noise leaves open."
+
+
 def one_seed(entries: Sequence[RowView]) -> str:
-    lone = sum(len(entry.row.runs) == 1 for entry in entries if entry.score.low is not None)
-    rows = "Every row has one seed, so" if lone == len(entries) else "In rows of one seed,"
-    return f"{rows} training noise is not included in the 95% intervals." if lone else ""
+    """What the intervals of rows with one seed cover."""
+    noises = [entry.row.estimate(entry.part).training for entry in entries if entry.score.low is not None]
+    unknown = sum(not noise.known for noise in noises)
+    sentences = []
+    if any(noise.borrowed for noise in noises):
+        sentences.append("A row of one seed takes its training noise from the rows with repeated seeds.")
+    if unknown:
+        whose = "the" if unknown == len(noises) else "one-seed rows'"
+        sentences.append("Without repeated seeds, training noise is unknown,")
+        sentences.append(f"so {whose} 95% intervals cover the test set only.")
+    return " ".join(sentences)
 
 
 def models_note(entries: Sequence[RowView]) -> Note:
     """What each model really is, as its card says."""
-    described = [entry for entry in entries if entry.record.about.backbone]
-    scratch = any(not entry.record.about.pretrained for entry in described)
-    sentences = ["A backbone that is not marked pretrained starts from random weights." if scratch else ""]
+    scratch = any(entry.record.about.backbone and entry.row.race.start == RANDOM for entry in entries)
+    sentences = ["A backbone without a mark starts from random weights." if scratch else ""]
     for alike in grouped(
         sorted(entries, key=lambda entry: entry.name.casefold()), lambda e: e.record.about.note
     ):

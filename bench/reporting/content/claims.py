@@ -39,8 +39,8 @@ NOTES = (
     Note(
         "Limits.",
         "A verdict holds for that data and profile, not for the paper's own data or budget. "
-        "With one seed on each side, training noise is not included. "
-        "One seed against several is taken to be as noisy as they are.",
+        "Only rows of the closed division test a claim. A row of one seed takes its training noise from "
+        "the board's repeated seeds. Without any, the interval covers the test set only: no verdict.",
     ),
 )
 
@@ -93,6 +93,8 @@ def _line(finding: JudgedClaim) -> Line:
     caveats: tuple[str, ...]
     if measured.low is None or measured.high is None:
         size, caveats = "", ("too few groups",)
+    elif measured.verdict is None:
+        size, caveats = "", ("test set only",)
     else:
         size = (
             "not reached" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"

@@ -2,19 +2,21 @@
 
 from bench.reporting.board_view import BoardView
 from bench.reporting.content import cells
-from bench.reporting.tables import Block, Note, Table
+from bench.reporting.tables import Note, Table
 
 
 class PlainView(BoardView):
     def tables(self, with_published: bool) -> list[Table]:
         score = cells.percent(self.board.rows[0].headline, f"{self.measure} (%)", drawn=True)
         columns = [cells.RANK, cells.MODEL, score, cells.LATENCY, cells.SEEDS, cells.BACKBONE]
-        lines = [
-            cells.common_cells(self, entry, self.ranking) | {score.key: cells.estimated(entry.score)}
-            for entry in self.entries
-        ]
+        blocks = cells.race_blocks(
+            self,
+            lambda entry: (
+                cells.common_cells(self, entry, self.ranking) | {score.key: cells.estimated(entry.score)}
+            ),
+        )
         protocol = Note.of(
             "Protocol.", self.record.dataset.note, *cells.protocol_sentences(self, self.measure)
         )
         notes = [protocol, cells.models_note(self.entries)]
-        return [Table("leaderboard", self.title, columns, [Block(lines)], self.scope, notes)]
+        return [Table("leaderboard", self.title, columns, blocks, self.scope, notes)]

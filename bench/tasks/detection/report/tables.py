@@ -45,11 +45,11 @@ def _class_table(view: BoardView, with_published: bool) -> Table:
         SEEDS,
         *([] if view.focus else [BACKBONE]),
     ]
-    blocks = [Block([_class_line(view, entry, ranking, extra) for entry in entries])]
+    blocks = cells.race_blocks(view, lambda entry: _class_line(view, entry, ranking, extra), entries)
     sentences = _class_sentences(view, extra)
     if view.focus:
         notes = [
-            Note.of("Protocol.", ranking.note or "Ranked on mAP50.", cells.one_seed(entries), *sentences)
+            Note.of("Protocol.", cells.ranks_sentence(ranking, "mAP50"), cells.one_seed(entries), *sentences)
         ]
         return Table("classes", f"{view.title}: all classes", columns, blocks, view.scope, notes)
     return _leaderboard(view, columns, blocks, sentences, with_published)
@@ -138,12 +138,11 @@ def _focus_table(view: BoardView, focus: str, with_published: bool) -> Table:
         SEEDS,
         BACKBONE,
     ]
-    lines = [
-        cells.common_cells(view, entry, view.ranking)
-        | {key: Cell(entry.metric("by_class", focus, key)) for key in ("recall", "precision")}
-        | {"ap50": cells.estimated(entry.score)}
-        for entry in view.entries
-    ]
+
+    def line(entry: RowView) -> Line:
+        rates = {key: Cell(entry.metric("by_class", focus, key)) for key in ("recall", "precision")}
+        return cells.common_cells(view, entry, view.ranking) | rates | {"ap50": cells.estimated(entry.score)}
+
     threshold = "Recall and precision are at the threshold with the best F1 on validation."
     rated = any(entry.metric("threshold") is not None for entry in view.entries)
-    return _leaderboard(view, columns, [Block(lines)], [threshold] * rated, with_published)
+    return _leaderboard(view, columns, cells.race_blocks(view, line), [threshold] * rated, with_published)

@@ -106,12 +106,14 @@ def _tests_table(view: BoardView) -> Table:
         BACKBONE,
     ]
     blocks = [
-        Block(
-            [_tests_line(view, entry) for entry in entries],
-            f"Trained on {training_set(entries[0])}, for the {spoken(aim(entries[0]))} test",
-            scope={"variant": entries[0].record.variant},
+        replace(
+            block,
+            title=". ".join(filter(None, (trained, block.title))),
+            scope={"variant": entries[0].record.variant, **block.scope},
         )
         for entries in by_variant(view)
+        for trained in [f"Trained on {training_set(entries[0])}, for the {spoken(aim(entries[0]))} test"]
+        for block in cells.race_blocks(view, lambda entry: _tests_line(view, entry), entries)
     ]
     sentences = [TEST_NOTES[test] for test in tests]
     counting = {

@@ -1,0 +1,84 @@
+"""Which rows are ranked as one, and where a row of one seed gets its training noise."""
+
+import json
+
+import pytest
+
+from bench.records.schema import ModelSummary, Runtime
+from tests.support.made_up_runs import detector_run, seeded_row
+from tests.support.report_tables import by_model, lines, notes, tables
+
+ONE_CLASS = {"classes": ("dent",)}
+
+
+def rows(report, results):
+    return json.loads(report(results, "--json").stdout)
+
+
+def test_an_open_row_is_marked_with_what_differs_and_never_displaces_the_closed_row(tmp_path, report):
+    seeded_row(tmp_path, "fpn", 0.8)
+    detector_run(tmp_path, "ssd", 0.2)
+    longer = {"overrides": {"steps": 9000}, "grid": ["steps"], "departures": {"steps": 9000, "tta": True}}
+    detector_run(tmp_path, "ssd", 1.0, **longer)
+    assert [
+        (row["model"], row["division"], row["rank"], row["rank_worst"]) for row in rows(report, tmp_path)
+    ] == [
+        ("ssd", "open", 1, 1),
+        ("fpn", "closed", 1, 1),
+        ("ssd", "closed", 2, 2),
+    ]
+    (table,) = tables(tmp_path)
+    assert [block.title for block in table.blocks[:2]] == ["Closed division", "Open division"]
+    assert lines(table)[2]["model"].tags == ("open", "changed", "steps=9000", "tta=true")
+    assert lines(table)[0]["map50"].best
+    base, changed = lines(tables(tmp_path, "ablation")[0])
+    assert "base" in base["model"].tags and "open" in changed["model"].tags
+
+
+def test_rows_with_different_starts_are_ranked_apart(tmp_path):
+    starts = {"a": (True, "ImageNet"), "b": (True, "ImageNet"), "c": (True, "COCO"), "d": (False, "")}
+    for model, (pretrained, source) in (starts | {"e": (None, "")}).items():
+        about = ModelSummary(title=model, pretrained=pretrained, pretrained_on=source)
+        detector_run(tmp_path, model, 0.7, about=about, profile="standard", **ONE_CLASS)
+    (table,) = tables(tmp_path)
+    assert [(block.title.removeprefix("Closed division, "), len(block.lines)) for block in table.blocks] == [
+        ("pretrained on ImageNet", 2),
+        ("pretrained on COCO", 1),
+        ("random start", 1),
+        ("start unknown", 1),
+    ]
+
+
+def test_a_board_of_open_rows_says_so_once(tmp_path):
+    for model in "fpn", "ssd":
+        detector_run(tmp_path, model, 0.7, departures=None, **ONE_CLASS)
+    (table,) = tables(tmp_path)
+    assert [block.title for block in table.blocks] == ["Open division"]
+    assert [line["model"].tags for line in lines(table)] == [(), ()]
+
+
+def test_a_closed_row_borrows_from_closed_rows_and_an_open_row_from_all(tmp_path, report):
+    def widths():
+        found = rows(report, tmp_path)
+        return {row["model"]: (row["high"] - row["low"], row["training_noise"]) for row in found}
+
+    detector_run(tmp_path, "closed", 0.7, **ONE_CLASS)
+    detector_run(tmp_path, "open", 0.7, departures=None, **ONE_CLASS)
+    assert widths()["closed"][1] is None
+    seeded_row(tmp_path, "steady", 0.9, **ONE_CLASS)
+    before = widths()
+    assert (before["closed"][1], before["steady"][1]) == ("borrowed", "own")
+    for seed, skill in enumerate((0.1, 0.5, 0.9)):
+        detector_run(tmp_path, "erratic", skill, seed=seed, departures={"steps": 5}, **ONE_CLASS)
+    after = widths()
+    assert after["closed"] == pytest.approx(before["closed"]) and after["open"][0] > 2 * before["open"][0]
+
+
+def test_a_time_from_another_runtime_is_marked(tmp_path):
+    for model in "fpn", "cfpn":
+        detector_run(tmp_path, model, 0.7, **ONE_CLASS)
+    detector_run(tmp_path, "ssd", 0.7, runtime=Runtime(name="openvino", precision="int8"), **ONE_CLASS)
+    (table,) = tables(tmp_path)
+    marks = {model: line["latency_ms"].tags for model, line in by_model(table).items()}
+    assert marks == {"fpn": (), "cfpn": (), "ssd": ("openvino int8",)}
+    assert "with torch fp32" in notes(table)
