@@ -38,6 +38,7 @@ def test_the_report_gives_the_same_rows(old):
         assert after.pop("command").split()[:2] == before.pop("command").split()[:2]
         if not before["backbone"]:
             before["pretrained"] = None  # Nobody said how these started.
+        del before["rank_worst"]  # Rows with different starts are now ranked apart.
         assert before.items() <= after.items()
 
 

@@ -114,7 +114,7 @@ def test_speed_decides_only_between_rows_that_are_level(tmp_path):
     detector_run(tmp_path, "slow", 0.9, ms=90)
     detector_run(tmp_path, "weak", 0.4, ms=1)
     assert "gets no verdict" in recommendation(tmp_path).text
-    seeded_row(tmp_path, "slow", 0.9, ms=90)
+    seeded_row(tmp_path, "slow", 0.9, ms=90, created=LATER)
     lead, text = recommendation(tmp_path)
     assert lead.endswith("use SLOW.") and "beats every other row" in text
     seeded_row(tmp_path, "quick", 0.9, ms=9)
