@@ -3,9 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from bench.core.images import Image
+
+Predict = Callable[[Image], Any]
 
 
-def _unobserved(step: int, steps: int, losses: Mapping[str, float]) -> None:
+def _unobserved(step: int, steps: int, news: object) -> None:
     """The default for callers that show no progress."""
 
 
@@ -17,3 +22,9 @@ class Training:
     """Outlives an interrupted job: keep checkpoints here, and resume from them."""
     report: Callable[[int, int, Mapping[str, float]], None] = _unobserved
     """Takes steps done, steps in all and mean losses by name. Feeds progress and the loss curves."""
+    validate: Callable[[int, int, Predict], None] = _unobserved
+    """Takes steps done, steps in all and a function like `predict`, and adds a point to the validation curve.
+
+    It is off the training clock, and leaves the random generators as they were. Call it as often as you like:
+    it passes over points that would cost more than a few percent of the training time, though never the last.
+    """

@@ -103,6 +103,15 @@ class Evaluation(RecordPart):
     latency_ms: Latency | None = None
 
 
+class ValidationCurve(RecordPart):
+    """The headline metric at a few points of the training."""
+
+    step: list[int]
+    score: list[float]
+    measured_on: str
+    """In words: the part of the validation split that was scored."""
+
+
 class Failure(RecordPart):
     cause: str
     """One line."""
@@ -165,6 +174,7 @@ class Record(RecordPart):
     """Of one prediction on a test image of the median size."""
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
+    validation_curve: ValidationCurve | None = None
     failure: Failure | None = None
     files: dict[str, str] = {}
     """The hash of each file of the run, by which damage is known."""

@@ -12,7 +12,7 @@ from bench.records.scored_data import DataFinder
 from bench.reporting.board_view import BoardView
 from bench.reporting.content.advice import level_with_leader
 from bench.reporting.figures.figure import Figure
-from bench.reporting.figures.losses import loss_figures
+from bench.reporting.figures.losses import loss_figures, validation_figures
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.speed import speed_panels
 from bench.reporting.papers import papers
@@ -91,7 +91,7 @@ def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) ->
     own = view.figures(series, finder)
     notes += [note for note in own if isinstance(note, str)]
     figures = [figure for figure in own if isinstance(figure, Figure)]
-    return Diagnostics(view.title, notes, [*figures, *loss_figures(series)])
+    return Diagnostics(view.title, notes, [*figures, *validation_figures(series), *loss_figures(series)])
 
 
 def _slug(text: str) -> str:

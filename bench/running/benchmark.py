@@ -24,6 +24,12 @@ class DataRequest(NamedTuple):
     """Nothing will be trained, so nothing is to be left behind, such as a kept split."""
 
 
+class CurveSamples(NamedTuple):
+    samples: Sequence[Readable] = ()
+    name: str = ""
+    """What they are, for the caption of the curve."""
+
+
 class Benchmark(ABC):
     """Built once before any job, to refuse bad data, and again in each worker. It keeps no pixels."""
 
@@ -62,7 +68,11 @@ class Benchmark(ABC):
 
     @abstractmethod
     def headline(self, samples: Sequence[Any], outputs: Sequence[Any]) -> float:
-        """On some validation samples, for the choice of a runtime."""
+        """On some validation samples, for the choice of a runtime and for the validation curve."""
+
+    def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
+        """A small, fixed part of the validation split, which is scored during training."""
+        return CurveSamples()
 
     @abstractmethod
     def score(self, evaluation: str, outputs: Sequence[Any], table: Path) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class TrainingResult(BaseModel):
     training_hardware: schema.Hardware | None
     train_seconds: float | None
     losses: dict[str, list[float]]
+    validation_curve: schema.ValidationCurve | None = None
     peak_memory_mb: float | None
     files: dict[str, str] = {}
 
@@ -139,6 +140,7 @@ class Job(BaseModel):
             peak_memory_mb=outcome.peak_memory_mb,
             gflops=outcome.gflops,
             losses=trained.losses if trained else {},
+            validation_curve=trained.validation_curve if trained else None,
             failure=outcome.failure,
         )
 

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import Timeout
@@ -21,6 +21,7 @@ from bench.running.jobs import Job, JobResult, Outdated
 from bench.running.planning.settings import fetch
 from bench.running.progress import SweepProgress
 from bench.running.run_cache import RunCache
+from bench.running.tensorboard_log import TensorBoardLog
 from bench.running.worker.events import Event, Stopped
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
 
@@ -102,8 +103,10 @@ class Sweep:
                 raise Stopped
             if event:
                 self._observer.progress(job, event)
+                log.add(event.scalars)
 
-        outcome = self._executor.run(job, workspace, listen)
+        with closing(TensorBoardLog(self._results, job)) as log:
+            outcome = self._executor.run(job, workspace, listen)
         if outcome.cause == DISK_FULL:
             raise self._disk_full()
         run = self._write(job, workspace, outcome)

@@ -8,6 +8,8 @@ import os
 import platform
 import random
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,18 @@ def prepare_process(seed: int, device: str) -> None:
         torch.manual_seed(seed)
     if device == "cpu":
         _keep_freed_memory()
+
+
+@contextmanager
+def random_state_kept(device: str) -> Iterator[None]:
+    """Whatever is drawn inside, Python's, NumPy's and PyTorch's own generators go on as if nothing was."""
+    python, numpy, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")
+    try:
+        with torch.random.fork_rng([device] if device.startswith("cuda") else []) if torch else nullcontext():
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
 
 
 def _keep_freed_memory() -> None:

@@ -1,5 +1,8 @@
 """An exponential moving average (EMA) of the weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
@@ -27,3 +30,14 @@ class WeightAverage:
         """Replaces the model's weights by their average, if one was ever taken."""
         if self.current and steps_done >= INTERVAL:
             torch._foreach_copy_(self.current, self.average)
+
+    @contextmanager
+    def applied(self, steps_done: int) -> Iterator[None]:
+        """The model holds the average for a while, and then its own weights again."""
+        own = [tensor.clone() for tensor in self.current]
+        self.apply(steps_done)
+        try:
+            yield
+        finally:
+            if own:
+                torch._foreach_copy_(self.current, own)

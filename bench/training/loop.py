@@ -5,12 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from bench.core.fitting import Training
+from bench.core.fitting import Predict, Training
 from bench.runtimes.machine import has_bf16
 from bench.training.checkpoint import Checkpoint
 from bench.training.ema import WeightAverage
@@ -19,9 +20,10 @@ from bench.training.settings import LoopSettings
 
 Batch = TypeVar("Batch")
 
-CURVE_POINTS = 100
+LOSS_POINTS = 100
 LONGEST_INTERVAL = 50
 LOADING_THREADS = 3
+FEWEST_STEPS_TO_VALIDATE = 100
 
 
 class Diverged(ArithmeticError):
@@ -41,10 +43,12 @@ def train(
     settings: LoopSettings,
     device: torch.device,
     training: Training,
+    predictor: Callable[[], Predict] | None = None,
 ) -> None:
     """Trains `model`, which is already on its device, and leaves it in eval mode.
 
     `batches(step)` must depend on the seed and the step alone. `loss` runs under mixed precision.
+    `predictor()` gives a `predict` for the weights that `model` holds just then, for the validation curve.
     """
     model.train()
     optimiser = build_optimiser(model, settings)
@@ -52,7 +56,8 @@ def train(
     average = WeightAverage(model, settings.ema)
     checkpoint = Checkpoint(training.folder / "checkpoint.pt", model, optimiser, average, device)
     steps = range(checkpoint.restore(), settings.steps)
-    interval = min(max(1, settings.steps // CURVE_POINTS), LONGEST_INTERVAL)
+    interval = min(max(1, settings.steps // LOSS_POINTS), LONGEST_INTERVAL)
+    validated = validation_steps(settings.steps)
     unreported: list[Tensor] = []
     saved = time.monotonic()
     training.report(steps.start, settings.steps, {})
@@ -82,6 +87,9 @@ def train(
                 raise Diverged(f"The loss is not finite by step {done}: {means}. Try a lower learning_rate.")
             training.report(done, settings.steps, means)
         training.report(done, settings.steps, {})
+        if predictor and done in validated:
+            with average.applied(done):
+                _validate(model, predictor, done, settings.steps, training)
         if means and time.monotonic() - saved >= settings.checkpoint_seconds:
             checkpoint.save(done)
             saved = time.monotonic()
@@ -90,6 +98,21 @@ def train(
     if not all(parameter.isfinite().all() for parameter in trained):
         raise Diverged("The last step left weights that are not finite. Try a lower learning_rate.")
     model.eval()
+
+
+def validation_steps(steps: int) -> set[int]:
+    """Five points, and up to twenty in a long run."""
+    points = min(max(steps // 1000, 5), 20) if steps >= FEWEST_STEPS_TO_VALIDATE else 0
+    return {steps * point // points for point in range(1, points + 1)}
+
+
+def _validate(
+    model: nn.Module, predictor: Callable[[], Predict], done: int, steps: int, training: Training
+) -> None:
+    ready = cache(predictor)  # Getting ready is then off the clock too, and spared if the point is.
+    model.eval()
+    training.validate(done, steps, lambda image: ready()(image))
+    model.train()
 
 
 def _loaded(batches: Callable[[int], Batch], steps: range, device: torch.device) -> Iterator[Batch]:

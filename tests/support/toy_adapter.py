@@ -95,6 +95,7 @@ class Toy:
             time.sleep(self.settings["step_seconds"])
             training.report(step, steps, {"square": error * error})
             if step % 4 == 0:
+                training.validate(step, steps, self.predict)
                 checkpoint.with_suffix(".draft").write_text(json.dumps([step, self.threshold]))
                 checkpoint.with_suffix(".draft").replace(checkpoint)
         note("fitted")

@@ -14,7 +14,7 @@ class Interrupted(Exception):
     pass
 
 
-def fit(folder, stop_at=None, poison=False, device="cpu", states=None, **changes):
+def fit(folder, stop_at=None, poison=False, device="cpu", states=None, curve=None, **changes):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1)).to(device)
     history = []
@@ -34,10 +34,21 @@ def fit(folder, stop_at=None, poison=False, device="cpu", states=None, **changes
             states[step] = copy.deepcopy(model.state_dict())
         history.extend(losses.values())
 
+    def validate(step, steps, predict):
+        curve[step] = predict(batches(-1))
+
     settings = LoopSettings(
         **{"steps": 60, "learning_rate": 0.05, "ema": 0.9, "checkpoint_seconds": 0} | changes
     )
-    train(model, batches, loss, settings, torch.device(device), Training(folder, report))
+    train(
+        model,
+        batches,
+        loss,
+        settings,
+        torch.device(device),
+        Training(folder, report, validate),
+        None if curve is None else lambda: model,
+    )
     return model, history
 
 
@@ -83,6 +94,21 @@ def test_the_moving_average_of_weights_and_statistics_is_what_is_left_in_the_mod
             expected = kept * expected + (1 - kept) * states[step][name]
         torch.testing.assert_close(averaged.state_dict()[name], expected)
         assert not torch.allclose(expected, states[60][name], atol=1e-4, rtol=0)
+
+
+def test_the_validation_curve_reads_the_averaged_weights_and_changes_nothing(tmp_path):
+    plain, _ = fit(tmp_path / "plain", steps=100, checkpoint_seconds=60)
+    curve, resumed_curve = {}, {}
+    watched, _ = fit(tmp_path / "watched", steps=100, curve=curve, checkpoint_seconds=60)
+    with pytest.raises(Interrupted):
+        fit(tmp_path / "broken", stop_at=41, steps=100, curve=resumed_curve)
+    resumed, _ = fit(tmp_path / "broken", steps=100, curve=resumed_curve)
+
+    for model in (watched, resumed):
+        torch.testing.assert_close(model.state_dict(), plain.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(resumed_curve, curve, atol=0, rtol=0)
+    assert list(curve) == [20, 40, 60, 80, 100]
+    assert torch.equal(curve[100], plain(torch.randn(16, 4, generator=torch.Generator().manual_seed(-1))))
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):

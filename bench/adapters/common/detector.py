@@ -103,8 +103,18 @@ class LoopDetector(ABC, Generic[Settings]):
                 batch = batch.to(self.device)
                 return self.losses(forward(batch.images), batch)
 
-            loop.train(self.model, batches, loss, self.settings, self.device, training)
+            loop.train(self.model, batches, loss, self.settings, self.device, training, self._as_it_stands)
         self.__dict__.pop("networks", None)
+
+    def _as_it_stands(self) -> Callable[[Image], Detections]:
+        self._twin.model.eval().load_state_dict(self.model.state_dict())
+        self._twin.__dict__.pop("networks", None)
+        return self._twin.predict
+
+    @cached_property
+    def _twin(self) -> "LoopDetector[Settings]":
+        """It predicts for the validation curve, since training alters how this one's layers run."""
+        return type(self)(self.setup)
 
     def _training_pass(self, images: Tensor) -> Callable[[Tensor], Tensors]:
         if self.device.type != "cuda":

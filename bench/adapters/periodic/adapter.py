@@ -65,7 +65,7 @@ class StripClassifier:
         # Checkpoints hold it too: a resumed job finds its own features, and its clock has counted those.
         resumable = torch.nn.Sequential(self.model)
         resumable.register_buffer("cached_seconds", self.cached_seconds)
-        loop.train(resumable, batches, loss, settings, self.device, training)
+        loop.train(resumable, batches, loss, settings, self.device, training, lambda: self.predict)
         self.details["cached_seconds"] = self.cached_seconds.item()
 
     def predict(self, strip: Image) -> Verdict:

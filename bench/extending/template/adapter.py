@@ -47,6 +47,7 @@ class Detector:
             logs = special.log_softmax(inputs @ self.weights, axis=1)
             self.weights += self.settings["learning_rate"] * inputs.T @ (wanted - np.exp(logs)) / len(pixels)
             training.report(step + 1, steps, {"pixels": -(wanted * logs).sum(axis=1).mean()})
+            training.validate(step + 1, steps, self.predict)  # It keeps as many points as are cheap.
 
     def predict(self, image: np.ndarray) -> Detections:
         """`image` is uint8 (height, width, 1 or 3). Boxes are xyxy, in its pixels. Labels count from 0."""

@@ -1,4 +1,4 @@
-"""Training losses: those of Luo's Figures 6 and 7, and every model's total."""
+"""How training went: the validation curve, the losses of Luo's Figures 6 and 7, and every model's total."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bench.reporting.board_view import RowView
 from bench.reporting.figures import plots
 from bench.reporting.figures.figure import Figure, Panel, PlotSeries
+from bench.tasks.registry import task_named
 
 PANELS = {
     "RoI head, as Luo's Figure 6": ("roi_cls", "roi_box"),
@@ -15,6 +16,31 @@ PANELS = {
     "Total": ("total",),
 }
 MOST_POINTS = 60
+
+
+def validation_figures(series: Mapping[RowView, PlotSeries]) -> Iterator[Figure]:
+    """Curves that were measured on different samples get a panel each."""
+    by_samples: dict[str, list[plots.Curve]] = {}
+    for entry, one in series.items():
+        record = entry.row.runs[0].record
+        if (curve := record.validation_curve) and len(curve.step) == len(curve.score):
+            by_samples.setdefault(curve.measured_on, []).append(
+                (one, curve.step, 100 * np.array(curve.score))
+            )
+    if by_samples:
+        task = task_named(record.task)
+        label = f"{task.score_name(task.headline)} (%)"
+        panels = [
+            Panel(plots.validation_curves(lines, label), f"On {on}") for on, lines in by_samples.items()
+        ]
+        caption = (
+            "The model is scored on a small, fixed part of the validation split, with its averaged weights "
+            "if it keeps any. Read whether a curve still rises. Its height is no estimate of the test score."
+        )
+        drawn = sorted(
+            (line[0] for lines in by_samples.values() for line in lines), key=lambda one: one.number
+        )
+        yield Figure("large_panels", "Validation during training", caption, panels, drawn)
 
 
 def loss_figures(series: Mapping[RowView, PlotSeries]) -> Iterator[Figure]:

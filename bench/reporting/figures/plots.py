@@ -109,9 +109,19 @@ def loss_curves(lines: Sequence[Curve]) -> str:
         return _svg(axes)
 
 
-def _draw(axes: Axes, lines: Sequence[Curve]) -> None:
+def validation_curves(lines: Sequence[Curve], y_label: str) -> str:
+    """In percent."""
+    with _panel(4.6, 2.7) as axes:
+        _draw(axes, lines, marker="o", markersize=2.5)
+        axes.set(xlabel="Step", xlim=(0, None), ylabel=y_label, ylim=(0, 102), yticks=QUARTERS)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        return _svg(axes)
+
+
+def _draw(axes: Axes, lines: Sequence[Curve], **style: Any) -> None:
     for series, x, y in lines:
-        axes.plot(x, y, "--" if series.dashed else "-", color=series.colour, gid=f"series-{series.number}")
+        line = "--" if series.dashed else "-"
+        axes.plot(x, y, line, color=series.colour, gid=f"series-{series.number}", **style)
 
 
 def _plain_log_ticks(axis: Axis, ratio: float) -> None:

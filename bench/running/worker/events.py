@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 EVENT_SECONDS = 0.25
@@ -15,6 +15,8 @@ class Event(NamedTuple):
     total: int = 0
     """0 in a stage that has no count."""
     loss: float | None = None
+    scalars: Mapping[str, Sequence[float]] = {}
+    """For TensorBoard: the latest step and value of each tag. Any event may be dropped, so each has all."""
 
 
 Listener = Callable[[Event | None], None]
@@ -32,10 +34,19 @@ class EventSender:
         self._descriptor = descriptor
         self._last = Event("")
         self._sent = 0.0
+        self._scalars: dict[str, Sequence[float]] = {}
+
+    def note(self, step: int, scalars: Mapping[str, float], urgent: bool = False) -> None:
+        """They go out with the next event. `urgent` keeps that one from being dropped."""
+        self._scalars |= {tag: (step, value) for tag, value in scalars.items()}
+        if urgent:
+            self._sent = 0.0
 
     def send(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
         same = (stage, total) == (self._last.stage, self._last.total) and done >= self._last.done
-        self._last = Event(stage, done, total, self._last.loss if same and loss is None else loss)
+        self._last = Event(
+            stage, done, total, self._last.loss if same and loss is None else loss, self._scalars
+        )
         if not same or done == total or time.monotonic() - self._sent > EVENT_SECONDS:
             self._sent = time.monotonic()
             os.write(self._descriptor, json.dumps(self._last).encode() + b"\n")

@@ -1,10 +1,10 @@
-"""The training clock and the loss history, kept on disk so that they outlive an interruption."""
+"""The training clock, the losses and the validation curve, kept on disk to outlive an interruption."""
 
 import json
 import math
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -19,6 +19,7 @@ class JournalEntry(NamedTuple):
     step: int
     seconds: float
     losses: dict[str, float]
+    score: float | None = None
 
 
 class Journal:
@@ -30,20 +31,34 @@ class Journal:
         self._earlier = self._entries[-1].seconds if self._entries else 0.0
         self._start = time.monotonic()
         self.reported = False
+        self.paused_seconds = 0.0
 
     @property
     def seconds(self) -> float:
         return self._earlier + time.monotonic() - self._start
 
-    def add(self, step: int, losses: Mapping[str, float]) -> None:
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        pause = time.monotonic() - start
+        self._start += pause
+        self.paused_seconds += pause
+
+    def add(self, step: int, losses: Mapping[str, float], score: float | None = None) -> None:
+        news = bool(losses) or score is not None
         if not self.reported:
             self.reported = True
-            # A report without losses says where training resumes. One with losses is of a step just done.
-            self._rewind(step - 1 if losses else step, starting=not losses)
-        if losses or not self._entries or self.seconds - self._entries[-1].seconds > QUIET_ENTRY_SECONDS:
-            self._entries.append(JournalEntry(step, self.seconds, dict(losses)))
+            # A report without news says where training resumes. Any other is of a step just done.
+            self._rewind(step - 1 if news else step, starting=not news)
+        if news or not self._entries or self.seconds - self._entries[-1].seconds > QUIET_ENTRY_SECONDS:
+            self._entries.append(JournalEntry(step, self.seconds, dict(losses), score))
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(self._entries[-1]) + "\n")
+
+    def scores(self) -> dict[int, float]:
+        """The validation curve, by step."""
+        return {entry.step: entry.score for entry in self._entries if entry.score is not None}
 
     def history(self) -> dict[str, list[float]]:
         """Equally long columns. A long history is shortened by averaging neighbours."""

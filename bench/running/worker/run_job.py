@@ -32,8 +32,10 @@ from bench.running.worker.journal import Journal
 from bench.running.worker.model_size import count_gflops, count_parameters
 from bench.running.worker.provenance import provenance
 from bench.running.worker.signals import SHOW_STACK
+from bench.running.worker.validation_curve import CurveKeeper
 from bench.running.workspace import Workspace, emptied, has_files
 from bench.runtimes import machine
+from bench.tasks.registry import task_named
 
 
 def work(folder: Path, descriptor: int) -> None:
@@ -128,13 +130,20 @@ def _train(
 
     def report(step: int, steps: int, losses: Mapping[str, float]) -> None:
         values = checked_losses(step, losses)
-        total = values.get("total", sum(values.values())) if values else None
         journal.add(int(step), values)
-        events.send("training", int(step), int(steps), total)
+        named = {"total": sum(values.values())} | values if values else {}
+        events.note(int(step), {f"loss/{name}": value for name, value in named.items()})
+        events.send("training", int(step), int(steps), named.get("total"))
 
+    def validated(step: int, steps: int, score: float | None) -> None:
+        if score is not None:
+            events.note(int(step), {f"validation/{task_named(job.suite.task).headline}": score}, urgent=True)
+        events.send("training", int(step), int(steps))
+
+    keeper = CurveKeeper(job, benchmark, journal, validated)
     events.send("training")
     try:
-        benchmark.fit(adapter, Training(workspace.checkpoints, report))
+        benchmark.fit(adapter, Training(workspace.checkpoints, report, keeper.validate))
     except Exception as error:
         if not resumes or journal.reported:
             raise
@@ -158,6 +167,7 @@ def _train(
         # Work that an earlier job cached for this one would otherwise make it look fast.
         train_seconds=seconds + about["details"].get("cached_seconds", 0),
         losses=journal.history(),
+        validation_curve=keeper.curve(),
         peak_memory_mb=_peak_memory_mb(),
     )
 

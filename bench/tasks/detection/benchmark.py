@@ -14,11 +14,12 @@ from bench.datasets.loading import load_detection_data, require_training_part
 from bench.datasets.splits.train_share import share_of
 from bench.records.schema import TEST, VALIDATION
 from bench.records.store import PREDICTIONS
-from bench.running.benchmark import Benchmark, DataRequest
+from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
 from bench.scoring.matching import match
 from bench.scoring.metrics import map50, summarise
 from bench.scoring.predictions import write_predictions
 from bench.scoring.table import MatchTable
+from bench.tasks.detection.curve_samples import curve_samples
 from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
 from bench.training.data_defaults import fit_to_data
@@ -69,6 +70,10 @@ class DetectionBenchmark(Benchmark):
 
     def headline(self, samples: Sequence[Sample], outputs: Sequence[Detections]) -> float:
         return map50(self._match(samples, outputs))
+
+    def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
+        ours = settings.keys() >= BatchSettings.model_fields.keys()
+        return curve_samples(self._data.val, profile, settings["scale"] if ours else 1)
 
     def score(self, evaluation: str, outputs: Sequence[Detections], table: Path) -> dict[str, Any]:
         samples = self.evaluations[evaluation]

@@ -1,7 +1,7 @@
 """Fitting a classifier to a suite's strips, and scoring its verdicts."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from bench.datasets.strips.loading import StripData, load_strip_data
 from bench.records import schema
 from bench.records.schema import TEST, VALIDATION
 from bench.running.adapter_checks import BrokenContract
-from bench.running.benchmark import Benchmark, DataRequest
+from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
 from bench.tasks.sequence.verdict_table import SCORING_RULE, StripTable, summarise_strips
 
 SCREEN_STRIPS = 64
@@ -44,9 +44,7 @@ class SequenceBenchmark(Benchmark):
         self.train = _each([self._train])
         self.evaluations = {VALIDATION: _each([self._val]), TEST: _each(self._tests.values())}
         if len(self._val) > SCREEN_STRIPS:
-            # Ready-made strips are sorted by class.
-            places = np.random.default_rng(0).permutation(len(self._val))[:SCREEN_STRIPS]
-            self.screen = [Strip(self._val, place) for place in places.tolist()]
+            self.screen = _some(self._val)
         self.training_data = hash_value([variant, *map(_hash, (self._train, self._val))])
         self.summary = schema.DataSummary(
             name=loaded.name,
@@ -74,6 +72,10 @@ class SequenceBenchmark(Benchmark):
     def headline(self, samples: Sequence[Strip], outputs: Sequence[Verdict]) -> float:
         called = np.array([verdict.score >= THRESHOLD for verdict in outputs])
         return float(np.mean(called == self._val.labels[[strip.place for strip in samples]]))
+
+    def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
+        strips = _some(self._val)
+        return CurveSamples(strips, f"{len(strips)} of the {len(self._val)} validation strips")
 
     def score(self, evaluation: str, outputs: Sequence[Verdict], table: Path) -> dict[str, Any]:
         sets = {self._aim: self._val} if evaluation == VALIDATION else self._tests
@@ -108,6 +110,12 @@ def _hash(strips: Strips) -> list[int]:
     return [
         zlib.crc32(np.ascontiguousarray(part).data) for part in (strips.pool, strips.layout, strips.labels)
     ]
+
+
+def _some(strips: Strips) -> list[Strip]:
+    """Drawn at random, since ready-made strips are sorted by class."""
+    places = np.random.default_rng(0).permutation(len(strips))[:SCREEN_STRIPS]
+    return [Strip(strips, place) for place in places.tolist()]
 
 
 def _each(sets: Iterable[Strips]) -> list[Strip]:
