@@ -24,14 +24,11 @@ class HangWatch:
 
     def hear(self, event: Event) -> None:
         now = time.monotonic()
-        if (
-            event.stage == self._last.stage
-            and self._last.total
-            and self._last.done < event.done < event.total
-        ):
-            self._longest_step = max(self._longest_step or 0, now - self._heard)
-        else:
+        counting = event.stage == self._last.stage and self._last.total
+        if not (counting and self._last.done <= event.done < event.total):
             self._longest_step = None
+        elif event.done > self._last.done:
+            self._longest_step = max(self._longest_step or 0, now - self._heard)
         self._last, self._heard, self._checked, self._used = event, now, now, None
 
     def hangs(self) -> bool:
