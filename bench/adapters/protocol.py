@@ -39,6 +39,8 @@ class Description:
     details: Mapping[str, Any] = field(default_factory=dict)
     pretrained_on: str = ""
     """The data that those weights were trained on, such as ImageNet or COCO, where it is known."""
+    qualifier: str = ""
+    """Follows the card's title where that alone would mislead, as in YOLO11n "on ResNet-18"."""
 
 
 class Stored(Protocol):

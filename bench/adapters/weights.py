@@ -6,7 +6,7 @@ from pathlib import Path
 
 import safetensors
 
-from bench.core.errors import BadInput
+from bench.core.errors import BadInput, unknown
 
 HUB_NAME = re.compile(r"(?P<model>[\w-]+/[\w.-]+)(@(?P<revision>[\w.-]+))?")
 HUB_FILE = "model.safetensors"
@@ -15,9 +15,21 @@ HUB_REVISIONS = {
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
     "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+    "timm/vit_small_patch14_dinov2.lvd142m": "4610ca143709d58a633b6397a74412c2c3842454",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
 }
 """A name must mean the same weights next year. To move one, raise the `revision` of the cards that use it."""
+
+
+def timm_repository(backbone: str) -> str:
+    """Where a timm backbone's weights are. Only a name without a tag needs timm itself."""
+    if "." in backbone:
+        return f"timm/{backbone}"
+    import timm
+
+    if not (timm.is_model(backbone) and (usual := timm.get_pretrained_cfg(backbone)) and usual.hf_hub_id):
+        raise unknown("pretrained timm backbone", backbone, timm.list_models(pretrained=True))
+    return usual.hf_hub_id
 
 
 def imagenet_weights(name_or_file: str) -> Path:

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bench.cards.models import layered
 from bench.cards.profiles import ByProfile
+from bench.cards.recipes import recipe_card
 from bench.cards.toml import read_card
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import PACKAGE
 from bench.core.text import name_key
-from bench.tasks.registry import DEFAULT_TASK, TaskName, task_named
+from bench.tasks.registry import DEFAULT_TASK, TaskName
 
 MEGAPIXEL = 1024 * 1024
 
@@ -39,9 +41,15 @@ class SuiteCard(BaseModel):
     profiles: ByProfile = {}
 
     def settings_for(self, profile: str) -> dict[str, Any]:
-        """Shared settings, for each model that knows the key."""
-        budget = dict(task_named(self.task).smoke_settings) if profile == "smoke" else {}
-        return self.settings | budget | self.profiles.get(profile, {})
+        """The recipe: the task's settings, and the suite's own over them."""
+        recipe = recipe_card(self.task)
+        return layered(recipe.settings, recipe.profiles.get(profile, {}), self.own_settings(profile))
+
+    def own_settings(self, profile: str) -> dict[str, Any]:
+        return layered(self.settings, self.profiles.get(profile, {}))
+
+    def learning_rates(self, profile: str) -> list[float]:
+        return recipe_card(self.task).learning_rates.get(profile, [])
 
     def focus_among(self, classes: Iterable[str]) -> str | None:
         """The class that the suite is about, as the data spells it."""

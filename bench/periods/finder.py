@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bench.core.errors import BadInput
 from bench.periods.extend_series import Chain, Follower
-from bench.periods.lanes import Floats, Indices, Lanes
+from bench.periods.lanes import Floats, Lanes
 from bench.periods.screening import LEAST_CHANCE, MarkPairs, examine, propose
 from bench.periods.search import Search
 from bench.periods.series import Series

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.periods.detections import Scale, positions, series_among
-from bench.periods.series import Series
 from bench.periods.lanes import Floats, Indices
+from bench.periods.series import Series
 from bench.scoring.matching import rematch
 from bench.scoring.metrics import map50
 from bench.scoring.operating import best_f1_threshold, outcome

@@ -58,6 +58,7 @@ class Job(BaseModel):
     variant: str
     seed: int
     settings: Settings
+    departures: dict[str, Any] | None = None
     grid: dict[str, Any] = {}
     """Its values of the settings that the command varies."""
     train_share: float = 1
@@ -94,7 +95,7 @@ class Job(BaseModel):
         """Jobs with one key give the same record."""
         board = [self.suite.name, self.suite.focus_class, self.profile, self.protocol.hash]
         told = [self.dataset.mm_per_pixel, self.table_details, self.settings.overrides, self.train_share]
-        return hash_value([self.training_key, *board, *told, self.device, self.runtime])
+        return hash_value([self.training_key, *board, *told, self.departures, self.device, self.runtime])
 
     def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
@@ -128,6 +129,7 @@ class Job(BaseModel):
             about=trained.about if trained else self.about(),
             settings=self.settings.recorded,
             overrides=overrides,
+            departures=self.departures,
             grid=list(self.grid),
             recipe=self.recipe.hash,
             revision=self.card.revision,

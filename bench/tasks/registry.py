@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -28,6 +28,11 @@ class Task:
     """A `bench.running.benchmark.Benchmark`, which loads the data, and fits and scores an adapter on it."""
     bootstrap: str
     """`(table: Path, metric: str) -> Scores`: a table's scores, with their bootstrap draws."""
+    recipe = ""
+    """The settings that a closed board shares: a pydantic model with `left_to_card() -> set[str]`.
+
+    Their values are in a recipe.toml beside the task's class. A card whose schema extends it can be closed.
+    """
     view = "bench.reporting.content.plain_view:PlainView"
     """A `BoardView`, which gives a board's tables, report sections and figures."""
     predict = ""
@@ -45,7 +50,6 @@ class Task:
     """Whether the headline is the mean of those scores."""
     usual_variants: tuple[str, ...] = ()
     """The training sets that `bench compare` takes by default, the most usual first."""
-    smoke_settings: ClassVar[Mapping[str, Any]] = {}
 
     def score_name(self, metric: str, part: str | None = None) -> str:
         return f"{metric} on {part}" if part else metric

@@ -60,13 +60,11 @@ class Batches:
 
     def __call__(self, step: int) -> Batch:
         settings = self.settings
-        random = np.random.default_rng([self.seed, 1, step])
         mosaic = settings.mosaic if step < settings.mosaic_until * settings.steps else 0.0
         shape = (settings.batch_size, *self.size, self.samples[0].channels)
         images = np.empty(shape, np.uint8)
         targets = []
-        indices = self.epoch[drawn_at(step, settings.batch_size, len(self.epoch), self.seed)].tolist()
-        for canvas, index in zip(images, indices, strict=True):
+        for canvas, (index, random) in zip(images, self._draws(step), strict=True):
             paint = self._mosaic if random.random() < mosaic else self._crop
             targets.append(paint(canvas, index, random))
         padded = np.zeros((len(targets), max(1, *map(len, targets)), 5), np.float32)
@@ -75,6 +73,23 @@ class Batches:
             row[: len(target)] = target
         boxes, labels = padded[..., :4].copy(), padded[..., 4].astype(np.int64)
         return Batch(torch.from_numpy(images), torch.from_numpy(boxes), torch.from_numpy(labels))
+
+    def _draws(self, step: int) -> list[tuple[int, np.random.Generator]]:
+        """Each crop's image, and the generator that varies it."""
+        count, pool = self.settings.batch_size, self.settings.distinct_crops
+        if not pool:
+            random = np.random.default_rng([self.seed, 1, step])
+            return [
+                (int(index), random)
+                for index in self.epoch[drawn_at(step, count, len(self.epoch), self.seed)]
+            ]
+        return [
+            (
+                int(self.epoch[drawn_at(crop, 1, len(self.epoch), self.seed)[0]]),
+                np.random.default_rng([self.seed, 2, crop]),
+            )
+            for crop in drawn_at(step, count, pool, self.seed).tolist()
+        ]
 
     def _mosaic(self, canvas: Image, index: int, random: np.random.Generator) -> NDArray[np.floating]:
         """Four images that meet at a random point."""

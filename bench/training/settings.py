@@ -67,6 +67,8 @@ class BatchSettings(LoopSettings):
 
     epochs: NonNegativeFloat = 0
     """In place of `steps`: how many crops each training image gives. The harness turns it into steps."""
+    distinct_crops: NonNegativeInt = 0
+    """Training goes round this many augmented crops, so that frozen layers see each once. 0 is no limit."""
     scale: Annotated[float, Field(ge=0.05, le=8)] = 1.0
     """The model sees images enlarged by this factor, in training and prediction alike."""
     crop: Annotated[int, Field(ge=0, le=8192, multiple_of=32)] | Literal["auto"] = "auto"

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from bench.adapters.common.folding import fold, folded_while_training
 from bench.adapters.common.framing import predict_frame
-from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.settings import OWN_WEIGHTS, DetectorSettings
 from bench.adapters.common.storage import load_weights, save_weights
 from bench.adapters.common.suppression import (
     CANDIDATES_PER_DETECTION,
@@ -22,14 +22,17 @@ from bench.adapters.common.suppression import (
     clip,
     suppress,
 )
+from bench.adapters.common.trunk import Trunk
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.detection import Detections, Sample
+from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.runtimes.network import Network, Tensors
 from bench.training import loop
 from bench.training.batches import Batch, Batches, canvas_size
 from bench.training.frames import FrameStore
 from bench.training.graphs import graphed
+from bench.training.winograd import winograd_convolutions
 
 Settings = TypeVar("Settings", bound=DetectorSettings)
 
@@ -43,6 +46,8 @@ class LoopDetector(ABC, Generic[Settings]):
     schema: type[Settings]
     foldable = True
     """Whether the model's layers run in the order that `folding` assumes."""
+    implies_backbone = False
+    """Whether its name, such as YOLO11n or SSD, makes a reader expect a backbone of its own."""
     traceable = True
     """Whether `detect` takes one path whatever the image shows, as `bench export` needs."""
 
@@ -50,14 +55,14 @@ class LoopDetector(ABC, Generic[Settings]):
         self.setup = setup
         self.settings = self.schema.model_validate(dict(setup.settings))
         self.device = torch.device(setup.device)
+        self.cached_seconds = 0.0
 
     @abstractmethod
     def build(self) -> nn.Module:
         """The model, at a random start."""
 
-    @abstractmethod
     def start(self) -> None:
-        """Loads the weights that training starts from, where the card names any."""
+        """Loads the weights that training starts from, except those of a `Trunk`, which loads its own."""
 
     @abstractmethod
     def losses(self, outputs: Tensors, batch: Batch) -> dict[str, Tensor]: ...
@@ -65,9 +70,9 @@ class LoopDetector(ABC, Generic[Settings]):
     @abstractmethod
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates: ...
 
-    @abstractmethod
     def backbone(self) -> tuple[str, bool]:
-        """Its name in a table, and whether it starts from pretrained weights."""
+        """Of a model without a `Trunk`: its name in a table, and whether it starts pretrained."""
+        return "", False
 
     @cached_property
     def model(self) -> nn.Module:
@@ -75,13 +80,16 @@ class LoopDetector(ABC, Generic[Settings]):
         return self.build().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @cached_property
+    def trunk(self) -> Trunk | None:
+        return next((module for module in self.model.modules() if isinstance(module, Trunk)), None)
+
+    @cached_property
     def networks(self) -> dict[str, Network]:
         return self.compilable()
 
     def compilable(self) -> dict[str, Network]:
         model = copy.deepcopy(self.model).eval().requires_grad_(False)
-        if self.foldable:
-            fold(model)
+        fold(self._foldable_part(model))
         side = self.settings.tile or TRACE_SIDE
         example = torch.zeros(1, side, side, self.setup.channels, dtype=torch.uint8, device=self.device)
         return {"trunk": Network(model, (example,))}
@@ -90,20 +98,33 @@ class LoopDetector(ABC, Generic[Settings]):
         return canvas_size(train, self.settings)
 
     def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
+        settings = self.settings
+        if settings.on_trunk and not self.trunk:
+            raise BadInput(
+                f"This model does not use `Trunk`, so it would ignore backbone = {settings.backbone}. "
+                'Say backbone = "native" in its card.'
+            )
         with torch.no_grad():
             self.start()
-        with (
-            closing(FrameStore(train)) as frames,
-            folded_while_training(self.model if self.foldable else nn.Identity()),
-        ):
-            batches = Batches(frames, self.settings, self.setup.seed, self.canvas(train))
-            forward = self._training_pass(batches(0).images)
+            if self.trunk:
+                self.trunk.start()
+        with ExitStack() as stack:
+            frames = stack.enter_context(closing(FrameStore(train)))
+            stack.enter_context(folded_while_training(self._foldable_part(self.model)))
+            stack.enter_context(winograd_convolutions(self.model))
+            batches = Batches(frames, settings, self.setup.seed, self.canvas(train))
+            example, crops = batches(0).images.to(self.device), settings.steps * settings.batch_size
+            cache = self.trunk and stack.enter_context(
+                self.trunk.caching(example, min(crops, settings.distinct_crops or crops))
+            )
+            forward = self._training_pass(example)
 
             def loss(batch: Batch) -> dict[str, Tensor]:
                 batch = batch.to(self.device)
                 return self.losses(forward(batch.images), batch)
 
-            loop.train(self.model, batches, loss, self.settings, self.device, training, self._as_it_stands)
+            loop.train(self.model, batches, loss, settings, self.device, training, self._as_it_stands)
+        self.cached_seconds = cache.saved_seconds if cache else 0.0
         self.__dict__.pop("networks", None)
 
     def _as_it_stands(self) -> Callable[[Image], Detections]:
@@ -116,10 +137,14 @@ class LoopDetector(ABC, Generic[Settings]):
         """It predicts for the validation curve, since training alters how this one's layers run."""
         return type(self)(self.setup)
 
+    def _foldable_part(self, model: nn.Module) -> nn.Module:
+        trunks = (module for module in model.modules() if isinstance(module, Trunk))
+        return model if self.foldable else nn.ModuleList(trunks)
+
     def _training_pass(self, images: Tensor) -> Callable[[Tensor], Tensors]:
         if self.device.type != "cuda":
             return self.model
-        return graphed(self.model.train(), images.to(self.device), self.settings)
+        return graphed(self.model.train(), images, self.settings)
 
     def predict(self, image: Image) -> Detections:
         with torch.no_grad():
@@ -145,4 +170,14 @@ class LoopDetector(ABC, Generic[Settings]):
         self.__dict__.pop("networks", None)
 
     def describe(self) -> Description:
-        return Description(*self.backbone(), sum(parameter.numel() for parameter in self.model.parameters()))
+        settings = self.settings
+        name, pretrained = (settings.trunk_name(), settings.pretrained) if self.trunk else self.backbone()
+        usual = pretrained and settings.weights == OWN_WEIGHTS and "in1k" in settings.source
+        return Description(
+            name,
+            pretrained,
+            sum(parameter.numel() for parameter in self.model.parameters()),
+            {"cached_seconds": self.cached_seconds} if self.cached_seconds else {},
+            "ImageNet" if usual else "",
+            f"on {name.partition(' (')[0]}" if self.trunk and self.implies_backbone else "",
+        )

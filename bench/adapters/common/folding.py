@@ -2,6 +2,7 @@
 
 Both functions take the order in which modules were registered for the order in which they run,
 as holds for ResNets and for the layers that this package builds.
+A module with `foldable = False` is left alone.
 """
 
 from collections.abc import Iterator
@@ -14,10 +15,15 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
 def _pairs(model: nn.Module) -> Iterator[tuple[nn.Module, str, str]]:
-    for parent in list(model.modules()):
-        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d) and not norm.training:
-                yield parent, first, second
+    if not getattr(model, "foldable", True):
+        return
+    children = list(model.named_children())
+    for (first, conv), (second, norm) in pairwise(children):
+        # timm's subclasses of it include an activation.
+        if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d and not norm.training:
+            yield model, first, second
+    for _, child in children:
+        yield from _pairs(child)
 
 
 def fold(model: nn.Module) -> None:

@@ -23,6 +23,15 @@ class Pixels(nn.Module):
     def imagenet(cls, channels: int) -> "Pixels":
         return cls(GREY_MEAN, GREY_DEVIATION) if channels == 1 else cls(IMAGENET_MEAN, IMAGENET_DEVIATION)
 
+    @classmethod
+    def of(cls, mean: tuple[float, ...], deviation: tuple[float, ...], channels: int) -> "Pixels":
+        """From statistics of RGB values between 0 and 1."""
+        mean, deviation = (
+            tuple(255 * value for value in (rgb if channels == len(rgb) else [sum(rgb) / len(rgb)]))
+            for rgb in (mean, deviation)
+        )
+        return cls(mean, deviation)
+
     def forward(self, images: Tensor) -> Tensor:
         pixels = ((images.float() - self.mean) * self.gain).permute(0, 3, 1, 2)
         # With one channel the strides are ambiguous, and a convolution would pick the slow layout.

@@ -32,9 +32,9 @@ class MillnetDetector(LoopDetector[MillnetSettings]):
         return Millnet(self.settings, len(self.setup.classes), self.setup.channels)
 
     def start(self) -> None:
-        if not self.settings.pretrained:
+        if self.trunk or not self.settings.pretrained:
             return
-        source = self.settings.weights
+        source = self.settings.source
         try:
             weights = pruned(read_weights(source), self.settings)
         except (KeyError, IndexError) as error:

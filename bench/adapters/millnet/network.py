@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torchvision.models.resnet import BasicBlock
 
 from bench.adapters.common.pixels import Pixels, by_position
+from bench.adapters.common.trunk import STAGE_STRIDES, Trunk
 from bench.adapters.millnet.settings import MillnetSettings
 from bench.runtimes.network import Tensors
 
@@ -59,10 +60,16 @@ class Millnet(nn.Module):
     def __init__(self, settings: MillnetSettings, classes: int, channels: int) -> None:
         super().__init__()
         self.classes, self.mirrors = classes, settings.mirrors
-        self.pixels = Pixels.imagenet(channels)
-        self.backbone = Backbone(settings, channels)
         self.levels = [stride.bit_length() - 3 for stride in sorted(settings.strides)]
-        widths = settings.widths[self.levels[0] : len(settings.blocks)]
+        self.pixels: nn.Module
+        self.backbone: nn.Module
+        if settings.on_trunk:
+            strides = STAGE_STRIDES[self.levels[0] : max(self.levels[-1] + 1, settings.backbone_stages)]
+            self.pixels, self.backbone = nn.Identity(), Trunk(settings, channels, strides)
+            widths = self.backbone.channels
+        else:
+            self.pixels, self.backbone = Pixels.imagenet(channels), Backbone(settings, channels)
+            widths = settings.widths[self.levels[0] : len(settings.blocks)]
         self.laterals = nn.ModuleList(
             nn.Sequential(*convolution(width, settings.channels, 1)) for width in widths
         )
@@ -90,7 +97,7 @@ class Millnet(nn.Module):
         return torch.stack(logits).mean(0), torch.cat(sides, -1)
 
     def _maps(self, images: Tensor) -> list[Tensor]:
-        stages = self.backbone(self.pixels(images))[self.levels[0] :]
+        stages = self.backbone(self.pixels(images))[-len(self.laterals) :]
         merged = [lateral(stage) for lateral, stage in zip(self.laterals, stages, strict=True)]
         for level in reversed(range(len(merged) - 1)):
             merged[level] = merged[level] + nn.functional.interpolate(merged[level + 1], scale_factor=2)

@@ -5,11 +5,13 @@ the arithmetic. The tests hold these functions equal to them.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from bench.adapters.common.grid import level_sizes
 from bench.training.overlap import iou
 
 NEGATIVE, IGNORED = -1, -2
@@ -59,3 +61,9 @@ def sample(owner: Tensor, sampler: Any) -> SampledAnchors:
     sampled, index = priority.topk(count)
     used = sampled >= 0
     return SampledAnchors(index, torch.where(used, owner.gather(1, index), IGNORED), used, most_positives)
+
+
+@lru_cache(maxsize=8)
+def anchors_by_level(generator: Any, height: int, width: int, device: torch.device) -> list[Tensor]:
+    sizes = level_sizes(height, width, tuple(stride for stride, _ in generator.strides))
+    return generator.grid_priors(sizes, device=device)

@@ -71,7 +71,7 @@ class AnyConfig(LoopDetector[ConfigSettings]):
     def start(self) -> None:
         if self.settings.pretrained:
             backbone = self.model.get_submodule("detector.backbone")
-            load_backbone(backbone, read_weights(self.settings.weights), self.settings.weights)
+            load_backbone(backbone, read_weights(self.settings.source), self.settings.source)
 
     def backbone(self) -> tuple[str, bool]:
         backbone = self.model.get_submodule("detector.backbone")

@@ -11,6 +11,8 @@ from typing import Any
 import torchvision
 from torch import Tensor, nn
 
+from bench.adapters.common.pixels import Pixels
+from bench.adapters.common.trunk import Trunk
 from bench.core.errors import BadInput
 from bench.core.folders import package_folder
 
@@ -69,3 +71,8 @@ def build_model(config: dict[str, Any]) -> nn.Module:
     model = MODELS.build(ConfigDict(config))
     model.init_weights()
     return model
+
+
+def first_layer(detector: Any, channels: int) -> nn.Module:
+    """What takes uint8 images to the input of the detector's backbone."""
+    return nn.Identity() if isinstance(detector.backbone, Trunk) else Pixels.imagenet(channels)

@@ -8,13 +8,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from bench.adapters.common.settings import PretrainedSettings
+from bench.adapters.common.settings import DetectorSettings
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import package_folder
 from bench.training.settings import Fraction
 
 
-class TwoStageSettings(PretrainedSettings):
+class TwoStageSettings(DetectorSettings):
+    native_keys = ("depth", "width")
+
     depth: Literal[18, 34, 50, 101, 152] = 101
     width: PositiveInt = 64
     """Channels of the ResNet's first stage. ImageNet weights need 64."""
@@ -35,13 +37,23 @@ class TwoStageSettings(PretrainedSettings):
     """Otherwise the RPN keeps MMDetection's L1 loss."""
     label_smoothing: Fraction = 0.0
 
+    def native_weights(self) -> str:
+        return f"timm/resnet{self.depth}.tv_in1k"
 
-class SSDSettings(PretrainedSettings):
+
+class SSDSettings(DetectorSettings):
+    native_keys = ("width",)
+
     width: Annotated[float, Field(ge=1 / 16, le=1)] = 1.0
     """Below 1, a thinner VGG16 with batch normalisation, for which there are no ImageNet weights."""
 
+    def native_weights(self) -> str:
+        return "timm/vgg16.tv_in1k"
+
     @model_validator(mode="after")
     def _input_is_fixed(self) -> Self:
+        if self.on_trunk:
+            return self
         if self.tile < 64:
             raise ValueError("SSD has a fixed input: it trains and predicts on a tile of at least 64 px")
         if self.width < 1 and self.pretrained:
@@ -49,7 +61,9 @@ class SSDSettings(PretrainedSettings):
         return self
 
 
-class ConfigSettings(PretrainedSettings):
+class ConfigSettings(DetectorSettings):
+    native_keys = ("config",)
+
     config: str
     """A config that MMDetection ships, such as retinanet/retinanet_r18_fpn_1x_coco.py, or a file."""
     overrides: dict[str, Any] = Field(default_factory=dict)

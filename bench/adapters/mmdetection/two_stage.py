@@ -1,6 +1,6 @@
 """Faster R-CNN, with or without a pyramid: MMDetection's modules and losses, driven a batch at a time."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -9,12 +9,18 @@ from torchvision.ops import batched_nms
 
 import bench.adapters.mmdetection.losses  # noqa: F401 (registers them)
 from bench.adapters.common.detector import LoopDetector
-from bench.adapters.common.grid import level_sizes
 from bench.adapters.common.imagenet import load_backbone, read_weights
-from bench.adapters.common.pixels import Pixels, by_position
+from bench.adapters.common.pixels import by_position
 from bench.adapters.common.suppression import Candidates, at, clip, most_confident
-from bench.adapters.mmdetection.anchors import IGNORED, SampledAnchors, assign, decode, sample
-from bench.adapters.mmdetection.framework import build_model
+from bench.adapters.mmdetection.anchors import (
+    IGNORED,
+    SampledAnchors,
+    anchors_by_level,
+    assign,
+    decode,
+    sample,
+)
+from bench.adapters.mmdetection.framework import build_model, first_layer
 from bench.adapters.mmdetection.fusion import fuse_bottlenecks
 from bench.adapters.mmdetection.roi_align import roi_align
 from bench.adapters.mmdetection.settings import TwoStageSettings
@@ -31,7 +37,7 @@ class TwoStageTrunk(nn.Module):
 
     def __init__(self, detector: Any, channels: int) -> None:
         super().__init__()
-        self.pixels, self.detector = Pixels.imagenet(channels), detector
+        self.pixels, self.detector = first_layer(detector, channels), detector
 
     def forward(self, images: Tensor) -> Tensors:
         levels = self.detector.extract_feat(self.pixels(images))
@@ -54,13 +60,13 @@ class TwoStage(LoopDetector[TwoStageSettings]):
 
     def compilable(self) -> dict[str, Network]:
         networks = super().compilable()
-        if self.device.type == "cuda":
+        if self.device.type == "cuda" and not self.trunk:
             fuse_bottlenecks(networks["trunk"].module.get_submodule("detector.backbone"))
         return networks | {"head": Network(self.detector.roi_head.bbox_head)}
 
     def start(self) -> None:
-        if self.settings.pretrained:
-            load_backbone(self.detector.backbone, read_weights(self.settings.weights), self.settings.weights)
+        if self.settings.pretrained and not self.trunk:
+            load_backbone(self.detector.backbone, read_weights(self.settings.source), self.settings.source)
 
     def backbone(self) -> tuple[str, bool]:
         thin = f" ({self.settings.width} wide)" if self.settings.width != 64 else ""
@@ -78,7 +84,7 @@ class TwoStage(LoopDetector[TwoStageSettings]):
 
     def _rpn_losses(self, objectness: Tensor, deltas: Tensor, batch: Batch) -> dict[str, Tensor]:
         rpn = self.detector.rpn_head
-        anchors = torch.cat(_anchors(rpn.prior_generator, *batch.images.shape[1:3], self.device))
+        anchors = torch.cat(anchors_by_level(rpn.prior_generator, *batch.images.shape[1:3], self.device))
         sampled = sample(assign(anchors[None], batch.boxes, batch.labels, rpn.assigner), rpn.sampler)
         logits = at(objectness, sampled.places).float().flatten()
         targets, weights = (sampled.owner >= 0).flatten().float(), sampled.used.flatten().float()
@@ -127,7 +133,7 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         """`count` boxes for each image, and which of them are real. Only each level's best are decoded."""
         rpn = self.detector.rpn_head
         first, picks = 0, []
-        for level, anchors in enumerate(_anchors(rpn.prior_generator, height, width, self.device)):
+        for level, anchors in enumerate(anchors_by_level(rpn.prior_generator, height, width, self.device)):
             size = int(anchors.shape[0])
             best, index = objectness[:, first : first + size, 0].topk(min(per_level, size), sorted=False)
             picks.append((best, index + first, anchors[index], torch.full_like(index, level)))
@@ -187,9 +193,3 @@ def _box_loss(head: Any, anchors: Tensor, deltas: Tensor, sampled: SampledAnchor
         true = torch.where(positive, head.bbox_coder.encode(anchors, true), 0)
     weights = positive.expand(-1, 4).float()
     return head.loss_bbox(predicted, true, weights, avg_factor=sampled.used.sum().clamp(min=1))
-
-
-@lru_cache(maxsize=8)
-def _anchors(generator: Any, height: int, width: int, device: torch.device) -> list[Tensor]:
-    sizes = level_sizes(height, width, tuple(stride for stride, _ in generator.strides))
-    return generator.grid_priors(sizes, device=device)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bench.adapters.common.trunk import STAGE_STRIDES, Trunk
 from bench.adapters.mmdetection.settings import TwoStageSettings
 
 BOX_LOSSES = {"iou": "LinearIoULoss", "ciou": "CompleteIoULoss", "mmdet_ciou": "CIoULoss"}
@@ -11,13 +12,18 @@ ANY_OVERLAP = 1e-4
 
 
 def two_stage_config(settings: TwoStageSettings, classes: int, channels: int) -> dict[str, Any]:
-    stage_widths = [settings.width * (4 if settings.depth >= 50 else 1) * 2**stage for stage in range(4)]
+    stages = [0, 1, 2, 3] if settings.pyramid else [2]
+    backbone = _resnet(settings, stages, channels)
+    widths = [settings.width * (4 if settings.depth >= 50 else 1) * 2**stage for stage in stages]
+    if settings.on_trunk:
+        trunk = Trunk(settings, channels, [STAGE_STRIDES[stage] for stage in stages])
+        backbone, widths = {"type": lambda: trunk}, list(trunk.channels)
     if settings.pyramid:
-        stages, strides, scales = [0, 1, 2, 3], [4, 8, 16, 32, 64], [settings.anchor_scale]
-        neck = {"type": "FPN", "in_channels": stage_widths, "num_outs": 5}
+        strides, scales = [4, 8, 16, 32, 64], [settings.anchor_scale]
+        neck = {"type": "FPN", "in_channels": widths, "num_outs": 5}
     else:
-        stages, strides, scales = [2], [16], [settings.anchor_scale * 2**octave for octave in range(-2, 3)]
-        neck = {"type": "ChannelMapper", "in_channels": [stage_widths[2]], "kernel_size": 1, "act_cfg": None}
+        strides, scales = [16], [settings.anchor_scale * 2**octave for octave in range(-2, 3)]
+        neck = {"type": "ChannelMapper", "in_channels": widths, "kernel_size": 1, "act_cfg": None}
     proposal = {
         "max_per_img": settings.proposals,
         "nms": {"type": "nms", "iou_threshold": 0.7},
@@ -25,7 +31,7 @@ def two_stage_config(settings: TwoStageSettings, classes: int, channels: int) ->
     }
     return {
         "type": "FasterRCNN",
-        "backbone": _resnet(settings, stages, channels),
+        "backbone": backbone,
         "neck": neck | {"out_channels": settings.channels},
         "rpn_head": {
             "type": "RPNHead",

@@ -54,7 +54,7 @@ def without_outside_weights(architecture: dict[str, Any]) -> dict[str, Any]:
 
 def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
     path = model_file(settings.model)
-    if settings.pretrained:
+    if settings.from_checkpoint:
         network = read_checkpoint(path)
         check_detector(network)
         return {"channels": 3} | network.yaml | {"trained_classes": network.model[-1].nc}

@@ -1,9 +1,11 @@
 """What the cards of Ultralytics models may say. Free of torch."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Self
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from bench.adapters.common.settings import DetectorSettings
 from bench.core.errors import BadInput, unknown
@@ -20,12 +22,27 @@ class YoloSettings(DetectorSettings):
     class_weight: PositiveFloat = 0.5
     distribution_weight: PositiveFloat = 1.5
 
+    @classmethod
+    def keeps_backbone(cls, given: Mapping[str, Any]) -> bool:
+        return str(given.get("model")).lower().endswith(".pt")
+
+    @model_validator(mode="after")
+    def _starts_once(self) -> Self:
+        if self.from_checkpoint and self.on_trunk:
+            raise ValueError("a .pt file brings its own backbone, so `backbone` cannot name another")
+        return self
+
     @property
-    def pretrained(self) -> bool:
-        return self.model.lower().endswith(".pt")
+    def from_checkpoint(self) -> bool:
+        return self.keeps_backbone({"model": self.model})
+
+    def native_weights(self) -> str:
+        return self.model
 
     def fetch(self) -> None:
         model_file(self.model)
+        if self.on_trunk:
+            super().fetch()
 
 
 def model_file(name: str) -> Path:

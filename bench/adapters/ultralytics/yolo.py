@@ -16,6 +16,7 @@ from bench.adapters.common.grid import boxes_around, expected_distances, grid_po
 from bench.adapters.common.pixels import Pixels, by_position
 from bench.adapters.common.storage import damaged
 from bench.adapters.common.suppression import Candidates, at, most_confident
+from bench.adapters.common.trunk import Trunk
 from bench.adapters.ultralytics.architecture import (
     build_network,
     read_architecture,
@@ -23,6 +24,7 @@ from bench.adapters.ultralytics.architecture import (
     without_outside_weights,
 )
 from bench.adapters.ultralytics.framework import v8DetectionLoss
+from bench.adapters.ultralytics.grafting import Tap, graft, tapped_layers
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.runtimes.network import Network, Tensors
 from bench.training.batches import STRIDE, Batch
@@ -35,19 +37,22 @@ SETTLING = 12
 class YoloTrunk(nn.Module):
     """Class logits and box distributions, by position. Decoding them all would be wasted work."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any, trunk: Trunk | None = None) -> None:
         super().__init__()
         channels, self.coarsest = network.yaml["channels"], int(network.stride.max())
         self.pixels, self.network = Pixels((0.0,) * channels, (255.0,) * channels), network
+        self.trunk = trunk
 
     def forward(self, images: Tensor) -> Tensors:
         *layers, head = self.network.model
         kept: list[Any] = []
-        latest = self.pixels(images)
         if self.coarsest > STRIDE:
-            height, width = latest.shape[2:]
-            latest = nn.functional.pad(latest, (0, -width % self.coarsest, 0, -height % self.coarsest))
+            height, width = images.shape[1:3]
+            images = nn.functional.pad(images, (0, 0, 0, -width % self.coarsest, 0, -height % self.coarsest))
+        latest = shared = (self.trunk or self.pixels)(images)
         for layer in layers:
+            if isinstance(layer, Tap):
+                latest = shared
             sources = [layer.f] if isinstance(layer.f, int) else layer.f
             inputs = [latest if source == -1 else kept[source] for source in sources]
             latest = layer(inputs[0] if isinstance(layer.f, int) else inputs)
@@ -74,14 +79,20 @@ def decoded(outputs: Tensors, height: int, width: int, strides: tuple[int, ...],
 
 class Yolo(LoopDetector[YoloSettings]):
     schema = YoloSettings
-    foldable = False
+    foldable, implies_backbone = False, True
 
     @cached_property
     def architecture(self) -> dict[str, Any]:
         return read_architecture(self.settings, self.setup.channels)
 
     def build(self) -> nn.Module:
-        return YoloTrunk(build_network(self.architecture, len(self.setup.classes)))
+        network = build_network(self.architecture, len(self.setup.classes))
+        if not self.settings.on_trunk:
+            return YoloTrunk(network)
+        tapped = tapped_layers(network)
+        trunk = Trunk(self.settings, self.setup.channels, [stride for stride, _ in tapped.values()])
+        graft(network, tapped, trunk.channels)
+        return YoloTrunk(network, trunk)
 
     @cached_property
     def network(self) -> Any:
@@ -102,16 +113,16 @@ class Yolo(LoopDetector[YoloSettings]):
         for layer in self.network.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.momentum = min(1.0, max(layer.momentum or 0, SETTLING / self.settings.steps))
-        if self.settings.pretrained:
+        if self.settings.from_checkpoint:
             self.network.load(read_checkpoint(model_file(self.settings.model)), verbose=False)
 
     def backbone(self) -> tuple[str, bool]:
         name = {"yolov3": "Darknet-53", "yolov4": "CSPDarknet-53"}.get(
             stem := Path(self.settings.model).stem, stem
         )
-        if (self.settings.width, self.settings.depth) != (1, 1) and not self.settings.pretrained:
+        if (self.settings.width, self.settings.depth) != (1, 1) and not self.settings.from_checkpoint:
             name += f" ({self.settings.width:g} wide, {self.settings.depth:g} deep)"
-        return name, self.settings.pretrained
+        return name, self.settings.from_checkpoint
 
     @cached_property
     def criterion(self) -> Any:

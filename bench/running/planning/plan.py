@@ -15,6 +15,7 @@ from bench.core.errors import BadInput, unknown
 from bench.core.extras import require_extra
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.jobs import Job
+from bench.running.planning.division import departures
 from bench.running.planning.recipe import make_recipe
 from bench.running.planning.settings import resolve, setting_names, share_out
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
@@ -57,9 +58,8 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
     for (share, variant, benchmark), (card, grid, overrides) in product(
         _benchmarks(data, request.train_shares), candidates
     ):
-        own = resolve(
-            card, suite, request.profile, overrides, partial(benchmark.resolve, profile=request.profile)
-        )
+        derive = partial(benchmark.resolve, profile=request.profile)
+        own = resolve(card, suite, request.profile, overrides, derive)
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
         if unsized:
             own.derived = dict.fromkeys(own.derived, "(not known yet)")
@@ -70,6 +70,7 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
             variant=variant,
             seed=0,
             settings=own,
+            departures=departures(card, own, suite, request.profile, derive),
             grid=grid,
             train_share=share,
             recipe=make_recipe(card, own),

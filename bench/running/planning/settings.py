@@ -15,6 +15,7 @@ from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
 from bench.running.planning.imports import import_class
+from bench.tasks.registry import task_named, task_part
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
 """These change no result, so changing them neither starts a new run nor marks its row."""
@@ -80,7 +81,17 @@ def resolve(
     derive: Derive | None = None,
 ) -> Settings:
     own = card.settings_for(profile, suite.name)
-    return resolve_over(suite.settings_for(profile), card, own, overrides, derive)
+    # To a model with a loop of its own, the recipe's `steps` or `backbone` might mean something else.
+    shared = suite.settings_for(profile) if follows_recipe(card) else suite.own_settings(profile)
+    return resolve_over(shared, card, own, overrides, derive)
+
+
+def follows_recipe(card: ModelCard) -> bool:
+    """Whether its settings include all of those that the task's closed division shares."""
+    schema = _schema(card)
+    return bool(
+        schema and task_named(card.task).recipe and issubclass(schema, task_part(card.task, "recipe"))
+    )
 
 
 def resolve_over(
@@ -92,6 +103,8 @@ def resolve_over(
 ) -> Settings:
     """Of the `shared` settings, the model gets those that it knows and does not set itself."""
     names = setting_names(card)
+    if declines := getattr(_schema(card), "declines", None):
+        names -= declines({**own, **overrides})
     given = layered({key: value for key, value in shared.items() if key in names}, own)
     if not card.settings_schema:
         _check_kinds(card, given, overrides)

@@ -160,6 +160,7 @@ def _train(
     about = job.about().model_dump()
     if isinstance(adapter, Described):
         about |= portable(to_jsonable_python(asdict(adapter.describe()), fallback=str))
+        about["title"] = f"{about['title']} {about.pop('qualifier')}".strip()
     about["parameters"] = about["parameters"] or count_parameters(adapter)
     return TrainingResult(
         about=schema.ModelSummary(**about),

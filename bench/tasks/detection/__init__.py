@@ -1,7 +1,7 @@
 """The detection task: boxes, scored by average precision."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from bench.tasks.registry import Task
 
@@ -9,6 +9,7 @@ from bench.tasks.registry import Task
 class DetectionTask(Task):
     headline = "map50"
     benchmark = "bench.tasks.detection.benchmark:DetectionBenchmark"
+    recipe = "bench.adapters.common.settings:DetectorRecipe"
     bootstrap = "bench.tasks.detection.stored_tables:bootstrap"
     publish = "bench.tasks.detection.stored_tables:publish"
     view = "bench.tasks.detection.report.view:DetectionView"
@@ -16,7 +17,6 @@ class DetectionTask(Task):
     export = "bench.tasks.detection.export:export_detector"
     trial = "bench.tasks.detection.trial:DetectionTrial"
     averages_parts = True
-    smoke_settings: ClassVar = {"steps": 12, "batch_size": 4, "crop": 128}
 
     def score_name(self, metric: str, part: str | None = None) -> str:
         rule = metric.removeprefix("map") or "50:95"
