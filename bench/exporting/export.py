@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import BadInput, unknown
-from bench.records.schema import Record
+from bench.records.schema import TTA, Record
 from bench.records.scored_data import DataFinder, check_results_outside
-from bench.records.store import find_run
+from bench.records.store import Run, find_run
+from bench.running.augmentation import is_augmented
 from bench.running.restore import restore
 from bench.tasks.registry import task_part
 
@@ -43,7 +44,7 @@ def export_run(
         )
     if damaged := run.damaged():
         raise BadInput(f"{damaged[0]} is damaged or missing. `bench run` makes it again.")
-    exporter, adapter = task_part(run.record.task, "export"), restore(run, named=named)
+    exporter, adapter = task_part(run.record.task, "export"), _single_pass(run, named)
     parent = out.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, prefix=".draft-") as scratch:
@@ -56,6 +57,18 @@ def export_run(
         for file in sorted(draft.iterdir()):
             file.rename(out / file.name)
     return {"model": str(out / FILES[file_format]), "description": str(out / DESCRIPTION)} | description
+
+
+def _single_pass(run: Run, named: Mapping[str, Any]) -> Any:
+    """A file holds no test-time augmentation, so the user must agree to go without."""
+    if not is_augmented(run.record.task, run.record.settings):
+        return restore(run, named=named)
+    if named.get(TTA) is not False:
+        raise BadInput(
+            "This run was scored with test-time augmentation, which an exported file does not hold. "
+            f"To export its network alone, without the run's scores and threshold, add --set {TTA}=false."
+        )
+    return restore(run, named={key: value for key, value in named.items() if key != TTA}).__wrapped__
 
 
 def untraceable(record: Record) -> BadInput:

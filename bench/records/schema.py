@@ -10,7 +10,7 @@ from bench.tasks.registry import TaskName
 
 SCHEMA_VERSION = 2
 VALIDATION, TEST = "val", "test"
-TRAIN_SHARE = "train_share"
+TRAIN_SHARE, TTA = "train_share", "tta"
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
@@ -214,4 +214,14 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         about = fields.get("about")
         if isinstance(about, dict) and not (about.get("backbone") or about.get("pretrained")):
             fields["about"] = about | {"pretrained": None}  # It wrote false for an adapter that did not say.
+        if isinstance(about, dict) and str(about.get("adapter")).endswith(":MillnetDetector"):
+            fields |= {
+                part: _renamed(fields.get(part, {}), "mirrors", TTA) for part in ("settings", "overrides")
+            }
     return fields
+
+
+def _renamed(settings: Any, old: str, new: str) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {new if key == old else key: value for key, value in settings.items()}

@@ -11,6 +11,7 @@ from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
 from bench.records import schema
 from bench.records.commands import run_command
+from bench.running.augmentation import is_augmented
 from bench.running.planning.recipe import TrainingRecipe, make_recipe
 from bench.running.planning.settings import Settings
 from bench.running.worker.provenance import provenance
@@ -86,6 +87,12 @@ class Job(BaseModel):
         return {schema.TRAIN_SHARE: self.train_share} if self.train_share < 1 else {}
 
     @property
+    def _row_recipe(self) -> str:
+        """Test-time augmentation trains nothing, and yet makes another row."""
+        augmented = is_augmented(self.suite.task, self.settings.recorded)
+        return hash_value([self.recipe.hash, schema.TTA]) if augmented else self.recipe.hash
+
+    @property
     def training_key(self) -> str:
         """Jobs with one key train the same weights."""
         return hash_value([self.card.name, self.training_data, self.recipe.hash, self.seed])
@@ -95,7 +102,8 @@ class Job(BaseModel):
         """Jobs with one key give the same record."""
         board = [self.suite.name, self.suite.focus_class, self.profile, self.protocol.hash]
         told = [self.dataset.mm_per_pixel, self.table_details, self.settings.overrides, self.train_share]
-        return hash_value([self.training_key, *board, *told, self.departures, self.device, self.runtime])
+        how = [self._row_recipe, self.departures, self.device, self.runtime]
+        return hash_value([self.training_key, *board, *told, *how])
 
     def check_source(self) -> None:
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
@@ -131,7 +139,7 @@ class Job(BaseModel):
             overrides=overrides,
             departures=self.departures,
             grid=list(self.grid),
-            recipe=self.recipe.hash,
+            recipe=self._row_recipe,
             revision=self.card.revision,
             **outcome.provenance or provenance(),
             training_hardware=trained.training_hardware if trained else None,

@@ -12,6 +12,7 @@ from bench.core.errors import BadInput, unknown
 from bench.core.escaping import one_line
 from bench.records.commands import repeating_command
 from bench.records.store import MODEL, Run
+from bench.running.augmentation import as_scored, for_adapter
 from bench.running.failures import cause_of
 from bench.running.planning.imports import adapter_identity, import_class
 from bench.running.planning.settings import anchored
@@ -39,7 +40,7 @@ def restore(run: Run, device: str = "cpu", named: Mapping[str, Any] | None = Non
     adapter_class = import_class(card.adapter, card.folder)
     prepare_process(record.seed % 2**32, device)
     setup = Setup(
-        anchored({**safe, **named}, named, card),
+        anchored(for_adapter(record.task, {**safe, **named}), named, card),
         tuple(record.protocol.classes),
         record.dataset.channels,
         record.seed,
@@ -59,7 +60,7 @@ def restore(run: Run, device: str = "cpu", named: Mapping[str, Any] | None = Non
         raise BadInput(
             one_line(f"The model in {run.folder / MODEL} cannot be loaded.{cause}{advice}")
         ) from None
-    return adapter
+    return as_scored(adapter, setup, record.task, record.settings)
 
 
 def _check_model(run: Run) -> None:

@@ -35,6 +35,8 @@ class Task:
     """
     view = "bench.reporting.content.plain_view:PlainView"
     """A `BoardView`, which gives a board's tables, report sections and figures."""
+    augmented = ""
+    """`(adapter, setup) -> adapter`: test-time augmentation. With it, every card takes the setting `tta`."""
     predict = ""
     """`(run, adapter, stream, out, options) -> dict`, which writes the files of `bench predict`."""
     export = ""

@@ -134,6 +134,16 @@ def test_a_file_that_predicts_otherwise_fails(run_of, tmp_path, monkeypatch, spo
     assert result.exit_code == 1 and "disagrees with the run's weights" in result.stderr
 
 
+def test_a_run_with_tta_gives_its_network_alone_and_no_threshold(run_of, tmp_path):
+    folder = shutil.copytree(run_of("millnet").folder, tmp_path / "run")
+    record = json.loads((folder / "record.json").read_text())
+    record["settings"]["tta"] = True
+    (folder / "record.json").write_text(json.dumps(record))
+    result = bench("export", folder, "--out", tmp_path / "out", "--json", "--set", "tta=false")
+    summary = json.loads(result.stdout)
+    assert summary["threshold"] is None and len(summary["checks"]) == 1
+
+
 def test_nothing_is_overwritten(run_of, tmp_path):
     (tmp_path / "model.onnx").write_text("mine")
     result = bench("export", run_of("millnet").folder, "--out", tmp_path)

@@ -115,9 +115,9 @@ def test_auto_ends_on_pytorch_when_no_conversion_keeps_the_score():
 
 def test_a_setting_that_changes_no_weight_still_gets_its_own_conversion():
     images = torch.randint(256, (1, 64, 64, 1), dtype=torch.uint8)
-    for mirrors in (False, True):
+    for slope in (0.0, 0.5):
         model = detector("millnet")
-        model.model.mirrors = mirrors
+        model.model.heads[0][2] = torch.nn.LeakyReLU(slope)
         exact = model.networks["trunk"](images)
         use_runtime(model, "onnx", "fp32")
         torch.testing.assert_close(model.networks["trunk"](images), exact, atol=1e-5, rtol=1e-5)

@@ -8,7 +8,7 @@ from bench.adapters.common.grid import boxes_around, expected_distances, grid_po
 from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.suppression import Candidates, at, most_confident
 from bench.adapters.millnet.assignment import assign
-from bench.adapters.millnet.network import BINS, Millnet
+from bench.adapters.millnet.network import Millnet
 from bench.adapters.millnet.pruning import pruned
 from bench.adapters.millnet.settings import MillnetSettings
 from bench.core.errors import BadInput
@@ -21,8 +21,7 @@ RESNETS: dict[tuple[int, ...], str] = {(2, 2, 2, 2): "ResNet-18", (3, 4, 6, 3): 
 
 def decode(points: Tensor, sides: Tensor) -> Tensor:
     """Distances start below zero: a mean is slow to reach its first bin, so tiny boxes would be too big."""
-    mirrors = expected_distances(sides.reshape(*sides.shape[:-1], -1, 4 * BINS))
-    return boxes_around(points, mirrors.mean(-2) - 1.5)
+    return boxes_around(points, expected_distances(sides) - 1.5)
 
 
 class MillnetDetector(LoopDetector[MillnetSettings]):

@@ -15,7 +15,6 @@ PRIOR = 0.01
 # Each side of a box is a distribution over this many whole strides, which starts out favouring near ones.
 BINS = 16
 NEARNESS = 0.22
-MIRRORS = ((), (1,), (2,), (1, 2))
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
@@ -55,11 +54,11 @@ class Backbone(nn.Module):
 
 
 class Millnet(nn.Module):
-    """Class logits, and the box sides of each mirror image, by position."""
+    """Class logits, and box sides, by position."""
 
     def __init__(self, settings: MillnetSettings, classes: int, channels: int) -> None:
         super().__init__()
-        self.classes, self.mirrors = classes, settings.mirrors
+        self.classes = classes
         self.levels = [stride.bit_length() - 3 for stride in sorted(settings.strides)]
         self.pixels: nn.Module
         self.backbone: nn.Module
@@ -87,14 +86,8 @@ class Millnet(nn.Module):
         return nn.Sequential(*layers, last)
 
     def forward(self, images: Tensor) -> Tensors:
-        # Test-time augmentation, by flips.
-        flips = MIRRORS if self.mirrors and not self.training else MIRRORS[:1]
-        rows = [by_position(self._mirrored_maps(images, axes), self.classes + 4 * BINS) for axes in flips]
-        logits, sides = [row[..., : self.classes] for row in rows], [row[..., self.classes :] for row in rows]
-        if len(flips) == 1:
-            return logits[0], sides[0]
-        # Only a side's mean is trained, so each has a shape of its own, and their logits can't be averaged.
-        return torch.stack(logits).mean(0), torch.cat(sides, -1)
+        rows = by_position(self._maps(images), self.classes + 4 * BINS)
+        return rows[..., : self.classes], rows[..., self.classes :]
 
     def _maps(self, images: Tensor) -> list[Tensor]:
         stages = self.backbone(self.pixels(images))[-len(self.laterals) :]
@@ -104,17 +97,3 @@ class Millnet(nn.Module):
         return [
             head(merged[level - self.levels[0]]) for head, level in zip(self.heads, self.levels, strict=True)
         ]
-
-    def _mirrored_maps(self, images: Tensor, axes: tuple[int, ...]) -> list[Tensor]:
-        """The maps of a mirror image, mirrored back, with opposite sides of the boxes exchanged."""
-        if not axes:
-            return self._maps(images)
-        maps = []
-        for level in self._maps(images.flip(axes)):
-            logits, left, top, right, bottom = level.flip([axis + 1 for axis in axes]).split(
-                [self.classes] + [BINS] * 4, 1
-            )
-            top, bottom = (bottom, top) if 1 in axes else (top, bottom)
-            left, right = (right, left) if 2 in axes else (left, right)
-            maps.append(torch.cat([logits, left, top, right, bottom], 1))
-        return maps

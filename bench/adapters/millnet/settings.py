@@ -17,8 +17,6 @@ class MillnetSettings(DetectorSettings):
     strides: Annotated[tuple[Literal[4, 8, 16, 32], ...], Field(min_length=1)] = (8, 16)
     channels: PositiveInt = 96
     head_depth: NonNegativeInt = 2
-    mirrors: bool = False
-    """Test-time augmentation: average the scores and boxes of the four flips, at four times the work."""
     top_k: PositiveInt = 10
     """How many points each defect trains."""
     overlap_power: PositiveFloat = 2.0

@@ -14,6 +14,8 @@ from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
+from bench.records.schema import TTA
+from bench.running.augmentation import for_adapter
 from bench.running.planning.imports import import_class
 from bench.tasks.registry import task_named, task_part
 
@@ -27,7 +29,7 @@ class Settings(BaseModel):
     values: dict[str, Any]
     """What the adapter gets. Files are named by absolute paths."""
     recorded: dict[str, Any]
-    """The same, with files named as the card or the user named them."""
+    """The same and `tta`, with files named as the card or the user named them."""
     overrides: dict[str, Any] = {}
     derived: dict[str, Any] = {}
     """The values that follow from the data."""
@@ -46,8 +48,8 @@ class Settings(BaseModel):
                 waiting += value.values() if isinstance(value, dict) else value
 
     def fingerprint(self) -> dict[str, Any]:
-        """What decides the result: a file's content, not its place."""
-        effective = {key: value for key, value in self.recorded.items() if key not in WITHOUT_EFFECT}
+        """What decides the weights: the adapter's own settings, and a file's content, not its place."""
+        effective = {key: self.recorded[key] for key in self.values if key not in WITHOUT_EFFECT}
         return effective | {key: hash_file(path) for key, path in self.files().items()}
 
 
@@ -70,7 +72,8 @@ def share_out(overrides: Mapping[str, Any], cards: Sequence[ModelCard]) -> dict[
 
 def setting_names(card: ModelCard) -> set[str]:
     schema = _schema(card)
-    return set(schema.model_fields) if schema else card.setting_names()
+    own = set(schema.model_fields) if schema else card.setting_names()
+    return own | ({TTA} if task_named(card.task).augmented else set())
 
 
 def resolve(
@@ -110,7 +113,7 @@ def resolve_over(
         _check_kinds(card, given, overrides)
     settings = validate(card, given, overrides, derive)
     try:
-        usual = validate(card, given, {}, derive).recorded
+        usual = {TTA: False} | validate(card, given, {}, derive).recorded
     except BadInput:
         return settings  # The card needs these overrides.
     changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
@@ -121,7 +124,10 @@ def validate(
     card: ModelCard, given: Mapping[str, Any], overrides: Mapping[str, Any], derive: Derive | None = None
 ) -> Settings:
     written = to_jsonable_python(layered(given, overrides))
-    values = anchored(written, overrides, card)
+    values = anchored(for_adapter(card.task, written), overrides, card)
+    of_harness = {key: value for key, value in written.items() if key not in values}
+    if not isinstance(of_harness.get(TTA, False), bool):
+        raise BadInput(f"Settings of {card.name}: '{TTA}' takes true or false, not {of_harness[TTA]!r}.")
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")
     derived = to_jsonable_python(derive(values, list(written))) if derive else {}
@@ -133,7 +139,8 @@ def validate(
     recorded = {
         key: written.get(key, Path(value).name) if _is_absolute(value) else value
         for key, value in values.items()
-    }
+    } | of_harness
+    values = for_adapter(card.task, values)
     changed = {key: recorded[key] for key in overrides if key in recorded and key not in WITHOUT_EFFECT}
     return Settings(values=values, recorded=recorded, overrides=changed, derived=derived)
 

@@ -22,6 +22,7 @@ from bench.core.privacy import portable
 from bench.records import schema
 from bench.records.store import table_file
 from bench.running.adapter_checks import check_methods, checked_losses
+from bench.running.augmentation import as_scored
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.failures import cause_of
 from bench.running.jobs import Job, JobResult, TrainingResult
@@ -55,14 +56,16 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     events.send("loading")
     benchmark = _load_data(job)
     adapter_class = import_class(job.card.adapter, job.card.folder)
+    setup = benchmark.setup(job.settings.values, job.seed, job.device)
 
     def build() -> Any:
-        machine.prepare_process(job.seed, job.device)
-        adapter = adapter_class(benchmark.setup(job.settings.values, job.seed, job.device))
+        machine.prepare_process(setup.seed, job.device)
+        adapter = adapter_class(setup)
         check_methods(adapter, job.card.adapter)
         return adapter
 
     adapter, trained = _trained_adapter(job, benchmark, build, workspace, events)
+    adapter = as_scored(adapter, setup, job.suite.task, job.settings.recorded)
     predictor = Predictor(
         adapter.predict, benchmark.check, partial(machine.synchronise, job.device), events.send
     )

@@ -13,6 +13,7 @@ class DetectionTask(Task):
     bootstrap = "bench.tasks.detection.stored_tables:bootstrap"
     publish = "bench.tasks.detection.stored_tables:publish"
     view = "bench.tasks.detection.report.view:DetectionView"
+    augmented = "bench.tasks.detection.flips:FlippedDetector"
     predict = "bench.tasks.detection.predict.boxes:write_boxes"
     export = "bench.tasks.detection.export:export_detector"
     trial = "bench.tasks.detection.trial:DetectionTrial"

@@ -27,6 +27,7 @@ from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
 from bench.records.scored_data import DataFinder
 from bench.records.store import PREDICTIONS, Run
+from bench.running.augmentation import is_augmented
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.images import image_reader
@@ -115,10 +116,15 @@ def export_detector(
         return agreement.require_agreement(partnered, "boxes", against, tolerance)
 
     checks = [
-        compare(written, predictions(whole.graph, inputs), agreement.PYTORCH, agreement.SAME_ARITHMETIC),
-        compare(replayed, recorded.values(), *agreement.recorded_tolerance(run.record)),
+        compare(written, predictions(whole.graph, inputs), agreement.PYTORCH, agreement.SAME_ARITHMETIC)
     ]
+    if _predicts_as_scored(run):
+        checks.append(compare(replayed, recorded.values(), *agreement.recorded_tolerance(run.record)))
     return description.model_dump(mode="json"), checks
+
+
+def _predicts_as_scored(run: Run) -> bool:
+    return not is_augmented(run.record.task, run.record.settings)
 
 
 def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescription:
@@ -136,7 +142,7 @@ def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescr
         ),
         min_score=settings.min_score,
         max_detections=adapter.setup.max_detections,
-        threshold=run.record.metrics.get("threshold"),
+        threshold=run.record.metrics.get("threshold") if _predicts_as_scored(run) else None,
         run=provenance(run.record),
     )
 
