@@ -14,6 +14,7 @@ from bench.core.outputs import check_replaceable, replacing
 from bench.reporting import FALSE_ALARMS_PER_IMAGE
 
 if TYPE_CHECKING:
+    from bench.reporting.document import Document
     from bench.reporting.report import Report
 
 PAGE = "report.html"
@@ -41,6 +42,10 @@ def report(
     ] = None,
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's runs.")] = None,
     profile: Annotated[str | None, typer.Option(metavar="NAME", help="Only this profile's runs.")] = None,
+    overall: Annotated[
+        bool, typer.Option("--overall", help="Only the ranking and the claims across the real data sets.")
+    ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every table and note, in the terminal.")] = False,
     table: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Only this table: a kind, such as ablation, or a label."),
@@ -62,19 +67,27 @@ def report(
     targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), results)
     for target in filter(None, targets.values()):
         check_replaceable(target, OURS)
-    if table and not (targets and targets.keys() <= {"markdown", "latex", "csv"}):
-        raise BadInput("--table goes with --latex, --markdown or --csv.")
+    if table and targets.keys() & {"html", "json"}:
+        raise BadInput("--table goes with --latex, --markdown or --csv, or with no format.")
     if not 0 <= false_alarms < math.inf:
         raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
 
+    from bench.reporting.content.overall import NOTHING_TO_RANK
+    from bench.reporting.formats.console import print_document
     from bench.reporting.report import describe, load_report
-    from bench.reporting.terminal import print_report
+    from bench.reporting.terminal import print_brief, print_report
 
     loaded = load_report(results, suite, profile, false_alarms, image_names=bool(images))
-    if not targets:
+    if overall and not loaded.overall:
+        typer.echo(NOTHING_TO_RANK, err=True)
+    if not targets and (overall or table):
+        print_document(_document(loaded, overall, table), console())
+    elif not targets and everything:
         print_report(loaded, console())
+    elif not targets:
+        print_brief(loaded, console(), narrowed=suite is not None)
     for name, path in targets.items():
-        text = _render(loaded, name, images, data, table)
+        text = _render(loaded, name, images, data, overall, table)
         if path is None:
             typer.echo(text.encode(), nl=False)
         else:
@@ -100,9 +113,11 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
     return targets | {formats[-1]: out}
 
 
-def _render(loaded: "Report", name: str, images: bool | None, data: str | None, table: str | None) -> str:
+def _render(
+    loaded: "Report", name: str, images: bool | None, data: str | None, overall: bool, table: str | None
+) -> str:
     from bench.reporting.formats import latex, markdown, spreadsheet
-    from bench.reporting.json_rows import report_rows
+    from bench.reporting.json_rows import overall_rows, report_rows
 
     if name == "html":
         from bench.records.scored_data import DataFinder
@@ -110,7 +125,13 @@ def _render(loaded: "Report", name: str, images: bool | None, data: str | None, 
 
         return render_page(loaded, None if images is False else DataFinder(data, private=bool(images)))
     if name == "json":
-        return json.dumps(report_rows(loaded), indent=2, allow_nan=False) + "\n"
+        rows = overall_rows(loaded) if overall else report_rows(loaded)
+        return json.dumps(rows, indent=2, allow_nan=False) + "\n"
     return {"markdown": markdown, "latex": latex, "csv": spreadsheet}[name].render(
-        loaded.document.only(table) if table else loaded.document
+        _document(loaded, overall, table)
     )
+
+
+def _document(loaded: "Report", overall: bool, table: str | None) -> "Document":
+    document = loaded.overall_document if overall else loaded.document
+    return document.only(table) if table else document

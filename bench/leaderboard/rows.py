@@ -79,11 +79,14 @@ class Row:
 
     def made_like(self, other: "Row") -> bool:
         """In one race, of one origin, and with the same `--set` and `--runtime`: only the model differs."""
-        first, second = (
-            (row.race, row.reference, row.record.overrides, _requested_runtime(row.record))
-            for row in (self, other)
-        )
-        return first == second
+
+        def making(row: Row) -> tuple[object, ...]:
+            record = row.record
+            # Of a grid each model keeps its best, so the values need not agree.
+            changes = record.overrides | dict.fromkeys(record.grid)
+            return row.race, row.reference, changes, _requested_runtime(record)
+
+        return making(self) == making(other)
 
     @property
     def seeds(self) -> list[int]:

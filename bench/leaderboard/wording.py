@@ -1,6 +1,7 @@
 """Scores, counts and runs as people read them. Scores are in points out of 100."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from bench.leaderboard.rows import RANDOM, UNKNOWN, UNNAMED, Row
@@ -19,6 +20,10 @@ def bounds(result: Interval | Comparison) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def spoken(name: str) -> str:

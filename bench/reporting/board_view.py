@@ -118,6 +118,13 @@ class BoardView(ABC):
         return [entry for entry in self.entries if entry.row in self.board.competing]
 
     @property
+    def finalists(self) -> list[RowView]:
+        """The contenders of one race: the fullest of the closed division, if it has any."""
+        contenders = self.contenders
+        races = ([entry for entry in contenders if entry.row.race == race] for race in self.races)
+        return next(filter(None, races))
+
+    @property
     def contest(self) -> str:
         """The score that the contenders are ranked on."""
         return self.measure

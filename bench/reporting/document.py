@@ -36,7 +36,7 @@ class Document:
         tables: dict[str, Table] = {}
         for table in self.tables:
             words = dict.fromkeys(
-                [table.kind, *(table.scope.get(key, "") for key in ("suite", "dataset", "profile"))]
+                [table.kind, *(table.scope.get(key, "") for key in ("task", "suite", "dataset", "profile"))]
             )
             stem = re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower()).strip("-")
             labels = chain([stem], (f"{stem}-{number}" for number in count(2)))

@@ -1,6 +1,5 @@
 """The report as `bench report --json` gives it: a plain object for each row."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from bench.leaderboard.statistics import SeedNoise
@@ -22,9 +21,21 @@ def report_rows(report: Report) -> list[dict[str, Any]]:
             row["runs"] = [report.place(run.folder) for run in entry.row.runs]
             row["chosen"] = picked[entry] is entry if entry in picked else None
             row["published"] = _published(view, entry)
-            row["claims"] = _claims(entry, found)
+            row["claims"] = [_claim(finding) for finding in found if finding.model is entry]
             rows.append(row | {"mill": None} | view.json_fields(entry))
         rows += view.extra_json_rows()
+    return rows
+
+
+def overall_rows(report: Report) -> list[dict[str, Any]]:
+    """A row for each model of each overall ranking, with the claims that were made for it."""
+    rows = [row for view in report.overall for row in view.json_rows()]
+    for row in rows:
+        row["claims"] = [
+            _claim(finding) | {"datasets": list(finding.datasets)}
+            for finding in report.claims_across
+            if (finding.claim.model, finding.model.record.profile) == (row["model"], row["profile"])
+        ]
     return rows
 
 
@@ -106,17 +117,13 @@ def _published(view: BoardView, entry: RowView) -> dict[str, Any] | None:
     return {"source": f"{paper.cite}, Table {table.number}", **table.figures(row)} if row else None
 
 
-def _claims(entry: RowView, found: Sequence[JudgedClaim]) -> list[dict[str, Any]]:
-    return [
-        {
-            "claim": finding.claim.statement,
-            "baseline": finding.claim.baseline,
-            "claimed": finding.claimed,
-            "delta": finding.measured.delta,
-            "low": finding.measured.low,
-            "high": finding.measured.high,
-            "verdict": finding.verdict,
-        }
-        for finding in found
-        if finding.model is entry
-    ]
+def _claim(finding: JudgedClaim) -> dict[str, Any]:
+    return {
+        "claim": finding.claim.statement,
+        "baseline": finding.claim.baseline,
+        "claimed": finding.claimed,
+        "delta": finding.measured.delta,
+        "low": finding.measured.low,
+        "high": finding.measured.high,
+        "verdict": finding.verdict,
+    }

@@ -103,8 +103,7 @@ def _anchor(scope: Mapping[str, object]) -> str:
 
 
 def _card(view: BoardView) -> BoardCard:
-    entries = next(iter(view.races.values()))
-    entries = [entry for entry in view.contenders if entry in entries] or view.contenders
+    entries = view.finalists
     leader, level = entries[0], level_with_leader(entries)
     rank = view.ranking.ranks.get(leader.row)
     if rank is None:

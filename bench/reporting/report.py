@@ -17,12 +17,16 @@ from bench.reporting import FALSE_ALARMS_PER_IMAGE
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
 from bench.reporting.content.ablations import ablation_tables
-from bench.reporting.content.claims import claims_tables
+from bench.reporting.content.claims import JudgedClaim, claims_tables
+from bench.reporting.content.claims_across import claims_across, verdicts_table
+from bench.reporting.content.overall import OverallView, overall_views
 from bench.reporting.content.runs import failures_table, runs_table
 from bench.reporting.document import Document, Section
 from bench.reporting.tables import Table
 
 TITLE = "Steel surface-defect leaderboard"
+OVERALL = "The closed division, on all real data sets together."
+CLAIMS = "Each claimed gain, beside the gain measured between the same two models here."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +41,42 @@ class Report:
         return [*self.unreadable, *(one for view in self.views for one in view.damaged)]
 
     @cached_property
+    def overall(self) -> list[OverallView]:
+        return overall_views(self.views)
+
+    @cached_property
+    def claims_across(self) -> list[JudgedClaim]:
+        return list(claims_across(self.views))
+
+    @cached_property
+    def verdicts(self) -> list[Table]:
+        """The table that gives each of the papers' claims one verdict, if any claim was tested."""
+        table = verdicts_table(self.views, self.claims_across)
+        return [table] if table.body else []
+
+    @property
+    def overall_document(self) -> Document:
+        """What `--overall` shows."""
+        across = self.claims_across
+        return self._document(
+            [
+                Section("overall", "Overall ranking", OVERALL, [view.table for view in self.overall]),
+                Section(
+                    "claims", "The papers' claims", CLAIMS, [verdicts_table([], across)] if across else []
+                ),
+            ]
+        )
+
+    @cached_property
     def document(self) -> Document:
         scored = [view for view in self.views if view.entries]
         sections = [
+            Section(
+                "overall",
+                "Overall ranking",
+                OVERALL,
+                [view.table for view in self.overall if len(view.views) > 1],
+            ),
             Section(
                 "leaderboards",
                 "Leaderboards",
@@ -55,8 +92,8 @@ class Report:
             Section(
                 "claims",
                 "The papers' claims",
-                "Each claimed gain, beside the gain measured between the same two models here.",
-                claims_tables(scored),
+                CLAIMS,
+                [*self.verdicts, *claims_tables(scored)],
             ),
             *_task_sections(scored),
             Section(
@@ -72,10 +109,13 @@ class Report:
                 statements=advice.recommendations(scored),
             ),
         ]
+        return self._document(sections)
+
+    def _document(self, sections: Sequence[Section]) -> Document:
         filled = [section for section in sections if section.tables or section.statements]
         return Document(
             TITLE,
-            self._summary(),
+            self.summary,
             filled,
             [describe(one).replace(str(one.folder), self.place(one.folder)) for one in self.damaged],
         )
@@ -86,7 +126,8 @@ class Report:
             folder = folder.relative_to(Path.cwd() if folder.is_relative_to(Path.cwd()) else self.results)
         return str(folder)
 
-    def _summary(self) -> str:
+    @property
+    def summary(self) -> str:
         rows = [row for view in self.views for row in view.board.rows]
         runs = [run for row in rows for run in row.runs]
         reference = sum(run.reference for run in runs)

@@ -160,6 +160,11 @@ class Table:
         return body
 
     @property
+    def name_place(self) -> int:
+        """Of the shown column that says what a row is."""
+        return next((place for place, column in enumerate(self.shown_columns) if column.key == "model"), 0)
+
+    @property
     def groups(self) -> list[tuple[str, list[Column]]]:
         """The shared headings from left to right, each with its columns. Empty if there are none."""
         groups = [(name, list(run)) for name, run in groupby(self.shown_columns, lambda column: column.group)]

@@ -1,6 +1,6 @@
 """How often the statistics are wrong, on simulated test sets and detectors whose true scores are known.
 
-python -m tests.leaderboard.calibration coverage|ranks|gate [TRIALS]
+python -m tests.leaderboard.calibration coverage|ranks|seeds|gate [TRIALS]
 python -m tests.leaderboard.calibration reference    # the gate, on the reference runs' real seeds
 """
 
@@ -14,7 +14,7 @@ from bench.core.folders import PACKAGE
 from bench.gating.checks import GateLimits, check_row, check_scores
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
-from bench.leaderboard.statistics import Estimate, compare, interval
+from bench.leaderboard.statistics import NO_TRAINING, Estimate, compare, interval, pooled_noise
 from bench.records.store import read_runs
 from bench.scoring.bootstrap import bootstrap_detections
 from bench.scoring.metrics import map50
@@ -68,22 +68,45 @@ def accuracy_coverage(trials, groups, accuracy=0.85, gain=0.05):
     return np.mean(covered, axis=0)
 
 
+def board(rows):
+    """Those with one seed borrow the training noise of the others."""
+    lent = pooled_noise(row.training for row in rows)
+    return [Estimate(row.seeds, lent) if len(row.seeds) == 1 else row for row in rows]
+
+
+def false_verdicts(trials, repeated, noises):
+    """Between two equal models of one seed: the share of verdicts with borrowed noise, and without any.
+
+    `repeated` rows of three seeds lend. `noises` is the seed noise of those rows, and of the two.
+    """
+    rng, wrong = np.random.default_rng(5), []
+    for _ in range(trials):
+        world = World(rng, 100)
+        cases = [(noises[1], 1)] * 2 + [(noises[0], 3)] * repeated
+        pair = board([estimates(rng, world, Detector(STRONG, noise), seeds)[None] for noise, seeds in cases])[
+            :2
+        ]
+        bare = [Estimate(row.seeds, NO_TRAINING) for row in pair]
+        wrong.append([compare(*rows).verdict != "tie" for rows in (pair, bare)])
+    return np.mean(wrong, axis=0)
+
+
 def false_rankings(trials, groups, seeds, seed_noise):
     """The share of boards of equal models, with these numbers of seeds, that show any difference."""
     rng, wrong = np.random.default_rng(3), 0
     for _ in range(trials):
         world = World(rng, groups)
-        rows = [estimates(rng, world, Detector(STRONG, seed_noise), count)[None] for count in seeds]
+        rows = board([estimates(rng, world, Detector(STRONG, seed_noise), count)[None] for count in seeds])
         wrong += any(place.best > 1 for place in rank(rows))
     return wrong / trials
 
 
-def gate_failures(trials, groups, seed_noise, **change):
-    """The share of one-seed runs that fail against a three-seed baseline, with the default limits."""
+def gate_failures(trials, groups, seed_noise, baseline=3, **change):
+    """The share of one-seed runs that fail against a baseline of so many seeds, with the default limits."""
     rng, failed = np.random.default_rng(4), 0
     for _ in range(trials):
         world = World(rng, groups)
-        before = estimates(rng, world, Detector(STRONG, seed_noise), 3)
+        before = estimates(rng, world, Detector(STRONG, seed_noise), baseline)
         after = estimates(rng, world, Detector(**{"skill": STRONG, "seed_noise": seed_noise} | change), 1)
         failed += any(
             check.status == "failed" for check in check_scores(task_named("detection"), before, after)
@@ -104,14 +127,25 @@ def print_coverage(trials=1000):
 
 def print_ranks(trials=300):
     print("Boards of equal models that show a difference, 100 groups")
-    for seeds, noise in ((1,) * 8, 0), ((3, 3, 3, 1, 1, 1), USUAL_SEED_NOISE):
+    for seeds, noise in ((3, *[1] * 7), 2 * USUAL_SEED_NOISE), ((3, 3, 3, 1, 1, 1), USUAL_SEED_NOISE):
         print(f"  seeds {seeds}, seed noise {noise}: {false_rankings(trials, 100, seeds, noise):.3f}")
+
+
+def print_seeds(trials=300):
+    print("False verdicts between two equal rows of one seed: with borrowed noise, with the test set's alone")
+    usual, double = USUAL_SEED_NOISE, 2 * USUAL_SEED_NOISE
+    for case in (1, (double, double)), (2, (double, double)), (2, (usual, double)):
+        print(
+            "  {} rows lend; seed noise of those and of the two {}:".format(*case),
+            false_verdicts(trials, *case),
+        )
 
 
 def print_gate(trials=400):
     print("Gate failures when only the seed changes")
     for case in (10, USUAL_SEED_NOISE), (100, USUAL_SEED_NOISE), (100, 2 * USUAL_SEED_NOISE):
         print("  {} groups, seed noise {}:".format(*case), f"{gate_failures(trials, *case):.3f}")
+    print(f"  100 groups, a baseline of one seed: {gate_failures(trials, 100, USUAL_SEED_NOISE, 1):.3f}")
     print("Gate failures after a change, 100 groups")
     for change in {"skill": WEAK}, {"skill": 1.6}, {"blind_to": 0}:
         print(f"  {change}: {gate_failures(trials // 4, 100, USUAL_SEED_NOISE, **change):.2f}")
@@ -131,5 +165,5 @@ def print_reference():
 
 
 if __name__ == "__main__":
-    printers = {"coverage": print_coverage, "ranks": print_ranks, "gate": print_gate}
+    printers = {"coverage": print_coverage, "ranks": print_ranks, "seeds": print_seeds, "gate": print_gate}
     (printers | {"reference": print_reference})[sys.argv[1]](*map(int, sys.argv[2:]))

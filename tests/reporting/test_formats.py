@@ -59,7 +59,14 @@ def test_every_format_gives_the_same_score(plain, report):
     first, *others = csv.DictReader(io.StringIO(report(plain, "--csv").stdout))
     assert (first["table"], first["model"], first["published"]) == ("leaderboard", "cfpn", "False")
     assert (float(first["map50"]), float(first["map50_low"])) == (best["map50"], best["low"])
-    assert {line["table"] for line in others} == {"leaderboard", "failures", "claims", "mill", "runs"}
+    assert {line["table"] for line in others} == {
+        "leaderboard",
+        "failures",
+        "verdicts",
+        "claims",
+        "mill",
+        "runs",
+    }
 
 
 def test_names_stay_text_in_markdown(awkward, report):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import OPEN, grouped
-from bench.leaderboard.wording import bounds, counted
+from bench.leaderboard.wording import bounds, counted, listed
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, Note
 
@@ -28,12 +28,25 @@ def lead(entries: Sequence[RowView]) -> str:
     if any(not entry.row.estimate(entry.part).training.known for entry in level or entries[:1]):
         return "Its lead gets no verdict, since no repeated seeds show the training noise."
     if level:
-        few = len(level) <= 2
-        names = " and ".join(entry.label for entry in level) if few else counted(len(level), "other row")
+        names = (
+            listed([entry.label for entry in level]) if len(level) <= 2 else counted(len(level), "other row")
+        )
         return f"Its lead over {names} is within noise."
     if rank([entry.row.estimate(entry.part) for entry in entries])[0].tied:
         return "Its lead is within noise."
     return "It beats every other row beyond noise."
+
+
+def gist(view: BoardView) -> str:
+    """A board in one line: who leads its first race, and whether that lead is real."""
+    if not view.ranking.ranks:
+        return view.ranking.note
+    entries = view.finalists
+    leader, division = entries[0], entries[0].row.race.division
+    score = f"{view.contest} {PERCENT.show(leader.score.value)}%"
+    if len(entries) == 1:
+        return f"{leader.label} scores {score}, and has no rival in the {division} division."
+    return f"{leader.label} leads the {division} division, with {score}. {lead(entries)}"
 
 
 def choose(view: BoardView) -> RowView:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.statistics import Comparison
 from bench.reporting.board_view import BoardView, RowView
-from bench.reporting.papers import Claim
+from bench.reporting.papers import Claim, paper_title
 from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table, Tone
 
 VERDICTS: dict[str | None, tuple[str, Tone]] = {
@@ -17,13 +17,13 @@ VERDICTS: dict[str | None, tuple[str, Tone]] = {
 }
 GAIN = "Gain (points)"
 COLUMNS = (
-    Column("claim", "Claim"),
+    Column("comparison", "Comparison"),
     Column("verdict", "Verdict"),
-    Column("claimed", "Claimed", POINTS, group=GAIN),
     Column("measured", "Measured", POINTS, group=GAIN, drawn=True),
-    Column("claimed_size", "Claimed size", minor=True),
+    Column("claimed", "Claimed", POINTS, group=GAIN),
+    Column("claimed_size", "Claimed size"),
     Column("detectable", "Detectable (points)", PERCENT, minor=True),
-    Column("comparison", "Comparison", minor=True),
+    Column("claim", "Claim", minor=True),
 )
 NOTES = (
     Note(
@@ -51,6 +51,8 @@ class JudgedClaim(NamedTuple):
     model: RowView
     baseline: RowView
     measured: Comparison
+    datasets: tuple[str, ...] = ()
+    """Those that it is the mean over, if there are several. The two rows are then the first one's."""
 
     @property
     def verdict(self) -> str:
@@ -82,13 +84,13 @@ def claims_tables(views: Sequence[BoardView]) -> list[Table]:
             assert view.paper
             variant = alike[0].model.record.variant
             title = f"{view.title}: {view.measure}{f', {variant} samples' if variant else ''}"
-            block = Block(list(map(_line, alike)), title, scope=view.scope | {"variant": variant})
+            block = Block(list(map(claim_line, alike)), title, scope=view.scope | {"variant": variant})
             blocks.setdefault(view.paper[0].cite, []).append(block)
     return [Table("claims", f"Claims of {cite}", COLUMNS, own, notes=NOTES) for cite, own in blocks.items()]
 
 
-def _line(finding: JudgedClaim) -> Line:
-    claim, claimed, model, baseline, measured = finding
+def claim_line(finding: JudgedClaim) -> Line:
+    claim, claimed, model, baseline, measured, datasets = finding
     verdict, tone = VERDICTS[measured.verdict]
     caveats: tuple[str, ...]
     if measured.low is None or measured.high is None:
@@ -99,11 +101,11 @@ def _line(finding: JudgedClaim) -> Line:
         size = (
             "not reached" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
         )
-        caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) else ()
+        caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) and not datasets else ()
     return {
         "claim": Cell(text=claim.statement),
         "comparison": Cell(
-            text=f"{model.name} over {baseline.name}",
+            text=f"{paper_title(claim.model)} over {paper_title(claim.baseline)}",
             tags=tuple(dict.fromkeys(model.tags + baseline.tags)),
         ),
         "claimed": Cell(claimed),

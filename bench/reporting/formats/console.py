@@ -19,7 +19,7 @@ STYLES = {"": "", "good": "green", "bad": "red", "unsure": "yellow"}
 
 
 def print_document(document: Document, console: Console) -> None:
-    console.print(_text(document.summary))
+    print_line(document.summary, console)
     for section in document.sections:
         console.print()
         console.rule(_text(section.title, "bold"), align="left", style="dim")
@@ -29,6 +29,10 @@ def print_document(document: Document, console: Console) -> None:
             console.print(_note(statement), end="\n\n")
         for table in section.tables:
             print_table(table, console)
+
+
+def print_line(text: str, console: Console) -> None:
+    console.print(_text(text))
 
 
 def print_table(table: Table, console: Console) -> None:
@@ -73,7 +77,7 @@ def _width(table: Table, place: int) -> int:
 def _parts(table: Table, widths: Sequence[int], room: int) -> Iterator[list[int]]:
     """The columns of each part. Those under one heading stay together if they can; names are repeated."""
     columns = table.shown_columns
-    name = next((place for place, column in enumerate(columns) if column.key == "model"), 0)
+    name = table.name_place
 
     def fits(places: Iterable[int]) -> bool:
         return sum(widths[place] + GAP for place in places) - GAP <= room

@@ -74,3 +74,9 @@ def published(suite: str) -> tuple[Paper, PublishedTable] | None:
     return next(
         ((paper, table) for paper in papers() for table in paper.tables if table.suite == suite), None
     )
+
+
+def paper_title(model: str) -> str:
+    """What the papers call the model of one of our cards."""
+    rows = (row for paper in papers() for table in paper.tables for row in table.rows)
+    return next(row.title for row in rows if row.model == model)
