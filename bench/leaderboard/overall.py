@@ -85,10 +85,6 @@ class Overall:
 def overall_rankings(boards: Iterable[Board]) -> list[Overall]:
     """The widest first. A ranking on one data set is given only if there is no other."""
     heats = [heat for board in boards if counts_overall(board) for heat in _heats(board) if len(heat) > 1]
-
-    def contest(heat: Heat) -> tuple[object, ...]:
-        return _record(heat).task, _record(heat).profile, next(iter(heat.values())).race
-
     rankings = [Overall(one_for_each_dataset(alike)) for alike in grouped(heats, contest)]
     rankings.sort(key=lambda one: (len(one.heats) == 1, -sum(map(len, one.heats))))
     return [one for one in rankings if len(one.heats) > 1] or rankings[:1]
@@ -96,6 +92,11 @@ def overall_rankings(boards: Iterable[Board]) -> list[Overall]:
 
 def counts_overall(board: Board) -> bool:
     return not board.record.dataset.simulated and board.record.profile != UNRANKED_PROFILE
+
+
+def contest(heat: Heat) -> tuple[object, ...]:
+    """What the data sets of one ranking share."""
+    return _record(heat).task, _record(heat).profile, next(iter(heat.values())).race
 
 
 def one_for_each_dataset(heats: Sequence[Heat]) -> list[Heat]:

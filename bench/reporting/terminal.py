@@ -25,7 +25,7 @@ def print_boards(runs: Iterable[Run], console: Console) -> None:
 
 
 def print_brief(report: Report, console: Console, narrowed: bool) -> None:
-    """The overall ranking and the user's own boards or, if the report was `narrowed` to a suite, all of its."""
+    """The overall ranking and the user's own boards. In a report `narrowed` to a suite, all its boards."""
     print_line(report.summary, console)
     overall = [view for view in report.overall if len(view.views) > 1]
     for ranking in overall:

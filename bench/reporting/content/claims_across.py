@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from bench.leaderboard.across import FEWEST_DATASETS, mean_gain
-from bench.leaderboard.overall import Heat, counts_overall, one_for_each_dataset
+from bench.leaderboard.overall import Heat, contest, counts_overall, one_for_each_dataset
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted, listed
 from bench.reporting.board_view import BoardView
@@ -27,9 +27,7 @@ def claims_across(views: Sequence[BoardView]) -> Iterator[JudgedClaim]:
     for paper in papers():
         for claim in paper.claims:
             heats = [heat for view in views if counts_overall(view.board) for heat in _pairs(view, claim)]
-            for alike in grouped(
-                heats, lambda heat: (heat[claim.model].record.profile, heat[claim.model].race)
-            ):
+            for alike in grouped(heats, contest):
                 pairs = [(heat[claim.model], heat[claim.baseline]) for heat in one_for_each_dataset(alike)]
                 claimed = _claimed(paper, claim, pairs[0][0].record.variant)
                 if len(pairs) >= FEWEST_DATASETS and claimed is not None:
