@@ -18,11 +18,11 @@ from bench.periods.series import Cause, Series
 LONG_SHARE = 0.5
 """Marks that fill this much of their period are pieces of one defect."""
 # These four are shares of the frame's length.
-EDGE, STANDSTILL, ARTEFACT_SWAY, SAME_ROW = 0.003, 0.005, 0.02, 0.01
+EDGE, STANDSTILL, ARTEFACT_SWAY, SAME_ROW = 0.003, 0.007, 0.02, 0.01
 NEAR_STEP = 0.1
 """A period further than this share from a multiple or a fraction of the frame is not in step with it."""
-DRIFT_CHANCE = 1e-3
-"""How often marks that come once a frame may seem to drift through it."""
+MISTAKE_CHANCE = 1e-3
+"""The level of the t-tests that tell the camera's marks from a roll's."""
 FRAMES_COMPARED, MARKS_COMPARED = 32, 64
 CROWDED_CHANCE = 0.1
 
@@ -78,10 +78,15 @@ def _keeps_step(along: Floats, period: float, length: float, frame: float) -> bo
         return False
     turns = np.r_[0, np.rint(np.diff(along) / step).cumsum()]
     offsets, span = along - turns * step, turns[-1]
-    turns, offsets = turns - turns.mean(), offsets - offsets.mean()
-    slope, freedom = turns @ offsets / (turns @ turns), len(along) - 2
+    # Tiles may divide a frame unevenly, so each of its rows is compared with itself alone.
+    _, row, counts = np.unique(turns % max(round(frame / step), 1), return_inverse=True, return_counts=True)
+    turns, offsets = (values - (np.bincount(row, values) / counts)[row] for values in (turns, offsets))
+    freedom = len(along) - len(counts) - 1
+    if freedom < 1 or not turns.any():
+        return False
+    slope = turns @ offsets / (turns @ turns)
     error = np.sqrt(np.sum((offsets - slope * turns) ** 2) / freedom / (turns @ turns))
-    by_chance = stdtrit(freedom, 1 - DRIFT_CHANCE / 2) * error * span
+    by_chance = stdtrit(freedom, 1 - MISTAKE_CHANCE / 2) * error * span
     # A long scratch may be boxed anywhere in its frame, but an artefact keeps close to its row.
     if step == frame:
         allowed = max(min(by_chance, frame / 2), ARTEFACT_SWAY * frame, length)
@@ -106,8 +111,11 @@ def _on_crowded_rows(series: Series, marks: Marks, length: float, frame: float, 
     in_lane = (np.abs(marks.across_mm[near] - across[:, None]) < lane) & (frames > 0)
     in_lane &= frames <= FRAMES_COMPARED
     # A roll's own marks come back to a row whenever some turns happen to fill whole frames.
-    explained = own[near] & (_off_grid(frames * frame, series.period_mm) < 3 * reach)
-    same_row = (in_lane & ~explained & (_off_grid(gaps, frame) < reach)).sum(1)
+    in_lane &= ~own[near] | (_off_grid(frames * frame, series.period_mm) > 3 * reach)
+    same_row = (in_lane & (_off_grid(gaps, frame) < reach)).sum(1)
     expected = in_lane.sum(1) * 2 * reach / frame
     crowded = (same_row > 0) & (pdtrc(np.maximum(same_row - 1, 0), expected) < CROWDED_CHANCE)
-    return bool(crowded.mean() >= 0.5)
+    # Where the rows are many and the frames few, no one member shows it, but all together do.
+    excess, count = same_row - expected, len(compared)
+    margin = stdtrit(count - 1, 1 - MISTAKE_CHANCE) * excess.std(ddof=1) / np.sqrt(count)
+    return bool(crowded.mean() >= 0.5 or (excess.mean() > margin and np.mean(same_row > 0) >= 0.5))

@@ -7,6 +7,7 @@ from bench.core.errors import BadInput
 
 USUAL_SLIP = (0.0, 0.08)
 """The least and the most forward slip: the share by which the strip outruns the surface of a roll."""
+MOST_SLIP = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,14 @@ class Search:
             raise BadInput(f"The lane must be from 1 to 10,000 mm, not {self.lane_mm:g}.")
         if not 0 < self.level < math.inf:
             raise BadInput(f"The significance level must be above 0, not {self.level:g}.")
+
+
+def parse_slip(text: str) -> tuple[float, float]:
+    """`2-5`, or `3`, in percent, as the least and the most share."""
+    try:
+        ends = [float(end.strip().removesuffix("%")) / 100 for end in text.split("-")]
+    except ValueError:
+        ends = []
+    if not (1 <= len(ends) <= 2 and 0 <= ends[0] <= ends[-1] <= MOST_SLIP):
+        raise BadInput(f"--slip takes percentages from 0 to {100 * MOST_SLIP:g}, as in 2-5, not '{text}'.")
+    return ends[0], ends[-1]

@@ -24,6 +24,8 @@ GROWTH, MOST_FRAMES_APART = 0.25, 32
 EARLY_SHARE = 0.1
 """Of the level. The rest is kept for the search at the coil's end."""
 EARLY_PAIRS = 4096
+FEWEST_FRAMES = 5
+"""An early alarm waits for marks in this many frames. In fewer, the seams of tiles pass for a small roll."""
 SERIES_REMEMBERED = 256
 UNTOLD, TOLD, TOLD_AS_ROLL = 0, 1, 2
 HELD = np.dtype([*((name, np.float64) for name in Marks._fields), ("told", np.int8)])
@@ -98,10 +100,10 @@ class _Watch:
         self._looks, self._new = self._looks + 1, 0
         self._forget()
         level = max(self._search.level * EARLY_SHARE * share, LEAST_CHANCE)
-        return self._look(replace(self._search, level=level, pairs=EARLY_PAIRS))
+        return self._look(replace(self._search, level=level, pairs=EARLY_PAIRS), FEWEST_FRAMES)
 
     def last_look(self) -> list[Series]:
-        return self._look(replace(self._search, level=self._search.level * (1 - EARLY_SHARE)))
+        return self._look(replace(self._search, level=self._search.level * (1 - EARLY_SHARE)), 1)
 
     def _forget(self) -> None:
         along = self._held["along_mm"]
@@ -110,9 +112,11 @@ class _Watch:
         confident = np.sort(np.argsort(older["scores"], kind="stable")[-OLDER_MARKS:])
         self._held = np.concatenate([older[confident], newest])
 
-    def _look(self, search: Search) -> list[Series]:
+    def _look(self, search: Search, fewest_frames: int) -> list[Series]:
         marks, news = Marks(*(self._held[name] for name in Marks._fields)), []
         for series in explained_series(marks, self._frame_mm, search):
+            if len(np.unique(marks.along_mm[series.members] // self._frame_mm)) < fewest_frames:
+                continue
             told = TOLD_AS_ROLL if series.is_roll else TOLD
             before = self._held["told"][series.members]
             # A search that sees other marks may find the same series at a multiple of its period.

@@ -1,6 +1,6 @@
 """How often the period finder is right, how often it sees a series in clutter, and how long it takes.
 
-python -m tests.perf.periods [--coils 200] [--only accuracy|clutter|speed]
+python -m tests.perf.periods [--coils 200] [--only accuracy|clutter|clean|planted|detectors|watcher|speed]
 """
 
 import argparse
@@ -12,8 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.detection import Detections
+from bench.periods.detections import recurring_boxes
 from bench.periods.finder import find_series
-from tests.support.coils import bursts, clutter, series
+from bench.periods.watcher import RollWatcher
+from bench.scoring.table import MatchTable
+from tests.support.coils import HEIGHT, SCALE, boxed, bursts, clean_coil, clutter, searched, series, watched
+
+REFERENCE = Path(__file__).parents[2] / "results/reference/csu_steel/quick"
 
 CLUTTER = {
     "even": clutter,
@@ -64,6 +70,70 @@ def false_series(coils, seed):
             print(f"  {count:4} marks, {kind}: a series in {seen / coils:.1%}")
 
 
+def clean_coils(coils, seed):
+    print("Clean coils of 8 to 100 frames, with edge and tile artefacts, long scratches and stray boxes")
+    recurring = whole = following = 0
+    for coil in range(coils):
+        rng = np.random.default_rng((seed, coil))
+        rows = clean_coil(rng, rng.integers(8, 101))
+        found = searched(recurring_boxes, rows)
+        recurring += bool(found)
+        whole += any(one.is_roll for one in found)
+        following += any(alarm.series.is_roll for alarm in watched(rows))
+    print(
+        f"  of {coils}, a series in {recurring}; a false roll in {whole}, and in {following} while watching"
+    )
+
+
+def planted_rolls(coils, seed):
+    print("The same coils with a roll: 30% missed, 1% jitter, periods of 0.3 to 5 m, 2 stray boxes a frame")
+    for turns in (10, 20, 50):
+        counts, delays = np.zeros(3), []
+        for coil in range(coils):
+            rng = np.random.default_rng((seed, turns, coil))
+            period = np.exp(rng.uniform(np.log(300), np.log(5000)))
+            marks = boxed(rng, series(rng, period, turns))
+            rows = np.vstack([marks, clean_coil(rng, int(period * turns / HEIGHT) + 2, faint=2)])
+
+            def is_it(one, period=period):
+                return abs(one.period_mm / period - 1) < 0.01 and abs(one.across_mm - 700) < 50
+
+            found = list(filter(is_it, searched(recurring_boxes, rows)))
+            alarms = [one.frame for one in watched(rows) if is_it(one.series) and one.series.is_roll]
+            counts += bool(found), any(one.is_roll for one in found), bool(alarms)
+            delays += [(frame + 1) * HEIGHT / period for frame in alarms[:1]]
+        series_seen, roll, alarm = counts / coils
+        print(f"  {turns} turns: a series in {series_seen:.1%}, a roll in {roll:.1%}; ", end="")
+        print(f"while watching in {alarm:.1%}, after a median of {np.median(delays):.0f} turns")
+
+
+def detectors(coils, seed):
+    print("The reference detectors' own boxes, with the test frames shuffled so that no roll is left")
+    tables = [MatchTable.load(path) for path in sorted(REFERENCE.glob("*/matches.npz"))]
+    recurring = false = 0
+    for coil in range(coils):
+        table = tables[coil % len(tables)]
+        boxes = table.detections
+        frames = np.random.default_rng((seed, coil)).permutation(len(table.images.name))[boxes.image]
+        found = [
+            one
+            for rows in table.class_rows
+            for one in recurring_boxes(frames[rows], boxes.box[rows], boxes.score[rows], HEIGHT, SCALE)
+        ]
+        recurring, false = recurring + bool(found), false + any(one.is_roll for one in found)
+    print(f"  of {coils}, a series in {recurring}; a false roll in {false}")
+
+
+def watcher(_, seed):
+    print("CPU time of watching 1,000 frames of stray boxes")
+    for classes, boxes in (1, 2), (1, 40), (7, 40):
+        rng, watch, start = np.random.default_rng(seed), RollWatcher(HEIGHT, SCALE), time.process_time()
+        for frame in range(1000):
+            rows = boxed(rng, clutter(rng, classes * boxes, HEIGHT))
+            watch.add(frame, Detections(rows[:, 1:5], rows[:, 5], np.arange(len(rows)) % classes))
+        print(f"  {classes} classes of {boxes} boxes a frame: {time.process_time() - start:.1f} ms a frame")
+
+
 def speed(_, seed):
     print("`bench periods` on 100,000 marks, start-up included")
     rng = np.random.default_rng(seed)
@@ -87,7 +157,15 @@ def speed(_, seed):
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "clutter": false_series, "speed": speed}
+    parts = {
+        "accuracy": accuracy,
+        "clutter": false_series,
+        "clean": clean_coils,
+        "planted": planted_rolls,
+        "detectors": detectors,
+        "watcher": watcher,
+        "speed": speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--coils", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)

@@ -31,7 +31,7 @@ def bursts(rng, count, length):
 
 
 HEIGHT, SCALE = 1024, (1.0, 0.5)
-"""Of the frames below, which are 4096 px wide. Their boxes are rows of (frame, left, top, right, bottom, score)."""
+"""Of the frames below, whose boxes are rows of (frame, left, top, right, bottom, score)."""
 
 
 def boxes_at(frames, columns, tops, bottoms, scores, width=20):
@@ -40,7 +40,7 @@ def boxes_at(frames, columns, tops, bottoms, scores, width=20):
 
 
 def boxed(rng, marks, scores=(0.02, 0.9)):
-    """Marks in millimetres, as a detector boxes them. One that an edge of the frame cuts keeps its larger part."""
+    """Marks in millimetres, as a detector boxes them. An edge of the frame cuts off the smaller part."""
     frames, rows = np.divmod(marks[:, 0] / SCALE[0], HEIGHT)
     half = rng.uniform(6, 20, len(marks))
     return boxes_at(
