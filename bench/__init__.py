@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from bench.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from bench.api import results, run
+    from bench.api import BadFrame, CameraMarks, Defect, LongDefect, RollAlarm, load, results, run
 
-__all__ = ["BadInput", "results", "run"]
+__all__ = ["BadFrame", "BadInput", "CameraMarks", "Defect", "LongDefect", "RollAlarm", "load", "results", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,19 +1,29 @@
-"""The Python API: `bench.run` and `bench.results`."""
+"""The Python API: `bench.run`, `bench.results` and `bench.load`."""
 
 import os
+import random
+import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from rich.console import Console
 
 from bench.core.assignments import listed_names
 from bench.core.errors import BadInput
-from bench.records.store import Run, read_runs
+from bench.predicting.frames import BadFrame as BadFrame
+from bench.predicting.model import load_model
+from bench.records.store import Run, find_run, read_runs
 from bench.running.executors import PATIENCE_SECONDS
 from bench.running.launch import launch
 from bench.running.planning.plan import RunRequest
+from bench.tasks.detection.predict.defects import Defect as Defect
+from bench.tasks.detection.predict.following import CameraMarks as CameraMarks
+from bench.tasks.detection.predict.following import LongDefect as LongDefect
+from bench.tasks.detection.predict.following import RollAlarm as RollAlarm
 from bench.tasks.registry import task_named
 
 if TYPE_CHECKING:
@@ -101,6 +111,46 @@ def results(folder: Place = "results") -> "pd.DataFrame":
     for entry in damaged:
         warnings.warn(f"Left out: {entry.reason}", stacklevel=2)
     return _frame(runs)
+
+
+def load(
+    run: Place, *, device: str = "auto", files: Mapping[str, Place] | None = None, check_frames: bool = True
+) -> Any:
+    """A run's trained model, on the runtime that it was scored on, and at its operating point.
+
+    Args:
+        run: The run's folder, or a folder that holds no other run.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        files: By setting, files that the model needs and its card does not name, as `--set` takes them.
+        check_frames: Whether frames that are black, white or outside the intensity window count as bad.
+
+    Returns:
+        An object with `predict(image)` and `classes`. A detector's gives `Detections`, and also has
+        `thresholds` and `follow(frames)`. A warning says if it had to take another runtime.
+
+    Raises:
+        BadInput: If the folder holds no run with a model that can be loaded.
+    """
+    notes: list[str] = []
+    named = {key: os.fspath(path) for key, path in (files or {}).items()}
+    with _own_random_state():
+        model = load_model(find_run(Path(run).expanduser()), device, notes.append, named)
+    model.check_frames = check_frames
+    for note in (*notes, *model.cautions()):
+        warnings.warn(note, stacklevel=2)
+    return model
+
+
+@contextmanager
+def _own_random_state() -> Iterator[None]:
+    """Building an adapter seeds the global generators, which belong to the caller."""
+    python, numpy, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")
+    try:
+        with torch.random.fork_rng(devices=[]) if torch else nullcontext():
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
 
 
 def _frame(runs: Sequence[Run]) -> "pd.DataFrame":

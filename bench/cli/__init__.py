@@ -2,7 +2,7 @@
 
 import typer
 
-from bench.cli import adapter, compare, data, export, gate, listing, periods, predict, report, run, score
+from bench.cli import adapter, compare, data, export, gate, line, listing, periods, predict, report, run, score
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command("score")(score.score)
 app.command("compare")(compare.compare)
 app.command("gate")(gate.gate)
 app.command("predict")(predict.predict)
+app.command("line")(line.line)
 app.command("periods")(periods.periods)
 app.command("export")(export.export)
 app.add_typer(adapter.app, name="adapter")

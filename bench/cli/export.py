@@ -8,11 +8,12 @@ import typer
 
 from bench.cli.errors import FAILED
 from bench.cli.output import FilesOption, JsonOption, print_json
+from bench.cli.predict import RunArgument
 from bench.core.errors import BadInput
 
 
 def export(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, below the results folder.")],
+    run: RunArgument,
     file_format: Annotated[str, typer.Option("--format", metavar="F", help="onnx or openvino.")] = "onnx",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder. [default: exports/RUN-FORMAT]")

@@ -7,13 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.errors import FAILED
 from bench.cli.output import FilesOption, JsonOption, console, print_json
 from bench.cli.periods import print_series
 from bench.core.errors import BadInput
 
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, below the results folder.")]
+DeviceOption = Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
+CheckOption = Annotated[
+    bool, typer.Option(help="Count black and white frames, and those outside the intensity window, as bad.")
+]
+
 
 def predict(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, below the results folder.")],
+    run: RunArgument,
     images: Annotated[
         list[Path], typer.Argument(metavar="IMAGES...", help="Image files, or folders of them.")
     ],
@@ -22,7 +29,7 @@ def predict(
     ] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="T", min=0, max=1, help="The least score shown. [default: from validation]"),
+        typer.Option(metavar="T", min=0, max=1, help="The least score shown. [default: the run's own]"),
     ] = None,
     mm_per_pixel: Annotated[
         str | None,
@@ -32,7 +39,8 @@ def predict(
         bool, typer.Option("--one-coil", help="The images are one coil's frames, however they are named.")
     ] = False,
     pictures: Annotated[bool, typer.Option(help="Draw the boxes on a copy of each image.")] = True,
-    device: Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    check_frames: CheckOption = True,
+    device: DeviceOption = "auto",
     files: FilesOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -42,24 +50,35 @@ def predict(
     from bench.predicting.predict import predict as apply_run
 
     named = parse_assignments(files or ())
-    options = PredictOptions(
-        threshold, None if mm_per_pixel is None else _scale(mm_per_pixel), one_coil, pictures
-    )
-    summary = apply_run(run, images, out and out.expanduser(), options, device, named, _tell)
+    if threshold is not None and math.isnan(threshold):
+        raise BadInput("--threshold takes a number from 0 to 1.")
+    options = PredictOptions(threshold, parse_scale(mm_per_pixel), one_coil, pictures, check_frames)
+    summary = apply_run(run.expanduser(), images, out and out.expanduser(), options, device, named, tell)
     if as_json:
         print_json(summary)
-        return
-    _print_summary(summary)
-    print_series(summary.get("series", ()))
-    console().print(f"Written to {summary['out']}", soft_wrap=True)
+    else:
+        _print_summary(summary)
+        print_series([*summary.get("series", ()), *summary.get("camera_marks", ())])
+        console().print(f"Written to {summary['out']}", soft_wrap=True)
+    if summary["bad_frames"]:
+        tell(f"{len(summary['bad_frames']):,} of {summary['images']:,} images were not inspected.")
+        raise typer.Exit(FAILED)
 
 
-def _tell(note: str) -> None:
+def bad_frames(summary: dict[str, Any]) -> str:
+    """Their counts in brackets, if there are any."""
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in summary["bad_frame_counts"].items())
+    return f" (skipped: {kinds})" if kinds else ""
+
+
+def tell(note: str) -> None:
     console(stderr=True).print(note, soft_wrap=True)
 
 
-def _scale(text: str) -> tuple[float, float]:
+def parse_scale(text: str | None) -> tuple[float, float] | None:
     """One number serves for both. A comma could be a decimal mark, so it separates nothing."""
+    if text is None:
+        return None
     try:
         along, *rest = (float(part.replace(",", ".")) for part in re.split(r"[xX]", text))
     except ValueError:
@@ -72,7 +91,7 @@ def _scale(text: str) -> tuple[float, float]:
 def _print_summary(summary: dict[str, Any]) -> None:
     counts = summary["counts"]
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "nothing found"
-    skipped = f" ({len(summary['unreadable']):,} skipped)" if summary["unreadable"] else ""
+    skipped = bad_frames(summary)
     console().print(f"{summary['images']:,} image{'s' * (summary['images'] != 1)}{skipped}: {found}.")
     if coils := summary.get("coils"):
         along, across = next(iter(coils.values()))["mm_per_pixel"]

@@ -14,16 +14,17 @@ from bench.datasets.reading.listing import list_files
 
 DEFAULT_FOLDER = "predictions"
 BOXES, RESULTS, VERDICTS, SUMMARY = "boxes.csv", "predictions.json", "verdicts.csv", "summary.json"
-PICTURES, COIL_MAPS = "pictures", "coil_maps"
+DEFECTS, PICTURES, COIL_MAPS = "defects.csv", "pictures", "coil_maps"
 
 
 @dataclass(frozen=True)
 class PredictOptions:
     threshold: float | None = None
-    """None: each class's own, from the run's validation split."""
+    """None: the run's operating point."""
     mm_per_pixel: tuple[float, float] | None = None
     one_coil: bool = False
     pictures: bool = True
+    check_frames: bool = True
 
 
 class InputImage(NamedTuple):
@@ -69,7 +70,7 @@ def output_folder(out: Path | None, inputs: Sequence[Path]) -> Path:
     check_outside_data(out)
     if out.exists() and not out.is_dir():
         raise BadInput(f"{out} is a file. --out takes a folder.")
-    for name in (BOXES, RESULTS, VERDICTS, SUMMARY, PICTURES, COIL_MAPS):
+    for name in (BOXES, RESULTS, VERDICTS, SUMMARY, DEFECTS, PICTURES, COIL_MAPS):
         if os.path.lexists(out / name):
             raise BadInput(f"{out / name} exists, and would be overwritten. Give another --out.")
     return out

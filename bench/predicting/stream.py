@@ -1,51 +1,52 @@
-"""Images one at a time: the next is decoded while the model works, and no more are held."""
+"""Image files in order. Those that show no steel are named, counted and left out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
 
 from bench.core.errors import BadInput
-from bench.core.images import Image, as_image, decode
+from bench.core.escaping import one_line
+from bench.core.images import Image
 from bench.datasets.progress import track
+from bench.predicting.frames import UNREADABLE, UNUSABLE, BadFrame, read_frame
 from bench.predicting.inputs import InputImage
+from bench.predicting.read_ahead import read_ahead
 from bench.records.schema import DataSummary
 
 
 class ImageStream:
-    def __init__(self, sources: Sequence[InputImage], data: DataSummary, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, sources: Sequence[InputImage], data: DataSummary, tell: Callable[[str], None], check: bool = True
+    ) -> None:
         self.sources = sources
-        self.unreadable: dict[int, str] = {}
-        """Why, by the image's place in `sources`."""
-        self._data, self.tell = data, tell
+        self.bad: dict[int, BadFrame] = {}
+        """By the image's place in `sources`."""
+        self._data, self.tell, self._check = data, tell, check
 
     def read(self, index: int) -> Image:
-        """As the run's own images were read."""
-        path = self.sources[index].path
-        decoded = decode(path, grey=self._data.channels == 1)
-        if decoded.pixels.dtype.itemsize > 1 and self._data.window is None:
-            # Stretched to its own range, a clean frame's noise would look like defects.
-            raise BadInput(
-                f"{path}: it is deeper than 8 bits, and the run was trained on 8-bit images. "
-                "Convert it as those were converted."
-            )
-        return as_image(decoded.pixels, self._data.channels, self._data.window)
+        return read_frame(self.sources[index].path, self._data, self._check)
 
-    def skip(self, index: int, reason: str) -> None:
-        self.unreadable[index] = reason
-        self.tell(f"Skipped {reason}")
+    def skip(self, index: int, reason: str, kind: str = UNUSABLE) -> None:
+        self.bad[index] = BadFrame(reason, kind)  # A new one, since a traceback would hold the pixels.
+        self.tell(one_line(f"Skipped {reason}"))
 
     def __iter__(self) -> Iterator[tuple[int, Image]]:
         total = len(self.sources)
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(self.read, 0)
-            for index in track(range(total), total, "Predicting"):
-                current = coming
-                if index + 1 < total:
-                    coming = reader.submit(self.read, index + 1)
-                try:
-                    image = current.result()
-                except BadInput as error:
-                    self.skip(index, str(error))
-                    continue
-                yield index, image
-        if len(self.unreadable) == total:
+        with closing(read_ahead(self.read, range(total))) as images:
+            for index, image in enumerate(track(images, total, "Predicting")):
+                if isinstance(fault := image.exception(), BadFrame):
+                    self.skip(index, str(fault), fault.kind)
+                else:
+                    yield index, image.result()
+        if sum(fault.kind in (UNREADABLE, UNUSABLE) for fault in self.bad.values()) == total:
             raise BadInput("None of the images could be used.")
+
+    def summary(self) -> dict[str, Any]:
+        """The bad frames, for a command's JSON."""
+        named = {self.sources[index].name: fault for index, fault in self.bad.items()}
+        return {
+            "bad_frames": {name: str(fault) for name, fault in named.items()},
+            "bad_frame_counts": dict(Counter(fault.kind for fault in named.values())),
+            "unreadable": {name: str(fault) for name, fault in named.items() if fault.kind == UNREADABLE},
+        }

@@ -24,6 +24,8 @@ RECORD = "record.json"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
 LOG = "log.txt"
+OPERATING_POINT = "operating_point.json"
+"""From `bench line`. It comes after the record, which therefore holds no hash of it."""
 REFERENCE = "reference"
 MOST_RUNS_LISTED = 12
 
@@ -139,7 +141,8 @@ def write_run(results: Path, record: Record, fill: Callable[[Path], None], draft
 
 def write_record(record: Record, folder: Path) -> Record:
     """With the hashes of the files that the folder holds."""
-    files = {name: one for name, one in hash_files(folder).items() if name not in (RECORD, LOG)}
+    unhashed = (RECORD, LOG, OPERATING_POINT)
+    files = {name: one for name, one in hash_files(folder).items() if name not in unhashed}
     record = record.model_copy(update={"files": files})
     _save(record, folder)
     return record

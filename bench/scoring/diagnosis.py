@@ -29,13 +29,14 @@ class Diagnosis:
     """Of the detections that score `threshold` or more, at IoU 0.5."""
 
     table: MatchTable
-    threshold: float
+    threshold: float | NDArray[np.floating]
+    """One for all classes, or one for each."""
 
     @cached_property
     def false_alarms(self) -> Indices:
         """Rows of `table.detections`, the most confident first."""
         scores = self.table.detections.score
-        rows = np.flatnonzero((scores >= self.threshold) & ~self.table.hit)
+        rows = np.flatnonzero((scores >= self._thresholds[self.table.detections.label]) & ~self.table.hit)
         return rows[np.argsort(-scores[rows], kind="stable")]
 
     @cached_property
@@ -95,7 +96,11 @@ class Diagnosis:
 
     @cached_property
     def _found(self) -> NDArray[np.bool_]:
-        return np.isfinite(self._found_at) & (self._found_at >= self.threshold)
+        return np.isfinite(self._found_at) & (self._found_at >= self._thresholds[self.table.truths.label])
+
+    @cached_property
+    def _thresholds(self) -> NDArray[np.floating]:
+        return np.full(len(self.table.classes), self.threshold, self.table.detections.score.dtype)
 
     @cached_property
     def _alarm_pairs(self) -> Pairs:

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.core.errors import BadInput
-from bench.scoring.operating import OperatingPoint, best_f1_threshold, outcome
+from bench.scoring.operating import AtThreshold, best_f1_threshold, best_f1_thresholds, outcome
 from bench.scoring.precision import class_curves, precision_recall
 from bench.scoring.protocol import COCO_IOUS, SIZES, iou_name
 from bench.scoring.table import MatchTable
@@ -66,14 +66,11 @@ def _operating_points(test: MatchTable, val: MatchTable) -> dict[str, Any]:
     shared = best_f1_threshold(val)
     if shared is None:
         return {}
-    by_class = {}
-    for name in test.classes:
-        own = best_f1_threshold(val, name)
-        by_class[name] = _figures(outcome(test, shared if own is None else own, name))
+    by_class = {name: _figures(outcome(test, own, name)) for name, own in best_f1_thresholds(val).items()}
     return _figures(outcome(test, shared)) | {"by_class": by_class}
 
 
-def _figures(result: OperatingPoint) -> dict[str, Any]:
+def _figures(result: AtThreshold) -> dict[str, Any]:
     return {
         name: getattr(result, name)
         for name in ("threshold", "precision", "recall", "f1", "hits", "false_alarms")

@@ -5,42 +5,46 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.scoring.alarm_budget import Estimate, Floats, Mask, Strip, share
 from bench.scoring.table import MatchTable
 
-MM_PER_METRE = 1000
+MM_PER_METRE, MM_PER_KM = 1000, 1_000_000
 
 
-class OperatingPoint(NamedTuple):
+class AtThreshold(NamedTuple):
     """What the detections that score `threshold` or more achieve, at IoU 0.5."""
 
     threshold: float
     hits: int
     false_alarms: int
     truths: int
-    images: int
 
     @property
     def precision(self) -> float | None:
         return self.hits / (self.hits + self.false_alarms) if self.hits + self.false_alarms else None
 
     @property
-    def recall(self) -> float | None:
+    def best_f1_thresholds(val: MatchTable) -> dict[str, float]:
+    """Each class's own, or the one for all where it has none. Empty if nothing was found."""
+    if (shared := best_f1_threshold(val)) is None:
+        return {}
+    own = {name: best_f1_threshold(val, name) for name in val.classes}
+    return {name: shared if threshold is None else threshold for name, threshold in own.items()}
+
+
+def recall(self) -> float | None:
         return self.hits / self.truths if self.truths else None
 
     @property
     def f1(self) -> float | None:
         return 2 * self.hits / (self.hits + self.false_alarms + self.truths) if self.truths else None
 
-    @property
-    def false_alarms_per_image(self) -> float:
-        return self.false_alarms / self.images
 
-
-def outcome(table: MatchTable, threshold: float, name: str | None = None) -> OperatingPoint:
+def outcome(table: MatchTable, threshold: float, name: str | None = None) -> AtThreshold:
     """Of one class, or of all."""
     scores, hit, truths = _select(table, name)
     kept = hit[scores >= threshold]
-    return OperatingPoint(threshold, int(kept.sum()), int((~kept).sum()), truths, len(table.images.name))
+    return AtThreshold(threshold, int(kept.sum()), int((~kept).sum()), truths)
 
 
 def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
@@ -52,18 +56,24 @@ def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
     return float(thresholds[np.argmax(hits / (hits + alarms + truths))])
 
 
-def recall_at_budget(
-    test: MatchTable, val: MatchTable, false_alarms_per_image: float, name: str | None = None
-) -> OperatingPoint:
-    """On `test`, at the lowest threshold that keeps `val` within the budget (infinite if none does)."""
-    thresholds, _, alarms = _sweep(*_select(val, name)[:2])
-    allowed = thresholds[alarms <= false_alarms_per_image * len(val.images.name)]
-    return outcome(test, float(allowed.min(initial=np.inf)), name)
+def recall(table: MatchTable, alarms: Mask, name: str | None = None) -> Estimate | None:
+    """The share of the true boxes, of one class or of all, that the chosen detections find."""
+    found = np.zeros(len(table.truths.label), bool)
+    found[table.detections.truth[alarms & table.hit]] = True
+    rows = slice(None) if name is None else table.truths.label == table.classes.index(name)
+    return share(found[rows], table.images.group[table.truths.image[rows]])
 
 
-def false_alarms_per_km(table: MatchTable, false_alarms: int, mm_per_pixel: tuple[float, float]) -> float:
-    """Rows of a frame run along the strip, and frames are taken to abut."""
-    return false_alarms / (float(table.images.height.sum()) * mm_per_pixel[0] / MM_PER_METRE / 1000)
+def alarms_in(table: MatchTable, thresholds: Floats) -> Mask:
+    """The detections that reach their class's threshold."""
+    return table.detections.score >= thresholds[table.detections.label]
+
+
+def false_positives(table: MatchTable, mm_per_pixel: tuple[float, float] | None) -> Strip:
+    """Of every class. Lengths are kilometres of abutting frames or, without a scale, images."""
+    images, found, wrong = table.images, table.detections, ~table.hit
+    lengths = images.height * (mm_per_pixel[0] / MM_PER_KM) if mm_per_pixel else np.ones(len(images.name))
+    return Strip(lengths, images.group, found.image[wrong], found.label[wrong], found.score[wrong])
 
 
 def line_speed(table: MatchTable, p99_ms: float, mm_per_pixel: tuple[float, float]) -> float:

@@ -58,8 +58,11 @@ class DetectorDescription(BaseModel):
     }
     min_score: float
     max_detections: int
+    thresholds: dict[str, float] = {}
+    """The run's operating point: by class, the score from which a box is an alarm."""
+    thresholds_from: str = ""
     threshold: float | None = None
-    """The score with the best F1 on validation data."""
+    """Only where all classes have the same."""
     run: dict[str, Any] = {}
 
 

@@ -14,6 +14,8 @@ class DetectionTask(Task):
     publish = "bench.tasks.detection.stored_tables:publish"
     view = "bench.tasks.detection.report.view:DetectionView"
     augmented = "bench.tasks.detection.flips:FlippedDetector"
+    model = "bench.tasks.detection.predict.model:DetectorModel"
+    line = "bench.tasks.detection.line.answer:answer"
     predict = "bench.tasks.detection.predict.boxes:write_boxes"
     export = "bench.tasks.detection.export:export_detector"
     trial = "bench.tasks.detection.trial:DetectionTrial"

@@ -31,6 +31,7 @@ from bench.running.augmentation import is_augmented
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.images import image_reader
+from bench.tasks.detection.operating_point import FALLBACK, OperatingPoint, operating_point
 from bench.training.batches import PADDING
 from bench.training.overlap import iou
 
@@ -129,6 +130,9 @@ def _predicts_as_scored(run: Run) -> bool:
 
 def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescription:
     settings, (_, height, width, channels) = adapter.settings, example.shape
+    # Thresholds for scores that were fused over flips would not fit the graph's single view.
+    point = operating_point(run) if _predicts_as_scored(run) else OperatingPoint({}, "none")
+    shared = set(point.thresholds.values())
     return DetectorDescription(
         classes=list(adapter.setup.classes),
         input=Input(shape=(1, height, width, channels)),
@@ -142,7 +146,9 @@ def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescr
         ),
         min_score=settings.min_score,
         max_detections=adapter.setup.max_detections,
-        threshold=run.record.metrics.get("threshold") if _predicts_as_scored(run) else None,
+        thresholds=point.thresholds,
+        thresholds_from=point.source,
+        threshold=shared.pop() if len(shared) == 1 and point.source != FALLBACK else None,
         run=provenance(run.record),
     )
 

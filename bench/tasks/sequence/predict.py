@@ -9,12 +9,13 @@ from bench.core.errors import BadInput
 from bench.core.sequences import CLASSES, THRESHOLD, cut_tiles
 from bench.core.tables import write_table
 from bench.predicting.inputs import VERDICTS, PredictOptions
+from bench.predicting.model import Model
 from bench.predicting.stream import ImageStream
 from bench.records.store import Run
 
 
 def write_verdicts(
-    run: Run, classifier: Any, stream: ImageStream, out: Path, options: PredictOptions
+    run: Run, model: Model, stream: ImageStream, out: Path, options: PredictOptions
 ) -> dict[str, Any]:
     threshold = THRESHOLD if options.threshold is None else options.threshold
     rows = []
@@ -26,7 +27,7 @@ def write_verdicts(
         except BadInput as error:
             stream.skip(index, f"{source.path}: {error}")
             continue
-        verdict = classifier.predict(strip)
+        verdict = model.infer(strip)
         score = float(verdict.score)
         rows.append((source.name, round(score, 5), CLASSES[score >= threshold], verdict.period or ""))
     write_table(out / VERDICTS, ("image", "score", "verdict", "period_tiles"), rows)

@@ -1,4 +1,4 @@
-"""A detector on new images: boxes, pictures and coil maps."""
+"""A detector on new images: boxes, defects, pictures and coil maps."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,113 +7,92 @@ from typing import Any
 
 import numpy as np
 
-from bench.adapters.protocol import Detector, Setup
 from bench.core.detection import Detections
-from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.core.tables import write_table
+from bench.datasets.progress import track
 from bench.periods.detections import positions
 from bench.predicting import inputs
 from bench.predicting.inputs import PredictOptions
 from bench.predicting.stream import ImageStream
 from bench.records.store import Run
+from bench.runtimes.machine import threads
 from bench.scoring.matching import Predictions
 from bench.scoring.predictions import write_results
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.predict.coils import CoilFrames, Size, frame_size, numbered_runs
+from bench.tasks.detection.predict.defects import Defect, DefectJoiner
+from bench.tasks.detection.predict.model import DetectorModel
 from bench.tasks.detection.predict.pictures import write_picture
 
-FALLBACK_THRESHOLD = 0.5
 COLUMNS = ("image", "class", "score", "xmin", "ymin", "xmax", "ymax")
 COIL_COLUMNS = ("coil", "along_mm", "across_mm", "series")
+DEFECT_COLUMNS = ("coil", "class", "score", "image", "frames", "start_mm", "length_mm", "left_mm", "right_mm")
+MOST_PAINTERS = 4
 
 
 def write_boxes(
-    run: Run, detector: Detector, stream: ImageStream, out: Path, options: PredictOptions
+    run: Run, model: DetectorModel, stream: ImageStream, out: Path, options: PredictOptions
 ) -> dict[str, Any]:
-    return BoxWriter(run, stream, out, options).write(detector)
+    return BoxWriter(model, stream, out, options).write()
 
 
 class BoxWriter:
     """Keeps boxes, never pixels."""
 
-    def __init__(self, run: Run, stream: ImageStream, out: Path, options: PredictOptions) -> None:
-        self._run, self._stream, self._out, self._options = run, stream, out, options
-        self._classes = run.record.protocol.classes
+    def __init__(self, model: DetectorModel, stream: ImageStream, out: Path, options: PredictOptions) -> None:
+        self._model, self._stream, self._out, self._options = model, stream, out, options
+        self._classes = model.classes
         self._names = [source.name for source in stream.sources]
-        self._thresholds = self._choose_thresholds()
         self._sizes: dict[int, Size] = {}
+        self._by_image = [Detections.none()] * len(self._names)
 
-    def write(self, detector: Detector) -> dict[str, Any]:
+    def write(self) -> dict[str, Any]:
         """Returns what the summary says about it."""
-        found = self._detect(detector)
+        for index, image in self._stream:
+            self._sizes[index], self._by_image[index] = image.shape[:2], self._model.infer(image)
+        found = Predictions.of(self._by_image)
         with atomic(self._out / inputs.RESULTS) as draft:
             write_results(draft, self._names, self._classes, found)
         coils, numbers = list(self._coils()), np.zeros(len(found.score), np.int64)
-        series: list[dict[str, Any]] = []
-        confident = found.score >= self._thresholds[found.label]
+        findings: dict[str, list[dict[str, Any]]] = {"series": [], "camera_marks": []}
+        confident = found.score >= self._model.by_label[found.label]
         for coil in coils:
-            series += self._map(coil, found, confident, numbers, first=len(series) + 1)
+            self._map(coil, found, confident, numbers, findings)
         shown = confident | (numbers > 0)
         header = COLUMNS + COIL_COLUMNS * bool(coils)
         write_table(self._out / inputs.BOXES, header, self._rows(found, shown, coils, numbers))
-        if self._options.pictures:
-            for image in np.unique(found.image[shown & ~confident]).tolist():
-                rows = np.flatnonzero(shown & (found.image == image))
-                boxes = Detections(found.box[rows], found.score[rows], found.label[rows].astype(np.int64))
-                write_picture(self._picture(image), self._stream.read(image), boxes, self._classes)
         by_label = np.bincount(found.label[shown], minlength=len(self._classes))
-        counts = dict(zip(self._classes, by_label.tolist(), strict=True))
+        boxes = dict(zip(self._classes, by_label.tolist(), strict=True))
+        counts = dict(boxes)
+        for defect in self._write_defects(coils):
+            counts[defect.name] -= defect.frames - 1
+        if self._options.pictures:
+            self._draw(found.take(np.flatnonzero(shown)))
+        given = self._options.threshold is not None
         return {
             "counts": counts,
-            "boxes": counts,
-            "thresholds": dict(zip(self._classes, self._thresholds.tolist(), strict=True)),
-            "coils": {coil.name: {"frames": len(coil.frames), "mm_per_pixel": coil.scale} for coil in coils},
-            "series": series,
-        }
+            "boxes": boxes,
+            "thresholds": self._model.thresholds,
+            "thresholds_from": "--threshold" if given else self._model.operating_point.source,
+            "coils": {coil.name: coil.as_json(self._names) for coil in coils},
+        } | findings
 
-    def _choose_thresholds(self) -> np.ndarray:
-        threshold = self._options.threshold
-        if threshold is None and (by_class := self._run.record.metrics.get("by_class")):
-            try:
-                return np.array([float(by_class[name]["threshold"]) for name in self._classes])
-            except (KeyError, TypeError, ValueError):
-                raise BadInput(
-                    f"The record in {self._run.folder} lacks a threshold for some class."
-                ) from None
-        if threshold is None:
-            threshold = FALLBACK_THRESHOLD
-            self._stream.tell(
-                f"The run found nothing on validation, so it has no threshold. Using {threshold}."
-            )
-        return np.full(len(self._classes), threshold)
+    def _draw(self, shown: Predictions) -> None:
+        """After all else, from the files once more, so that no result waits for a picture."""
 
-    def _detect(self, detector: Detector) -> Predictions:
-        cap = self._run.record.protocol.scoring.get("max_detections", Setup.max_detections)
-        by_image = [Detections.none()] * len(self._names)
-        with ThreadPoolExecutor(1) as painter:
-            painting = painter.submit(lambda: None)
-            for index, image in self._stream:
-                self._sizes[index] = image.shape[0], image.shape[1]
-                # A copy, since an adapter may work in place.
-                found = checked_detections(detector.predict(image.copy()), len(self._classes), cap)
-                by_image[index] = found
-                if self._options.pictures:
-                    painting.result()
-                    kept = found.scores >= self._thresholds[found.labels]
-                    boxes = Detections(found.boxes[kept], found.scores[kept], found.labels[kept])
-                    painting = painter.submit(
-                        write_picture, self._picture(index), image, boxes, self._classes
-                    )
-            painting.result()
-        return Predictions.of(by_image)
+        def draw(index: int) -> None:
+            rows = slice(*np.searchsorted(shown.image, (index, index + 1)))
+            boxes = Detections(shown.box[rows], shown.score[rows], shown.label[rows].astype(np.int64))
+            stem = self._out / inputs.PICTURES / self._names[index]
+            write_picture(stem, self._stream.read(index), boxes, self._classes)
 
-    def _picture(self, index: int) -> Path:
-        return self._out / inputs.PICTURES / self._names[index]
+        with ThreadPoolExecutor(min(threads(), MOST_PAINTERS)) as painters:
+            list(track(painters.map(draw, self._sizes), len(self._sizes), "Drawing"))
 
     def _coils(self) -> Iterator[CoilFrames]:
-        given, own = self._options.mm_per_pixel, self._run.record.dataset.mm_per_pixel
+        run = self._model.run
+        given, own = self._options.mm_per_pixel, run.record.dataset.mm_per_pixel
         scale = given or own
         if scale is None:
             return
@@ -123,12 +102,12 @@ class BoxWriter:
                 "No coil map: the names do not count up by one. If they are in order, give --one-coil."
             )
         if runs and not given:
-            trained = MatchTable.load(self._run.table()).images
+            trained = MatchTable.load(run.table()).images
             own_sizes = set(zip(trained.height.tolist(), trained.width.tolist(), strict=True))
         for name, (images, frames) in runs.items():
             size = frame_size(images, self._sizes)
             if size is None:
-                self._stream.tell(f"No map of {name}: its images are not frames of one size.")
+                self._stream.tell(f"No map of {name}: it has no good frames of one size.")
             elif not given and size not in own_sizes:
                 self._stream.tell(
                     f"No map of {name}: its frames differ in size from the run's. Give --mm-per-pixel."
@@ -137,18 +116,41 @@ class BoxWriter:
                 yield CoilFrames(name, images, frames, size, scale)
 
     def _map(
-        self, coil: CoilFrames, found: Predictions, confident: np.ndarray, numbers: np.ndarray, first: int
-    ) -> list[dict[str, Any]]:
-        """Draws the coil, and enters each box's series in `numbers`."""
+        self,
+        coil: CoilFrames,
+        found: Predictions,
+        confident: np.ndarray,
+        numbers: np.ndarray,
+        findings: dict[str, list[dict[str, Any]]],
+    ) -> None:
+        """Draws the coil, adds its series to `findings`, and enters each box's roll in `numbers`."""
         from bench.tasks.detection.predict.coil_map import write_coil_map
 
-        labelled = list(coil.series(found))
-        numbered = [(number, one) for number, (_, one) in enumerate(labelled, first)]
-        for number, one in numbered:
-            numbers[one.members] = number
+        rolls = []
+        for label, one in coil.series(found):
+            described = {"coil": coil.name, "class": self._classes[label]} | one.as_json()
+            findings["series" if one.is_roll else "camera_marks"].append(described)
+            if one.is_roll:
+                numbers[one.members] = len(findings["series"])
+                rolls.append((len(findings["series"]), one))
         path, shown = self._out / inputs.COIL_MAPS / f"{coil.name}.png", confident | (numbers > 0)
-        write_coil_map(path, coil, found, shown, numbered, self._classes, self._stream.unreadable)
-        return [{"coil": coil.name, "class": self._classes[label]} | one.as_json() for label, one in labelled]
+        write_coil_map(path, coil, found, shown, rolls, self._classes, self._stream.bad)
+
+    def _write_defects(self, coils: list[CoilFrames]) -> list[Defect]:
+        every, rows = [], []
+        for coil in coils:
+            joiner, defects = DefectJoiner(self._classes, coil.size[0], coil.scale), []
+            images = dict(zip(coil.frames.tolist(), coil.images.tolist(), strict=True))
+            for frame, image in images.items():
+                defects += joiner.add(frame, self._model.alarms(self._by_image[image]))
+            for one in sorted(defects + joiner.finish(), key=lambda one: (one.start_mm, one.left_mm)):
+                first = self._names[images[one.first_frame]]
+                place = (round(mm, 1) for mm in (one.start_mm, one.length_mm, one.left_mm, one.right_mm))
+                rows.append([coil.name, one.name, round(one.score, 5), first, one.frames, *place])
+                every.append(one)
+        if coils:
+            write_table(self._out / inputs.DEFECTS, DEFECT_COLUMNS, rows)
+        return every
 
     def _rows(
         self, found: Predictions, shown: np.ndarray, coils: list[CoilFrames], numbers: np.ndarray
