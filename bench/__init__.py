@@ -8,7 +8,17 @@ from bench.core.errors import BadInput
 if TYPE_CHECKING:
     from bench.api import BadFrame, CameraMarks, Defect, LongDefect, RollAlarm, load, results, run
 
-__all__ = ["BadFrame", "BadInput", "CameraMarks", "Defect", "LongDefect", "RollAlarm", "load", "results", "run"]
+__all__ = [
+    "BadFrame",
+    "BadInput",
+    "CameraMarks",
+    "Defect",
+    "LongDefect",
+    "RollAlarm",
+    "load",
+    "results",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,20 @@
 
 import typer
 
-from bench.cli import adapter, compare, data, export, gate, line, listing, periods, predict, report, run, score
+from bench.cli import (
+    adapter,
+    compare,
+    data,
+    export,
+    gate,
+    line,
+    listing,
+    periods,
+    predict,
+    report,
+    run,
+    score,
+)
 from bench.cli.errors import PlainErrors
 
 app = typer.Typer(

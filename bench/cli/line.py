@@ -45,7 +45,9 @@ def line(
     from bench.predicting.line import LineQuestion, ask
 
     scale, folder = parse_scale(mm_per_pixel), clean and clean.expanduser()
-    question = LineQuestion(speed, false_alarms_per_km, recall, folder, km, scale, one_coil, check_frames, save)
+    question = LineQuestion(
+        speed, false_alarms_per_km, recall, folder, km, scale, one_coil, check_frames, save
+    )
     result = ask(run.expanduser(), question, device, parse_assignments(files or ()), tell)
     if as_json:
         print_json(result)
@@ -70,7 +72,9 @@ def _verdict(result: dict[str, Any]) -> str:
             "speed": f"is too slow for {result['speed']:g} m/s on this machine",
             "recall": f"finds too few defects within {budget}{where}",
         }
-        return f"No: {result['model']} {', and '.join(faults[key] for key in checks if checks[key] is False)}."
+        return (
+            f"No: {result['model']} {', and '.join(faults[key] for key in checks if checks[key] is False)}."
+        )
     if result["km_needed"]:
         return f"This much strip cannot show it; bring {result['km_needed']:g} km."
     if checks["false_alarms"] is None:
@@ -87,10 +91,13 @@ def _findings(result: dict[str, Any]) -> Iterator[str]:
     if result["km_needed"] and result["meets"] is False:
         yield f"This much strip cannot show the false alarms; bring {result['km_needed']:g} km."
     machine = result["hardware"]
-    count, unit = (result["gpus_needed"], "GPU") if machine["accelerator"] else (result["cores_needed"], "core")
+    count, unit = (
+        (result["gpus_needed"], "GPU") if machine["accelerator"] else (result["cores_needed"], "core")
+    )
     used = machine["accelerator"] or f"{machine['threads']} core{'s' * (machine['threads'] != 1)}"
     yield (
-        f"Speed: {result['metres_per_second']:,.2f} m/s from files to alarms, on {used} ({result['runtime']}). "
+        f"Speed: {result['metres_per_second']:,.2f} m/s from files to alarms, "
+        f"on {used} ({result['runtime']}). "
         f"{result['speed']:g} m/s takes {count:,} such {unit}{'s' * (count != 1)} for each camera."
     )
 

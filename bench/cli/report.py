@@ -11,7 +11,7 @@ import typer
 from bench.cli.output import JsonOption, console
 from bench.core.errors import BadInput
 from bench.core.outputs import check_replaceable, replacing
-from bench.reporting import FALSE_ALARMS_PER_IMAGE
+from bench.reporting import Budget
 
 if TYPE_CHECKING:
     from bench.reporting.document import Document
@@ -51,8 +51,11 @@ def report(
         typer.Option(metavar="NAME", help="Only this table: a kind, such as ablation, or a label."),
     ] = None,
     false_alarms: Annotated[
-        float, typer.Option(metavar="N", help="The mill's budget of false alarms per image.")
-    ] = FALSE_ALARMS_PER_IMAGE,
+        float | None, typer.Option(metavar="N", help="Set the mill table's thresholds for N per image.")
+    ] = None,
+    false_alarms_per_km: Annotated[
+        float | None, typer.Option(metavar="N", help="The same per km, for data that states its scale.")
+    ] = None,
     images: Annotated[
         bool | None,
         typer.Option(help="Put crops of the test images in the page. [default: of public data only]"),
@@ -69,15 +72,17 @@ def report(
         check_replaceable(target, OURS)
     if table and targets.keys() & {"html", "json"}:
         raise BadInput("--table goes with --latex, --markdown or --csv, or with no format.")
-    if not 0 <= false_alarms < math.inf:
-        raise BadInput(f"--false-alarms takes a number from 0 up, not {false_alarms}.")
+    budget = Budget(false_alarms, false_alarms_per_km)
+    for option, allowed in zip(("--false-alarms", "--false-alarms-per-km"), budget, strict=True):
+        if not 0 <= (allowed or 0) < math.inf:
+            raise BadInput(f"{option} takes a number from 0 up, not {allowed}.")
 
     from bench.reporting.content.overall import NOTHING_TO_RANK
     from bench.reporting.formats.console import print_document
     from bench.reporting.report import describe, load_report
     from bench.reporting.terminal import print_brief, print_report
 
-    loaded = load_report(results, suite, profile, false_alarms, image_names=bool(images))
+    loaded = load_report(results, suite, profile, budget, image_names=bool(images))
     if overall and not loaded.overall:
         typer.echo(NOTHING_TO_RANK, err=True)
     if not targets and (overall or table):

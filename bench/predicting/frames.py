@@ -11,7 +11,13 @@ from bench.core.images import MOST_PIXELS, Image, as_image, decode
 from bench.records.schema import DataSummary
 
 Frame = np.ndarray | str | os.PathLike[str]
-UNREADABLE, BLACK, WHITE, OUTSIDE_WINDOW, UNUSABLE = "unreadable", "black", "white", "outside window", "unusable"
+UNREADABLE, BLACK, WHITE, OUTSIDE_WINDOW, UNUSABLE = (
+    "unreadable",
+    "black",
+    "white",
+    "outside window",
+    "unusable",
+)
 
 BLACK_UP_TO, WHITE_FROM = 12, 245
 BLANK_SHARE = 0.99
@@ -82,6 +88,9 @@ def _check_exposure(pixels: np.ndarray, data: DataSummary, name: str) -> None:
                 OUTSIDE_WINDOW,
             )
     levels = as_image(sample, sample.shape[2], data.window)
-    for kind, blank in ((BLACK, levels.max(axis=2) <= BLACK_UP_TO), (WHITE, levels.min(axis=2) >= WHITE_FROM)):
+    for kind, blank in (
+        (BLACK, levels.max(axis=2) <= BLACK_UP_TO),
+        (WHITE, levels.min(axis=2) >= WHITE_FROM),
+    ):
         if blank.mean() >= BLANK_SHARE:
             raise BadFrame(f"{name} is {kind}.", kind)

@@ -56,4 +56,6 @@ def ask(
     run = find_run(run_path)
     if not task_named(run.record.task).line:
         raise BadInput(f"`bench line` takes a detector's run, and this one's task is {run.record.task}.")
-    return task_part(run.record.task, "line")(run, partial(load_adapter, run, device, tell, named), question, tell)
+    return task_part(run.record.task, "line")(
+        run, partial(load_adapter, run, device, tell, named), question, tell
+    )

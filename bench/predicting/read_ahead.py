@@ -14,7 +14,9 @@ DECODERS = 2
 FRAMES_AHEAD = 3
 
 
-def read_ahead(load: Callable[[Item], Loaded], items: Iterable[Item]) -> Generator[Future[Loaded], None, None]:
+def read_ahead(
+    load: Callable[[Item], Loaded], items: Iterable[Item]
+) -> Generator[Future[Loaded], None, None]:
     """`load` of each item, in order, with at most `FRAMES_AHEAD` + 1 held in advance.
 
     `items` is drawn from on a thread of its own, so a camera that waits for its next frame delays no result.

@@ -17,7 +17,11 @@ from bench.records.schema import DataSummary
 
 class ImageStream:
     def __init__(
-        self, sources: Sequence[InputImage], data: DataSummary, tell: Callable[[str], None], check: bool = True
+        self,
+        sources: Sequence[InputImage],
+        data: DataSummary,
+        tell: Callable[[str], None],
+        check: bool = True,
     ) -> None:
         self.sources = sources
         self.bad: dict[int, BadFrame] = {}

@@ -16,7 +16,7 @@ from bench.leaderboard.wording import changes, counted
 from bench.records.schema import Hardware, Record
 from bench.records.scored_data import DataFinder
 from bench.records.store import Damaged, Run
-from bench.reporting import FALSE_ALARMS_PER_IMAGE
+from bench.reporting import NO_BUDGET, Budget
 from bench.reporting.document import Section
 from bench.reporting.figures.figure import Figure, PlotSeries
 from bench.reporting.papers import Paper, PublishedTable, published
@@ -79,8 +79,7 @@ class BoardView(ABC):
     beside_reference: bool
     """The report holds reference runs, so the user's own are marked."""
     shares_title: bool
-    budget: float
-    """The false alarms per image that a mill allows."""
+    budget: Budget
     all_runs: Sequence[Run] = ()
     """Every run of the results folder, whatever `--suite` and `--profile` leave out."""
     damaged: list[Damaged] = field(default_factory=list)
@@ -240,7 +239,7 @@ class BoardView(ABC):
 
 
 def build_views(
-    boards: Sequence[Board], budget: float = FALSE_ALARMS_PER_IMAGE, all_runs: Sequence[Run] = ()
+    boards: Sequence[Board], budget: Budget = NO_BUDGET, all_runs: Sequence[Run] = ()
 ) -> list[BoardView]:
     beside_reference = any(row.reference for board in boards for row in board.rows)
     return [

@@ -13,7 +13,7 @@ from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import counted
 from bench.records.sharing import shareable
 from bench.records.store import Damaged, read_runs
-from bench.reporting import FALSE_ALARMS_PER_IMAGE
+from bench.reporting import NO_BUDGET, Budget
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
 from bench.reporting.content.ablations import ablation_tables
@@ -175,7 +175,7 @@ def load_report(
     results: Path,
     suite: str | None = None,
     profile: str | None = None,
-    budget: float = FALSE_ALARMS_PER_IMAGE,
+    budget: Budget = NO_BUDGET,
     image_names: bool = False,
 ) -> Report:
     """Of every run below `results`, or those of one suite or profile."""

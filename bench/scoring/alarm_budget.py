@@ -118,15 +118,21 @@ def calibrate(start: Floats, setting: Strip, check_length: float, budget: float)
         thresholds = np.array(start, np.float32)
     just_above = np.nextafter(setting.score[silenced].astype(np.float32), np.float32(np.inf))
     np.maximum.at(thresholds, setting.label[silenced], just_above)
-    needed, length = length_needed(budget / dispersion), setting.length + check_length
-    return Calibration(thresholds, allowed >= 0, needed if needed > length else _rounded_up(2 * length))
+    needed = length_needed(budget / dispersion, setting.length + check_length)
+    return Calibration(thresholds, allowed >= 0, needed)
 
 
-def length_needed(budget: float) -> float:
-    """The least strip, in two equal parts, that can set thresholds for the budget and show that they hold."""
+def length_needed(budget: float, tried: float = 0) -> float:
+    """The least strip, in two equal parts, that can set thresholds for the budget and show that they hold.
+
+    If as much was `tried` in vain, it is twice that.
+    """
+    if not budget:
+        return math.inf
     # The highest score of one part is exceeded m times or fewer in the other with the chance 1 - 2^-(m+1).
     tolerated = math.ceil(-math.log2(1 - POWER)) - 1
-    return _rounded_up(2 * float(gammaincinv(tolerated + 1, 1 - TAIL)) / budget) if budget else math.inf
+    least = _rounded_up(2 * float(gammaincinv(tolerated + 1, 1 - TAIL)) / budget)
+    return least if least > tried else _rounded_up(2 * tried)
 
 
 def within(rate: Estimate, budget: float, enough: bool = True) -> bool | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.scoring.operating import alarms_in
 from bench.scoring.overlap import Indices, Pairs, areas
 from bench.scoring.protocol import SIZES
 from bench.scoring.table import MatchTable
@@ -33,10 +34,15 @@ class Diagnosis:
     """One for all classes, or one for each."""
 
     @cached_property
+    def alarms(self) -> NDArray[np.bool_]:
+        """For each detection, whether it reaches its threshold."""
+        return alarms_in(self.table, self._thresholds)
+
+    @cached_property
     def false_alarms(self) -> Indices:
         """Rows of `table.detections`, the most confident first."""
         scores = self.table.detections.score
-        rows = np.flatnonzero((scores >= self._thresholds[self.table.detections.label]) & ~self.table.hit)
+        rows = np.flatnonzero(self.alarms & ~self.table.hit)
         return rows[np.argsort(-scores[rows], kind="stable")]
 
     @cached_property

@@ -24,15 +24,7 @@ class AtThreshold(NamedTuple):
         return self.hits / (self.hits + self.false_alarms) if self.hits + self.false_alarms else None
 
     @property
-    def best_f1_thresholds(val: MatchTable) -> dict[str, float]:
-    """Each class's own, or the one for all where it has none. Empty if nothing was found."""
-    if (shared := best_f1_threshold(val)) is None:
-        return {}
-    own = {name: best_f1_threshold(val, name) for name in val.classes}
-    return {name: shared if threshold is None else threshold for name, threshold in own.items()}
-
-
-def recall(self) -> float | None:
+    def recall(self) -> float | None:
         return self.hits / self.truths if self.truths else None
 
     @property
@@ -54,6 +46,14 @@ def best_f1_threshold(val: MatchTable, name: str | None = None) -> float | None:
         return None
     thresholds, hits, alarms = _sweep(scores, hit)
     return float(thresholds[np.argmax(hits / (hits + alarms + truths))])
+
+
+def best_f1_thresholds(val: MatchTable) -> dict[str, float]:
+    """Each class's own, or the one for all where it has none. Empty if nothing was found."""
+    if (shared := best_f1_threshold(val)) is None:
+        return {}
+    own = {name: best_f1_threshold(val, name) for name in val.classes}
+    return {name: shared if threshold is None else threshold for name, threshold in own.items()}
 
 
 def recall(table: MatchTable, alarms: Mask, name: str | None = None) -> Estimate | None:

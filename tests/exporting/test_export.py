@@ -3,17 +3,21 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import PIL.Image
 import pytest
 import safetensors.torch
 from typer.testing import CliRunner
 
+from bench import load
 from bench.adapters.pretrained.onnx_file import OnnxFile
 from bench.adapters.protocol import Setup
 from bench.cli import app
 from bench.core.errors import BadInput
 from bench.core.images import read_image
 from bench.records.store import read_run, write_record
-from bench.running.restore import restore
+from bench.scoring.operating import alarms_in
+from bench.scoring.table import MatchTable
 from bench.tasks.detection import export
 from tests.support.guides import python_of
 from tests.support.project import Project
@@ -75,14 +79,45 @@ def test_the_file_agrees_with_the_run(run_of, tmp_path, model, file_format):
     assert json.loads((tmp_path / "out" / "model.json").read_text())["checks"] == summary["checks"]
 
 
-def test_the_manuals_code_finds_the_runs_box(run_of, project, tmp_path):
-    run = run_of("millnet")
-    assert exported(run, tmp_path)["input"]["shape"] == [1, 96, 96, 1]
-    image = read_image(project.folder / "squares/images/test/test0.png", 1)
-    boxes, scores, names = python_of("export.md")["detect"](tmp_path, image)
-    expected = restore(run).predict(image)
-    assert np.allclose(boxes[0], expected.boxes[0], atol=0.01) and names[0] == "spot"
-    assert scores[0] == pytest.approx(expected.scores[0], abs=1e-4)
+@pytest.mark.parametrize("watched", [False, True])
+def test_the_run_predict_python_and_the_manuals_onnx_code_give_the_same_alarms(
+    run_of, project, tmp_path, watched
+):
+    """At the thresholds from validation, and at those that `bench line` stores."""
+    folder, frames = (
+        shutil.copytree(run_of("millnet").folder, tmp_path / "run"),
+        project.folder / "squares/images",
+    )
+    before = load(folder).thresholds
+    if watched:
+        (tmp_path / "clean").mkdir()
+        for number, noise in enumerate(np.random.default_rng(0).integers(40, 80, (8, 64, 64), np.uint8)):
+            PIL.Image.fromarray(noise).save(tmp_path / "clean" / f"{number}.png")
+        options = ["--speed", 1, "--false-alarms-per-km", 20, "--mm-per-pixel", "4000x1"]
+        assert bench("line", folder, "--clean", tmp_path / "clean", *options).exit_code == 0
+    model, table = load(folder), MatchTable.load(folder / "matches.npz")
+    assert (model.thresholds != before) == watched
+    (row,) = json.loads(bench("report", "--results", folder, "--json").stdout)
+    about = exported(read_run(folder), tmp_path / "onnx")
+    assert about["thresholds"] == row["mill"]["thresholds"] == model.thresholds
+
+    assert (
+        bench("predict", folder, frames / "test", "--out", tmp_path / "out", "--no-pictures").exit_code == 0
+    )
+    listed, detect = pd.read_csv(tmp_path / "out/boxes.csv"), python_of("export.md")["detect"]
+    found, alarms = table.detections, alarms_in(table, model.by_label)
+    assert 0 < alarms.sum() < len(alarms)
+    for place, name in enumerate(Path(name).name for name in table.images.name):
+        image, rows = read_image(frames / "test" / name, 1), alarms & (found.image == place)
+        boxes, scores, _ = model.predict(image)
+        assert np.array_equal(scores, found.score[rows]) and np.allclose(boxes, found.box[rows], atol=0.51)
+        assert np.allclose(listed[listed.image == name].iloc[:, 3:7], boxes, atol=0.01)
+        # The file computes in fp32, and the run perhaps in bf16.
+        if model.runtime.endswith("fp32"):
+            onnx_boxes, onnx_scores, _ = detect(tmp_path / "onnx", image)
+            assert onnx_scores == pytest.approx(scores, abs=1e-4) and np.allclose(
+                onnx_boxes, boxes, atol=0.01
+            )
 
 
 def test_an_export_can_be_entered_as_a_model(run_of, tmp_path):

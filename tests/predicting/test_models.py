@@ -6,7 +6,8 @@ import pytest
 
 from bench.core.errors import BadInput
 from bench.core.sequences import Verdict
-from bench.predicting import predict
+from bench.predicting import model
+from bench.predicting.frames import BadFrame, read_frame
 from bench.predicting.inputs import PredictOptions, find_images
 from bench.predicting.stream import ImageStream
 from bench.records.schema import DataSummary, Runtime
@@ -14,13 +15,13 @@ from bench.tasks.sequence.predict import write_verdicts
 
 
 class BrightIsPositive:
-    def predict(self, strip):
+    def infer(self, strip):
         assert strip.shape == (8, 80, 1)
         return Verdict(strip.mean() / 250, period=3 if strip.mean() > 125 else None)
 
 
 def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
-    for name, shape, grey in ("a", (8, 80), 200), ("b", (80, 8), 50), ("c", (8, 8), 0):
+    for name, shape, grey in ("a", (8, 80), 200), ("b", (80, 8), 50), ("c", (8, 8), 90):
         PIL.Image.fromarray(np.full(shape, grey, np.uint8)).save(tmp_path / f"{name}.png")
     notes = []
     stream = ImageStream(find_images([tmp_path]), DataSummary(name="tiles"), notes.append)
@@ -44,11 +45,11 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
 )
 def test_the_recorded_runtime_is_used_or_the_change_is_told(monkeypatch, recorded, native_bf16, used):
     calls, notes = [], []
-    monkeypatch.setattr(predict, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
+    monkeypatch.setattr(model, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
     monkeypatch.setattr("bench.runtimes.machine.has_bf16", lambda _: native_bf16)
     monkeypatch.setattr("bench.runtimes.choice.use_runtime", lambda _, *choice: calls.append(choice[:2]))
     run = SimpleNamespace(record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1])))
-    predict.load_model(run, "cpu", notes.append)
+    model.load_adapter(run, "cpu", notes.append)
     assert calls == [used] and bool(notes) == (used != recorded)
 
 
@@ -58,3 +59,23 @@ def test_a_deep_image_is_refused_by_a_run_that_knows_only_8_bits(tmp_path):
         ImageStream(find_images([tmp_path]), DataSummary(name="plain"), print).read(0)
     windowed = ImageStream(find_images([tmp_path]), DataSummary(name="deep", window=(0, 6300)), print)
     assert windowed.read(0).max() == 128
+
+
+@pytest.mark.parametrize(
+    ("level", "kind"),
+    [
+        (30_000, "outside window"),
+        (100, "outside window"),
+        (np.nan, "outside window"),
+        (1000, "black"),
+        (4000, "white"),
+    ],
+)
+def test_a_deep_frame_is_judged_by_the_runs_window(level, kind):
+    data, noise = DataSummary(name="deep", window=(1000, 4000)), np.arange(400.0).reshape(20, 20) % 7
+    with pytest.raises(BadFrame) as fault:
+        read_frame(level + noise, data)
+    assert fault.value.kind == kind
+    glare = 2500 + noise
+    glare[:6] = 60_000
+    assert read_frame(glare.astype(np.uint16), data)[-1, -1] == 128

@@ -10,17 +10,8 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from bench.scoring.predictions import read_predictions
-from tests.support.project import Project
 
 HEIGHT, PERIOD = 200, 230
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        project = Project(tmp_path_factory.mktemp("predict"), patch)
-        assert project.run().exit_code == 0
-        yield project
 
 
 @pytest.fixture
@@ -68,7 +59,7 @@ def test_an_unreadable_or_absent_frame_keeps_its_place(predict, coil, tmp_path):
     (coil / "frame_11.png").unlink()
     result = predict(coil, "--mm-per-pixel", "2x0.5", "--json")
     summary = json.loads(result.stdout)
-    assert result.exit_code == 0 and "frame_3.png" in result.stderr
+    assert result.exit_code == 1 and "frame_3.png" in result.stderr
     assert list(summary["unreadable"]) == ["frame_3.png"]
     (series,) = summary["series"]
     assert (series["period_mm"], series["across_mm"], series["marks"], series["turns"]) == (460, 22.5, 11, 13)
@@ -137,3 +128,29 @@ def test_bad_input_names_its_cause(predict, coil, tmp_path):
     for cause, result in causes.items():
         assert result.exit_code == 2 and cause in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_bad_frames_are_named_and_counted_and_the_rest_are_inspected(predict, coil, tmp_path):
+    for number, level in (2, 0), (3, 255), (4, 6):
+        PIL.Image.new("L", (120, HEIGHT), level).save(coil / f"frame_{number}.png")
+    (coil / "frame_5.png").write_bytes(b"")
+    result = predict(coil, "--json")
+    summary = json.loads(result.stdout)
+    assert result.exit_code == 1 and summary["counts"] == {"spot": 9}
+    assert summary["bad_frame_counts"] == {"black": 2, "white": 1, "unreadable": 1}
+    assert all(f"frame_{number}.png" in result.stderr for number in range(2, 6))
+    assert "1 black" in predict(coil / "frame_2.png", out=tmp_path / "one").stdout
+    assert predict(coil / "frame_2.png", "--no-check-frames", out=tmp_path / "dark").exit_code == 0
+
+
+def test_a_scratch_through_four_frames_is_one_defect(predict, tmp_path):
+    strip = np.full((6 * HEIGHT, 120), 60, np.uint8)
+    strip[150:700, 40:44] = strip[1050:1060, 40:44] = 255
+    (tmp_path / "coil").mkdir()
+    for number, frame in enumerate(np.split(strip, 6)):
+        PIL.Image.fromarray(frame).save(tmp_path / "coil" / f"{number}.png")
+    summary = json.loads(predict(tmp_path / "coil", "--mm-per-pixel", 2, "--json").stdout)
+    assert (summary["counts"], summary["boxes"], summary["series"]) == ({"spot": 2}, {"spot": 5}, [])
+    with (tmp_path / "out/defects.csv").open() as file:
+        found = [(row["image"], row["frames"], row["length_mm"]) for row in csv.DictReader(file)]
+    assert found == [("0.png", "4", "1100.0"), ("5.png", "1", "20.0")]

@@ -39,6 +39,8 @@ def test_the_report_gives_the_same_rows(old):
         if not before["backbone"]:
             before["pretrained"] = None  # Nobody said how these started.
         del before["rank_worst"]  # Rows with different starts are now ranked apart.
+        if mill := before.pop("mill"):
+            assert after["mill"]["latency_p99_ms"] == mill["latency_p99_ms"]
         assert before.items() <= after.items()
 
 

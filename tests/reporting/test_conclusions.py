@@ -11,7 +11,7 @@ from bench.records.schema import DataSummary, Hardware, ModelSummary, Runtime
 from bench.reporting.figures.speed import pareto_front
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.report import mill
+from bench.tasks.detection.report import rescoring
 from tests.support.made_up_runs import classifier_run, coils, detector_run, scattered, seeded_row
 from tests.support.report_tables import lines, notes, tables
 
@@ -60,16 +60,6 @@ def test_open_rows_test_no_claim(tmp_path, other):
     assert not tables(tmp_path, "claims")
 
 
-def test_mill_figures_use_the_data_sets_scale(tmp_path):
-    detector_run(tmp_path, "fpn", 0.6, coils(), ms=50, **STRIP)
-    strict, loose = (lines(tables(tmp_path, "mill", budget=budget)[0])[0] for budget in (0.1, 5))
-    # A frame is 2 m long, and its p99 is 100 ms.
-    assert strict["line_speed_m_per_s"].value == pytest.approx(20)
-    assert loose["false_alarms_per_km"].value == pytest.approx(500 * loose["false_alarms_per_image"].value)
-    assert loose["false_alarms_per_image"].value > 0.1
-    assert strict["recall_at_budget"].value < loose["recall_at_budget"].value == 1
-
-
 def test_without_a_scale_or_coils_there_are_no_kilometres_and_no_rescoring(tmp_path):
     detector_run(tmp_path, "fpn", 0.6)
     (table,) = tables(tmp_path, "mill")
@@ -92,17 +82,17 @@ def test_rescoring_is_recommended_only_where_it_helped(tmp_path, missed, advice)
     for model, skill in (("fpn", 0.7), ("ssd", 0.2)):
         detector_run(tmp_path, model, skill, coils(), **STRIP)
     report = load_report(tmp_path)
-    report.views[0].mill_figures[report.views[0].entries[0]] |= {
+    report.views[0].rescoring_figures[report.views[0].entries[0]] |= {
         "plain_missed": 30,
         "rescored_missed": missed,
     }
     ((lead, text),) = report.document.sections[-1].statements
-    assert lead.endswith("use FPN.")
-    assert advice in text and "m/s" in text and "simulated" in text
+    assert lead.endswith("no recommendation from simulated data.") and "FPN does best" in text
+    assert advice in text and "m/s" in text
 
 
 def test_past_its_limit_rescoring_serves_each_row_before_any_second_seed(tmp_path, monkeypatch):
-    monkeypatch.setattr(mill, "MOST_RESCORED", 2)
+    monkeypatch.setattr(rescoring, "MOST_RESCORED", 2)
     for model, skill, seed in (("fpn", 0.8, 0), ("fpn", 0.8, 1), ("ssd", 0.5, 0), ("yolov3", 0.2, 0)):
         detector_run(tmp_path, model, skill, coils(), seed=seed, **STRIP)
     (table,) = tables(tmp_path, "rescoring")
@@ -141,8 +131,8 @@ def test_strips_are_judged_on_the_test_that_needs_periodicity(tmp_path):
     classifier_run(tmp_path, "counter", 1.0, data, "amplified")
     classifier_run(tmp_path, "counter", 0.4, data, "aperiodic")
     best = classifier_run(tmp_path, "scanner", 0.9, data, "aperiodic")
-    lead, text = recommendation(tmp_path)
-    assert lead.endswith("use SCANNER.")
+    _, text = recommendation(tmp_path)
+    assert text.startswith("SCANNER does best")
     assert (
         f"{100 * best.record.metrics['tests']['strong_scale']['accuracy']:.1f}% on the strong scale" in text
     )

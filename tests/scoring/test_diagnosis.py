@@ -1,7 +1,7 @@
 import pytest
 
 from bench.scoring.diagnosis import Diagnosis
-from bench.scoring.operating import false_alarms_per_km, line_speed
+from bench.scoring.operating import false_positives, line_speed
 from tests.support.boxes import table_of
 
 FOUND, CONFUSED, FAINT, UNSEEN = (0, 0, 20, 20), (30, 0, 70, 40), (0, 50, 20, 70), (100, 100, 200, 200)
@@ -47,5 +47,5 @@ def test_above_every_score_all_is_missed():
 
 def test_a_mills_units_follow_the_scale_along_the_strip():
     half_metre_frames = (2.5, 100.0)
-    assert false_alarms_per_km(TABLE, 3, half_metre_frames) == pytest.approx(3000)
+    assert false_positives(TABLE, half_metre_frames).length == pytest.approx(0.001)
     assert line_speed(TABLE, 50, half_metre_frames) == pytest.approx(10)

@@ -4,7 +4,7 @@ import pytest
 from bench.core.errors import BadInput
 from bench.scoring.matching import rematch
 from bench.scoring.metrics import map50, summarise
-from bench.scoring.operating import best_f1_threshold, recall_at_budget
+from bench.scoring.operating import best_f1_threshold
 from bench.scoring.precision import precision_recall
 from tests.support.boxes import table_of
 
@@ -72,18 +72,6 @@ def test_each_class_gets_its_own_threshold():
         (0.75, 1),
         (0.25, 1),
     ]
-
-
-@pytest.mark.parametrize(("budget", "recall", "alarms"), [(0, 1 / 3, 0), (1, 2 / 3, 1)])
-def test_recall_at_a_false_alarm_budget(budget, recall, alarms):
-    table = table_of((TRUTH, HIT_MISS_HIT))
-    result = recall_at_budget(table, table, budget)
-    assert (result.recall, result.false_alarms) == (recall, alarms)
-
-
-def test_a_budget_that_no_threshold_meets_finds_nothing():
-    val = table_of((TRUTH, [(*ELSEWHERE, 0.1, 0)]))
-    assert recall_at_budget(table_of((TRUTH, HIT_MISS_HIT)), val, 0).recall == 0
 
 
 def test_new_scores_are_matched_afresh():

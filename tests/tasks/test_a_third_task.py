@@ -104,7 +104,7 @@ def test_it_runs_ranks_reports_and_gates(project, tmp_path):
         ("median", 1, 1),
         ("low", 2, 180 / 256),
     ]
-    assert "use median" in (project.folder / "baseline/report.html").read_text("utf-8")
+    assert "median does best" in (project.folder / "baseline/report.html").read_text("utf-8")
     assert (
         bench_json("compare", "median", "low", "--suite", "light", "--results", "baseline")["verdict"]
         == "better"

@@ -92,7 +92,8 @@ def _recommendation(view: BoardView) -> Note:
     if not choice.record.trained_here:
         sentences.append("It was not trained here: if it has seen the test images, its score is too high.")
     if view.record.dataset.simulated:
-        sentences.append("This data is simulated: confirm the choice on your own, with --data.")
+        sentences = [f"{choice.label} does best here.", *sentences, "Choose on your own data, with --data."]
+        return Note(f"{view.title}: no recommendation from simulated data.", " ".join(sentences))
     return Note(f"{view.title}: use {choice.label}.", " ".join(sentences))
 
 

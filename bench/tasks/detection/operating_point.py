@@ -40,6 +40,7 @@ class LineResult(BaseModel):
     runtime: str
     budget_per_km: PositiveFloat
     km_checked: PositiveFloat
+    km_needed: PositiveFloat | None
     enough_strip: bool
     false_alarms_per_km: Rate
     false_alarms_per_km_low: Rate
@@ -56,7 +57,7 @@ class LineResult(BaseModel):
 
     @property
     def evidence(self) -> tuple[bool, bool]:
-        """Orders results: real strip above simulated, then a budget that was shown to hold above any other."""
+        """Orders results: real strip above simulated, then a budget that held above any other."""
         return not self.simulated_strip, bool(self.holds)
 
 

@@ -87,7 +87,9 @@ def _watcher(run: Run, question: LineQuestion, tell: Tell) -> Callable[[Detector
         return lambda model: watch_files(model, sources, scale, question.one_coil, tell)
     needed = length_needed(question.false_alarms_per_km)
     if question.km is None and not data.simulated:
-        raise BadInput(f"Give frames of your own sound strip with --clean DIR. This budget takes {needed:g} km.")
+        raise BadInput(
+            f"Give frames of your own sound strip with --clean DIR. This budget takes {needed:g} km."
+        )
     if question.km is None and needed > MOST_KM:
         raise BadInput(f"This budget takes {needed:g} km, and the limit is {MOST_KM} simulated km.")
     if question.km is None:
@@ -182,7 +184,7 @@ def _speed(model: DetectorModel, watched: Watched, speed: float) -> dict[str, An
 def _notes(run: Run, watched: Watched, question: LineQuestion) -> Iterator[str]:
     data = run.record.dataset
     if data.simulated:
-        yield f"The model was trained on simulated data ({data.name}), and its recall is on simulated defects."
+        yield f"The model was trained on simulated data ({data.name}), and its recall is simulated too."
     if not question.clean and not data.simulated:
         yield f"Simulated strip says nothing of false alarms on steel like that of {data.name}. Give --clean."
     if question.clean and len(np.unique(watched.strip.coils)) == 1:

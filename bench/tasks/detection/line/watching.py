@@ -126,11 +126,15 @@ def _without_repeats(stream: ImageStream) -> Iterator[tuple[int, Image]]:
         if first == index:
             yield index, image
         else:
-            reason = f"{stream.sources[index].path}: it repeats {stream.sources[first].name}, pixel for pixel."
+            reason = (
+                f"{stream.sources[index].path}: it repeats {stream.sources[first].name}, pixel for pixel."
+            )
             stream.skip(index, reason, REPEATED)
 
 
-def _watch(model: DetectorModel, frames: Iterable[tuple[int, Image]], scale: Scale, in_order: bool) -> Stretch:
+def _watch(
+    model: DetectorModel, frames: Iterable[tuple[int, Image]], scale: Scale, in_order: bool
+) -> Stretch:
     """The clock covers all that `DetectorModel.follow` does."""
     numbers, heights, follower = [], [], None
     by_frame: list[Detections] = []

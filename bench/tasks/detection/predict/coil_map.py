@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from bench.core.files import atomic
 from bench.core.fonts import legible, matplotlib_families
 from bench.periods.detections import positions
-from bench.periods.finder import Series
+from bench.periods.series import Series
 from bench.scoring.matching import Predictions
 from bench.tasks.detection.predict.coils import CoilFrames
 from bench.tasks.detection.predict.pictures import colour
@@ -26,7 +26,7 @@ def write_coil_map(
     shown: np.ndarray,
     series: Sequence[tuple[int, Series]],
     classes: Sequence[str],
-    unreadable: Collection[int],
+    bad: Collection[int],
 ) -> None:
     """`shown` says which rows of `found` are drawn. Each series comes with its number."""
     (height, width), (along_mm, across_mm) = coil.size, coil.scale
@@ -45,7 +45,7 @@ def write_coil_map(
         axes.set_title(f"{legible(coil.name)}: {frames:,} frames, {len(series) or 'no'} series", loc="left")
         handles: list[Artist] = []
         labels = []
-        unseen = np.setdiff1d(np.arange(frames), coil.frames[~np.isin(coil.images, list(unreadable))])
+        unseen = np.setdiff1d(np.arange(frames), coil.frames[~np.isin(coil.images, list(bad))])
         if len(unseen):
             spans = [(frame * frame_m, frame_m) for frame in unseen.tolist()]
             handles.append(axes.broken_barh(spans, (0, width * across_mm), color="#c9ced6"))
@@ -61,7 +61,7 @@ def write_coil_map(
             ring = 8 if one.turns < 100 else 0
             axes.plot(along, across, "o-", color="#1c2430", fillstyle="none", linewidth=0.8, markersize=ring)
             if place < MOST_SERIES_NAMED:
-                text = f"{number}: every {one.period_mm:,.0f} mm, roll of {one.roll_diameter_mm:,.0f} mm"
+                text = f"{number}: every {one.period_mm:,.0f} mm, roll of {one.diameter_text()} mm"
                 axes.annotate(text, (along[0], across[0]), (0, 6), textcoords="offset points", zorder=4)
         if handles:
             figure.legend(handles, labels, loc="outside right upper", frameon=False)

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from bench.periods.detections import Scale, series_among
-from bench.periods.finder import Series
+from bench.periods.detections import Scale, recurring_boxes
 from bench.periods.lanes import Indices
+from bench.periods.series import Series
 from bench.scoring.matching import Predictions
 
 Size = tuple[int, int]
@@ -37,13 +37,33 @@ class CoilFrames:
         return self.frames[np.searchsorted(self.images, images)]
 
     def series(self, found: Predictions) -> Iterator[tuple[int, Series]]:
-        """Each with its class. Members are rows of `found`."""
+        """Of every cause, each with its class. Members are rows of `found`."""
         in_coil = self.rows_of(found)
         for label in np.unique(found.label[in_coil]).tolist():
             rows = in_coil[found.label[in_coil] == label]
             frames = self.frames_of(found.image[rows])
-            for one in series_among(frames, found.box[rows], found.score[rows], self.size[0], self.scale):
+            for one in recurring_boxes(frames, found.box[rows], found.score[rows], self.size[0], self.scale):
                 yield label, replace(one, members=rows[one.members])
+
+    def roll_marks(self, found: Predictions) -> np.ndarray:
+        """For each row of `found`, whether it belongs to a roll's series on this coil."""
+        marks = np.zeros(len(found.score), bool)
+        for _, one in self.series(found):
+            marks[one.members] |= one.is_roll
+        return marks
+
+    def as_json(self, names: Sequence[str]) -> dict[str, object]:
+        """`names` are those of all of the images."""
+        return {
+            "frames": len(self.frames),
+            "missing_frames": int(self.frames[-1]) + 1 - len(self.frames),
+            "mm_per_pixel": self.scale,
+            "frame_size": self.size,
+            "frame_length_mm": self.size[0] * self.scale[0],
+            "images": {
+                names[image]: int(frame) for image, frame in zip(self.images, self.frames, strict=True)
+            },
+        }
 
 
 def numbered_runs(names: Sequence[str], one_coil: bool) -> dict[str, tuple[Indices, Indices]]:

@@ -31,7 +31,12 @@ class DetectorModel(Model):
     """
 
     def __init__(
-        self, run: Run, adapter: Any, device: str = "cpu", runtime: str = "", point: OperatingPoint | None = None
+        self,
+        run: Run,
+        adapter: Any,
+        device: str = "cpu",
+        runtime: str = "",
+        point: OperatingPoint | None = None,
     ) -> None:
         super().__init__(run, adapter, device, runtime)
         self.operating_point = point or operating_point(run)
@@ -54,7 +59,9 @@ class DetectorModel(Model):
         """
         return self.alarms(self.infer(self._read_or_warn(image)), threshold)
 
-    def follow(self, frames: Iterable[Frame | None], mm_per_pixel: float | Scale | None = None) -> Iterator[Event]:
+    def follow(
+        self, frames: Iterable[Frame | None], mm_per_pixel: float | Scale | None = None
+    ) -> Iterator[Event]:
         """Follows one coil, and yields what is found as soon as it is known.
 
         Args:
@@ -131,7 +138,9 @@ class DetectorModel(Model):
                     found = self.infer(image)
                     yield from coil.add(number, found, self.alarms(found))
                 else:
-                    yield BadFrame(f"The frame's size is {size}, and the coil's is {coil.size}.", frame=number)
+                    yield BadFrame(
+                        f"The frame's size is {size}, and the coil's is {coil.size}.", frame=number
+                    )
         yield from coil.finish() if coil else ()
 
     def _read_if_sent(self, frame: Frame | None) -> Image:

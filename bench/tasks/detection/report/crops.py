@@ -136,7 +136,7 @@ def _boxes(diagnosis: Diagnosis, window: Window) -> list[tuple[str, list[float]]
     table = diagnosis.table
     image = int(np.argmax(table.images.name == window.image))
     found = table.detections
-    kept = (found.image == image) & (found.score >= diagnosis.threshold)
+    kept = (found.image == image) & diagnosis.alarms
     kinds = {
         "truth": table.truths.box[table.truths.image == image],
         "alarm": found.box[kept & ~table.hit],

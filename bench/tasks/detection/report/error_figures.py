@@ -15,7 +15,7 @@ from bench.scoring.protocol import COCO_RECALLS, SIZES
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.report.tables import class_headings
 
-AT_THRESHOLD = "At IoU 0.5, and each model's threshold of best F1 on validation."
+AT_THRESHOLD = "At IoU 0.5, and each run's operating point."
 ERROR_COLOURS = ("#7d8896", "#8a4fc7", "#c77700", "#d1342b", "#1f5c99")
 MOST_CURVE_PANELS = 9
 MOST_CONFUSED_CLASSES = 24

@@ -1,184 +1,282 @@
-"""For a mill: recall within a false-alarm budget, line speed, and what re-scoring by period adds."""
+"""For a mill: each row at its operating point, against a budget, by the rule of `bench line`."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from statistics import fmean
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from bench.core.errors import BadInput
-from bench.leaderboard.wording import counted, spoken
-from bench.periods.rescoring import Rescoring, rescore
-from bench.records.schema import TEST, VALIDATION, Record
-from bench.records.store import Damaged, Run
+from bench.leaderboard.wording import spoken
+from bench.records.schema import VALIDATION, Record
+from bench.records.store import OPERATING_POINT, Damaged, Run
+from bench.reporting import FALSE_ALARMS_PER_IMAGE, FALSE_ALARMS_PER_KM
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
-from bench.reporting.content.cells import MODEL, percent
+from bench.reporting.content.cells import MODEL
 from bench.reporting.tables import HUNDREDTHS, PERCENT, TENTHS, WHOLE, Block, Cell, Column, Note, Scale, Table
-from bench.scoring.operating import false_alarms_per_km, line_speed, recall_at_budget
+from bench.scoring.alarm_budget import Estimate, calibrate, length_needed, within
+from bench.scoring.operating import alarms_in, false_positives, line_speed, recall
 from bench.scoring.table import MatchTable
-
-Figures = Mapping[str, float]
-"""By column key. A figure that is undefined is absent."""
-
-FALSE_ALARMS = "False alarms on the test split"
-MACHINE_BOUND = ("latency_p99_ms", "line_speed_m_per_s")
-BUDGET_COLUMNS = (
-    MODEL,
-    percent("recall_at_budget", "Recall (%)"),
-    Column("threshold", "Threshold", Scale(3)),
-    Column("false_alarms_per_image", "per image", HUNDREDTHS, group=FALSE_ALARMS),
-    Column("false_alarms_per_km", "per km", WHOLE, group=FALSE_ALARMS),
-    Column("latency_p99_ms", "p99 latency (ms)", TENTHS, "low"),
-    Column("line_speed_m_per_s", "Line speed (m/s)", TENTHS, "high"),
-)
-MOST_RESCORED = 200
-"""Runs of one board. Re-scoring costs as much as the rest of a run's report together."""
-SIDES = {"plain": "Without", "rescored": "With"}
-# Each row has its own number of false alarms, so only AP has a best.
-RESCORING_COLUMNS = (
-    MODEL,
-    *(percent(f"{side}_ap50", title, "AP50 (%)") for side, title in SIDES.items()),
-    *(Column(f"{side}_missed", title, TENTHS, group="Marks missed") for side, title in SIDES.items()),
-    *(
-        Column(f"{side}_metres_to_alarm", title, TENTHS, group="Metres before first alarm")
-        for side, title in SIDES.items()
-    ),
-    *(Column(f"{side}_false_alarms", title, TENTHS, group="False alarms") for side, title in SIDES.items()),
-)
-RESCORING_METHOD = Note(
-    "Method.",
-    "Re-scoring raises faint detections that recur at one period in one lane of a coil, by a rule chosen on "
-    "validation. Both sides are allowed the false alarms that the detector raises at its best-F1 threshold.",
+from bench.tasks.detection.operating_point import (
+    BEST_F1,
+    FALLBACK,
+    LINE,
+    OperatingPoint,
+    operating_point,
+    validation_point,
 )
 
+FOR_BUDGET, TEST_SPLIT = "budget", "the test split"
+SOURCES = {BEST_F1: "best F1", LINE: LINE, FALLBACK: FALLBACK, FOR_BUDGET: "this budget"}
+MEANINGS = {
+    BEST_F1: "Best F1: from validation; predict and export use them until bench line sets others.",
+    LINE: "Bench line: stored by that command, and used by predict and export.",
+    FALLBACK: "Default: 0.5, since the run found nothing on validation.",
+    FOR_BUDGET: "This budget: set on validation for this table alone, and not the run's own.",
+}
 
-def mill_figures(view: BoardView) -> dict[RowView, Figures]:
-    """Means over the seeds that have validation predictions, on which the thresholds are chosen."""
-    values: dict[RowView, dict[str, list[float]]] = {entry: defaultdict(list) for entry in view.entries}
-    for number, (entry, run) in enumerate(_first_seeds_first(view)):
-        if run.record.imported and not run.table(VALIDATION).exists():
-            continue
-        try:
-            test, val = (MatchTable.load(run.table(name)) for name in (TEST, VALIDATION))
-        except BadInput as error:
-            view.damaged.append(Damaged(run.folder, str(error)))
-            continue
-        scale, point = run.record.dataset.mm_per_pixel, recall_at_budget(test, val, view.budget, view.focus)
-        figures = {
-            "recall_at_budget": point.recall,
-            "threshold": point.threshold,
-            "false_alarms_per_image": point.false_alarms_per_image,
-            "false_alarms_per_km": false_alarms_per_km(test, point.false_alarms, scale) if scale else None,
+
+class Unit(NamedTuple):
+    name: str
+    plural: str
+    shown: Scale
+    length: Scale
+
+
+KM, IMAGE = Unit("km", "km", TENTHS, Scale(3)), Unit("image", "images", HUNDREDTHS, WHOLE)
+
+
+class Allowance(NamedTuple):
+    """A board's budget, in the one unit of its table."""
+
+    rate: float
+    unit: Unit
+    asked: bool
+
+    def __str__(self) -> str:
+        return f"{self.rate:.3g} false alarm{'' if self.rate == 1 else 's'} per {self.unit.name}"
+
+
+class AlarmCheck(NamedTuple):
+    rate: Estimate
+    length: float
+    holds: bool | None
+    length_needed: float
+    on: str = TEST_SPLIT
+
+
+@dataclass(frozen=True)
+class OnTheLine:
+    """Of one run, since a mean over seeds would be no model's."""
+
+    seed: int
+    point: OperatingPoint
+    budget: Allowance
+    check: AlarmCheck
+    recall: Estimate | None
+    focus_recall: Estimate | None
+    latency_p99_ms: float | None
+    line_speed: float | None
+
+    @property
+    def verdict(self) -> str:
+        if self.check.holds is not None:
+            return "yes" if self.check.holds else "no"
+        needed = self.check.length_needed
+        return (
+            f"cannot show; bring {needed:,.10g} {self.budget.unit.plural}"
+            if needed < math.inf
+            else "cannot show"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        unit, check = self.budget.unit, self.check
+        undecided = check.holds is None and check.length_needed < math.inf
+        return {
+            "seed": self.seed,
+            "thresholds": self.point.thresholds,
+            "thresholds_from": self.point.source,
+            **(self.recall.named("recall") if self.recall else {}),
+            **(self.focus_recall.named("focus_recall") if self.focus_recall else {}),
+            f"budget_per_{unit.name}": self.budget.rate,
+            **check.rate.named(f"false_alarms_per_{unit.name}"),
+            f"{unit.plural}_checked": check.length,
+            f"{unit.plural}_needed": check.length_needed if undecided else None,
+            "within_budget": check.holds,
+            "latency_p99_ms": self.latency_p99_ms,
+            "line_speed_m_per_s": self.line_speed,
         }
-        if run.record.latency_ms and run is entry.row.runs[0]:
-            figures.update(_speed(entry, test))
-        if view.focus and number < MOST_RESCORED and (rescoring := rescore(test, val, view.focus, scale)):
-            figures.update(_rescored(rescoring))
-        for key, value in figures.items():
-            if value is not None and math.isfinite(value):
-                values[entry][key].append(value)
-    return {entry: {key: fmean(v) for key, v in seeds.items()} for entry, seeds in values.items()}
 
 
-def _first_seeds_first(view: BoardView) -> list[tuple[RowView, Run]]:
-    places = [(place, entry, run) for entry in view.entries for place, run in enumerate(entry.row.runs)]
-    return [(entry, run) for _, entry, run in sorted(places, key=lambda item: item[0])]
+def shown_run(entry: RowView) -> Run:
+    """The seed that bench line was run on, or else the first."""
+    return max(entry.row.runs, key=lambda run: (run.folder / OPERATING_POINT).exists())
 
 
-def _speed(entry: RowView, test: MatchTable) -> Iterator[tuple[str, float | None]]:
-    """On the machine whose times the row shows."""
-    yield "latency_p99_ms", entry.row.latency(entry.hardware, "p99")
-    if scale := entry.record.dataset.mm_per_pixel:
-
-        def speed(record: Record) -> float | None:
-            p99 = record.latency_ms and record.latency_ms.p99
-            return line_speed(test, p99, scale) if p99 else None
-
-        yield "line_speed_m_per_s", entry.row.mean(speed, entry.hardware)
+def note_damage(view: BoardView, run: Run, error: BadInput) -> None:
+    if all(one.folder != run.folder for one in view.damaged):
+        view.damaged.append(Damaged(run.folder, str(error)))
 
 
-def _rescored(rescoring: Rescoring) -> Iterator[tuple[str, float | None]]:
-    yield from (("marks", rescoring.marks), ("damaged_coils", rescoring.damaged_coils))
-    for side, result in zip(SIDES, (rescoring.plain, rescoring.periodic), strict=True):
-        yield f"{side}_ap50", result.ap
-        yield f"{side}_missed", result.missed
-        yield f"{side}_false_alarms", result.false_alarms
-        yield f"{side}_metres_to_alarm", result.metres_to_alarm
+def readable_point(view: BoardView, run: Run) -> OperatingPoint:
+    """One that cannot be read is reported, and counts as none."""
+    try:
+        return operating_point(run)
+    except (BadInput, OSError) as error:
+        note_damage(view, run, BadInput(error))
+        return OperatingPoint({}, FALLBACK)
 
 
-def allowance(budget: float) -> str:
-    return f"{budget:g} false alarm{'' if budget == 1 else 's'} per image"
-
-
-def mill_tables(view: BoardView, figures: Mapping[RowView, Figures]) -> Iterator[Table]:
-    measured = [entry for entry in view.entries if figures.get(entry)]
-    if not measured:
-        return
-    lines = {
-        entry: {MODEL.key: cells.named(entry)}
-        | {
-            key: cells.timed(view, entry, value) if key in MACHINE_BOUND else Cell(value)
-            for key, value in figures[entry].items()
-        }
-        for entry in measured
+def mill_figures(view: BoardView) -> dict[RowView, OnTheLine]:
+    """Of the rows that have validation predictions, on which thresholds are chosen."""
+    runs = {entry: shown_run(entry) for entry in view.entries}
+    points = {
+        entry: point
+        for entry, run in runs.items()
+        if run.table(VALIDATION).exists() and (point := readable_point(view, run)).thresholds
     }
-    what = f"{spoken(view.focus)} recall" if view.focus else "recall"
-    scaled = view.record.dataset.mm_per_pixel is not None
+    for run in runs.values():
+        if not (run.record.imported or run.table(VALIDATION).exists()):
+            note_damage(view, run, BadInput(f"{run.table(VALIDATION)} is missing."))
+    figures: dict[RowView, OnTheLine] = {}
+    stored = {point.line.budget_per_km for point in points.values() if point.line}
+    for entry, point in points.items():
+        try:
+            figures[entry] = _on_the_line(view, entry, runs[entry], point, stored)
+        except BadInput as error:
+            note_damage(view, runs[entry], error)
+    return figures
+
+
+def _allowance(view: BoardView, test: MatchTable, stored: set[float]) -> Allowance:
+    """Per km wherever the data has a scale. Unless one is asked for, the budget that bench line was given."""
+    (per_image, per_km), scale = view.budget, view.record.dataset.mm_per_pixel
+    if scale is None:
+        return Allowance(
+            FALSE_ALARMS_PER_IMAGE if per_image is None else per_image, IMAGE, per_image is not None
+        )
+    if per_km is not None:
+        return Allowance(per_km, KM, True)
+    if per_image is not None:
+        return Allowance(per_image / float(false_positives(test, scale).lengths.mean()), KM, True)
+    return Allowance(min(stored, default=FALSE_ALARMS_PER_KM), KM, False)
+
+
+def _on_the_line(
+    view: BoardView, entry: RowView, run: Run, point: OperatingPoint, stored: set[float]
+) -> OnTheLine:
+    test, scale = MatchTable.load(run.table()), view.record.dataset.mm_per_pixel
+    budget = _allowance(view, test, stored)
+    point, check = _checked(run, point, test, budget, scale)
+    alarms = alarms_in(test, point.by_label)
+
+    def speed(record: Record) -> float | None:
+        p99 = record.latency_ms and record.latency_ms.p99
+        return line_speed(test, p99, scale) if p99 and scale else None
+
+    return OnTheLine(
+        run.record.seed,
+        point,
+        budget,
+        check,
+        recall(test, alarms),
+        recall(test, alarms, view.focus) if view.focus else None,
+        entry.row.latency(entry.hardware, "p99"),
+        entry.row.mean(speed, entry.hardware),
+    )
+
+
+def _checked(
+    run: Run, point: OperatingPoint, test: MatchTable, budget: Allowance, scale: tuple[float, float] | None
+) -> tuple[OperatingPoint, AlarmCheck]:
+    """On the strip that bench line watched, where that can speak for this data. Else on the test split."""
+    line = point.line
+    speaks = line and scale and (run.record.dataset.simulated or not line.simulated_strip)
+    if line and speaks and (not budget.asked or budget.rate == line.budget_per_km):
+        holds = within(line.rate, budget.rate, line.enough_strip)
+        needed = line.km_needed or length_needed(budget.rate, 2 * line.km_checked)
+        strip = f"{'simulated ' * line.simulated_strip}clean strip"
+        return point, AlarmCheck(line.rate, line.km_checked, holds, needed, strip)
+    wrong = false_positives(test, scale)
+    enough, needed = True, length_needed(budget.rate, wrong.length)
+    if budget.asked:
+        setting = false_positives(MatchTable.load(run.table(VALIDATION)), scale)
+        thresholds, enough, needed = calibrate(
+            validation_point(run).by_label, setting, wrong.length, budget.rate
+        )
+        point = OperatingPoint(dict(zip(test.classes, thresholds.tolist(), strict=True)), FOR_BUDGET)
+    rate = wrong.rate(wrong.alarms(point.by_label))
+    return point, AlarmCheck(rate, wrong.length, within(rate, budget.rate, enough), needed)
+
+
+def mill_table(view: BoardView, figures: Mapping[RowView, OnTheLine]) -> Table | None:
+    if not figures:
+        return None
+    budget = next(iter(figures.values())).budget
+    unit, alarms = budget.unit, "False alarms of all classes"
+    columns = (
+        MODEL,
+        Column("seed", "Seed", WHOLE, minor=True),
+        Column("thresholds_from", "Thresholds"),
+        # Each row has its own false alarms, so no recall is the best.
+        Column("recall", "All classes", PERCENT, group="Recall (%)"),
+        Column("focus_recall", spoken(view.focus or "").capitalize(), PERCENT, group="Recall (%)"),
+        Column(f"false_alarms_per_{unit.name}", f"per {unit.name}", unit.shown, group=alarms),
+        Column(f"{unit.plural}_checked", f"{unit.plural} checked", unit.length, group=alarms),
+        Column("within_budget", "Within budget"),
+        Column("latency_p99_ms", "p99 latency (ms)", TENTHS, "low", minor=True),
+        Column("line_speed_m_per_s", "Line speed (m/s)", TENTHS, "high"),
+    )
+    lines = [
+        dict(zip((column.key for column in columns), _cells(view, entry, one), strict=True))
+        for entry, one in figures.items()
+    ]
+    sources = {one.point.source for one in figures.values()}
     method = Note.of(
         "Method.",
-        "The threshold is the lowest that keeps the validation split within the budget.",
-        "Figures are means over seeds.",
-        "Line speed is the fastest at which one camera's frames are inspected in time, at the p99 latency."
-        if scaled
+        "Each row is one run, with 95% intervals. Yes means that all of the interval is within the budget.",
+        "On the test split, every box that matches no true box is a false alarm, even beside a defect.",
+        "Rows with clean strip count the alarms that bench line saw on it."
+        if any(one.check.on != TEST_SPLIT for one in figures.values())
+        else "",
+        "Line speed is for one camera at the p99 latency, without decoding, which bench line includes."
+        if unit is KM
         else "The data set states no scale, so there are no figures per km and no line speed.",
     )
-    title = f"{view.title}: {what} at {allowance(view.budget)}"
-    yield Table(
-        "mill", title, BUDGET_COLUMNS, [Block(list(lines.values()))], view.scope, [method], not scaled
-    )
-
-    if rescored := [entry for entry in measured if "marks" in figures[entry]]:
-        marks, coils = (round(figures[rescored[0]][key]) for key in ("marks", "damaged_coils"))
-        notes = [
-            RESCORING_METHOD,
-            Note.of(
-                "Counts.",
-                f"{counted(marks, 'mark')} on {counted(coils, 'damaged coil')}.",
-                "Metres run from a coil's first true mark to the first true alarm, or to its end",
-                "if none comes, and are the mean over those coils.",
-                f"Only {MOST_RESCORED} runs are re-scored: first seeds first, and the best rows first."
-                if sum(len(entry.row.runs) for entry in view.entries) > MOST_RESCORED
-                else "",
-            ),
-        ]
-        title = f"{view.title}: without and with re-scoring by period"
-        block = Block([lines[entry] for entry in rescored])
-        yield Table("rescoring", title, RESCORING_COLUMNS, [block], view.scope, notes)
+    notes = [
+        method,
+        Note.of("Thresholds.", *(text for source, text in MEANINGS.items() if source in sources)),
+    ]
+    title = f"{view.title}: against a budget of {budget}"
+    return Table("mill", title, columns, [Block(lines)], view.scope, notes, unit is not KM)
 
 
-def on_the_line(view: BoardView, figures: Figures) -> Iterator[str]:
-    if "recall_at_budget" in figures and "threshold" in figures:
+def _cells(view: BoardView, entry: RowView, one: OnTheLine) -> Iterator[Cell]:
+    check = one.check
+    yield from (cells.named(entry), Cell(one.seed), Cell(text=SOURCES[one.point.source]))
+    yield from (Cell(*estimate or ()) for estimate in (one.recall, one.focus_recall, check.rate))
+    yield Cell(check.length, tags=() if check.on == TEST_SPLIT else (check.on,))
+    yield Cell(text=one.verdict, tone="unsure" if check.holds is None else "good" if check.holds else "bad")
+    yield from (cells.timed(view, entry, value) for value in (one.latency_p99_ms, one.line_speed))
+
+
+def on_the_line(view: BoardView, one: OnTheLine) -> Iterator[str]:
+    unit, check = one.budget.unit, one.check
+    if found := one.focus_recall or one.recall:
         defects = f"{spoken(view.focus)} defects" if view.focus else "defects"
-        per_km = figures.get("false_alarms_per_km")
-        alarms = (
-            "" if per_km is None else f", with {WHOLE.show(per_km)} false alarms per km on the test split"
+        rate, low, high = map(unit.shown.show, check.rate)
+        where = (
+            "At thresholds for this budget" if one.point.source == FOR_BUDGET else "At its operating point"
         )
         yield (
-            f"Held to {allowance(view.budget)} (threshold {figures['threshold']:.2f}), "
-            f"it finds {PERCENT.show(figures['recall_at_budget'])}% of {defects}{alarms}."
+            f"{where}, seed {one.seed} finds {PERCENT.show(found.value)}% of {defects}, with {rate} "
+            f"({low} to {high}) false alarms per {unit.name} on {check.on}."
         )
-    if "line_speed_m_per_s" in figures:
-        yield f"It keeps up with a line at {TENTHS.show(figures['line_speed_m_per_s'])} m/s, for one camera."
-
-
-def with_periods(figures: Figures) -> Iterator[str]:
-    if "marks" not in figures:
-        return
-    plain, rescored = (WHOLE.show(figures[f"{side}_missed"]) for side in ("plain", "rescored"))
-    if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
-        marks = WHOLE.show(figures["marks"])
-        alarms = counted(round(figures["plain_false_alarms"]), "false alarm")
-        yield f"Add re-scoring by period: allowed the {alarms} of its best-F1 threshold,"
-        yield f"it then misses {rescored} of {marks} marks rather than {plain}."
+    if check.holds is not None:
+        yield f"That is {'within' if check.holds else 'over'} a budget of {one.budget}."
     else:
-        yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."
+        yield f"So few {unit.plural} cannot show a budget of {one.budget}."
+    if not check.holds and unit is KM and check.length_needed < math.inf:
+        yield f"To set thresholds that hold, give bench line {check.length_needed:,.10g} km of clean strip."
+    if one.line_speed:
+        yield f"It keeps up with a line at {TENTHS.show(one.line_speed)} m/s for one camera, decoding aside."

@@ -7,17 +7,21 @@ from typing import Any
 from bench.core.text import name_key
 from bench.leaderboard.wording import spoken
 from bench.records.scored_data import DataFinder
-from bench.reporting.board_view import BoardView, RowView, metric
+from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.document import Section
 from bench.reporting.figures.figure import NO_PICTURES, Figure, PlotSeries
 from bench.reporting.papers import PublishedTable
 from bench.reporting.tables import Table
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.report import mill
+from bench.tasks.detection.operating_point import FALLBACK
+from bench.tasks.detection.report import mill, rescoring
 from bench.tasks.detection.report.tables import detection_tables
 
-MILL = "What each detector finds when false alarms are rationed, and how fast a line it can watch."
+MILL = (
+    "What each detector finds at its operating point, whether it keeps a budget of false alarms, "
+    "and how fast a line it can watch."
+)
 
 
 class DetectionView(BoardView):
@@ -26,8 +30,12 @@ class DetectionView(BoardView):
         return f"{spoken(self.focus)} AP50" if self.focus else "mAP50"
 
     @cached_property
-    def mill_figures(self) -> dict[RowView, mill.Figures]:
+    def mill_figures(self) -> dict[RowView, mill.OnTheLine]:
         return mill.mill_figures(self)
+
+    @cached_property
+    def rescoring_figures(self) -> dict[RowView, rescoring.Figures]:
+        return rescoring.rescoring_figures(self)
 
     def repeats(self, table: PublishedTable) -> bool:
         ours, theirs = (
@@ -39,25 +47,30 @@ class DetectionView(BoardView):
         return detection_tables(self, with_published)
 
     def sections(self) -> Sequence[Section]:
-        return [Section("mill", "For a mill", MILL, list(mill.mill_tables(self, self.mill_figures)))]
+        tables = (
+            mill.mill_table(self, self.mill_figures),
+            rescoring.rescoring_table(self, self.rescoring_figures),
+        )
+        return [Section("mill", "For a mill", MILL, list(filter(None, tables)))]
 
     def advice(self, choice: RowView) -> Iterable[str]:
-        figures = self.mill_figures[choice]
-        return *mill.on_the_line(self, figures), *mill.with_periods(figures)
+        on_the_line = mill.on_the_line(self, self.mill_figures[choice]) if choice in self.mill_figures else ()
+        return *on_the_line, *rescoring.with_periods(self.rescoring_figures.get(choice, {}))
 
     def json_fields(self, entry: RowView) -> dict[str, Any]:
-        return {"mill": dict(self.mill_figures.get(entry, {})) or None}
+        figures = self.mill_figures[entry].as_json() if entry in self.mill_figures else {}
+        return {"mill": figures | dict(self.rescoring_figures.get(entry, {})) or None}
 
     def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
         from bench.tasks.detection.images import image_reader, placed
         from bench.tasks.detection.report.crops import crop_figures
         from bench.tasks.detection.report.error_figures import curve_figure, error_figures
 
-        tables = {entry: MatchTable.load(entry.row.runs[0].table()) for entry in series}
+        tables = {entry: MatchTable.load(mill.shown_run(entry).table()) for entry in series}
         diagnoses = {
-            entry: Diagnosis(table, threshold)
+            entry: Diagnosis(table, point.by_label)
             for entry, table in tables.items()
-            if (threshold := metric(entry.row.runs[0].record, "threshold")) is not None
+            if (point := mill.readable_point(self, mill.shown_run(entry))).source != FALLBACK
         }
         figures: list[Figure | str] = [curve_figure(self, series, tables)]
         if lacking := [entry.label for entry in tables if entry not in diagnoses]:

@@ -1,0 +1,125 @@
+"""`bench line`, with the toy detector. At 320 mm a pixel, a frame of 64 rows is 20 m of strip."""
+
+import json
+import shutil
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from bench import BadInput, load
+from bench.core.hashing import hash_files
+from bench.records.store import OPERATING_POINT, read_run
+from tests.support.coco_files import bench
+
+SCALE = ("--mm-per-pixel", "320x1")
+
+
+def write_strip(folder, frames, coils=8, brightest=(200,)):
+    """Noise, with a drop of water in each frame. Coil n's are up to brightest[n] bright."""
+    rng = np.random.default_rng(1)
+    for coil in range(coils):
+        (folder / f"coil{coil}").mkdir(parents=True)
+        for number in range(frames // coils):
+            image = rng.integers(40, 80, (64, 64), np.uint8)
+            image[tuple(rng.integers(64, size=2))] = rng.integers(80, brightest[coil % len(brightest)])
+            PIL.Image.fromarray(image).save(folder / f"coil{coil}/{number}.bmp")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def strip(tmp_path_factory):
+    return write_strip(tmp_path_factory.mktemp("strip"), 400)
+
+
+def line(run, *options, speed=1, budget=3):
+    return bench("line", run, "--speed", speed, "--false-alarms-per-km", budget, *options)
+
+
+def answer(run, clean, *options, **question):
+    result = line(run, "--clean", clean, *SCALE, "--json", *options, **question)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def test_enough_strip_says_yes_and_the_thresholds_become_the_runs(run, strip, tmp_path):
+    files, before = hash_files(run), load(run).thresholds
+    said = answer(run, strip)
+    assert said["meets"] is True and (said["km"], said["km_checked"]) == pytest.approx((8.192, 4.096))
+    assert said["false_alarms_per_km"] < said["false_alarms_per_km_high"] <= 3
+    assert 0 < said["recall_low"] < said["recall"] < said["recall_high"]
+    assert said["rescored"]["false_alarms_per_km"] >= said["false_alarms_per_km"]
+    assert said["metres_per_second"] > 1 and said["cores_needed"] == 1
+    assert load(run).thresholds == said["thresholds"] != before
+    assert files.items() <= hash_files(run).items() and not read_run(run).damaged()
+    predicted = bench("predict", run, strip, "--out", tmp_path / "out", "--no-pictures", "--json")
+    summary = json.loads(predicted.stdout)
+    assert summary["thresholds"] == said["thresholds"] and summary["counts"]["spot"] <= 3 * said["km"]
+
+    assert answer(run, strip / "coil0")["stored"] is False and load(run).thresholds == said["thresholds"]
+    assert answer(run, strip / "coil0", "--save")["stored"] is True
+    with pytest.warns(UserWarning, match="did not show"):
+        load(run)
+
+
+def test_a_short_strip_cannot_tell_and_says_how_much_to_bring(run, strip):
+    said = answer(run, strip / "coil0", "--no-save")
+    assert (said["meets"], said["km_needed"]) == (None, 5.9) and not (run / OPERATING_POINT).exists()
+    assert "cannot show it; bring 5.9 km" in line(run, "--clean", strip / "coil0", *SCALE).stdout
+
+
+def test_each_way_to_fail_is_a_no(run, strip, tmp_path):
+    slow = answer(run, strip / "coil0", "--mm-per-pixel", 1, speed=500_000)
+    assert slow["meets"] is slow["checks"]["speed"] is False
+    assert slow["cores_needed"] >= 500_000 / slow["metres_per_second"]
+    wetter = answer(run, write_strip(tmp_path / "wetter", 400, brightest=(230, 150)))
+    assert wetter["meets"] is wetter["checks"]["false_alarms"] is False
+    blinded = answer(run, write_strip(tmp_path / "glare", 400, brightest=(256,)))
+    assert blinded["checks"] == {"false_alarms": True, "speed": True, "recall": False}
+    assert "finds too few" in line(run, "--clean", strip, *SCALE, "--recall", 0.99).stdout
+
+
+def test_bad_and_repeated_frames_are_no_strip(run, tmp_path):
+    clean = write_strip(tmp_path / "clean", 6, coils=1)
+    shutil.copytree(clean / "coil0", clean / "copy")
+    PIL.Image.new("L", (64, 64)).save(clean / "lamp_off.png")
+    said = answer(run, clean)
+    assert said["bad_frame_counts"] == {"repeated": 6, "black": 1} and said["frames"] == 6
+
+
+def test_a_read_only_run_is_answered_and_left_alone(run, strip, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    run.chmod(0o555)
+    result = line(run, "--clean", strip, *SCALE, "--json")
+    refused = line(run, "--clean", strip, *SCALE, "--save")
+    run.chmod(0o755)
+    assert "not stored" in result.stderr and not (run / OPERATING_POINT).exists() and refused.exit_code == 2
+    (copy / OPERATING_POINT).write_text(result.stdout)
+    assert load(copy).thresholds == json.loads(result.stdout)["thresholds"]
+    (copy / OPERATING_POINT).write_text(json.dumps(json.loads(result.stdout) | {"run_id": "other"}))
+    with pytest.raises(BadInput, match="another run"):
+        load(copy)
+
+
+def test_simulated_strip_leaves_no_file_and_decides_nothing_for_real_steel(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+    result = line(run, "--km", 0.002, "--json", speed=0.01, budget=1e6)
+    said = json.loads(result.stdout)
+    assert (said["frames"], said["km"], said["simulated"]) == (2, pytest.approx(0.002048), True)
+    assert said["checks"]["false_alarms"] is None and not said["meets"] and not said["stored"]
+    assert not list(tmp_path.rglob("*.tif"))
+
+
+def test_bad_questions_name_their_cause(run, strip):
+    causes = {
+        "--speed takes": line(run, speed="nan"),
+        "No length of strip": line(run, budget=0),
+        "limit of 100": line(run, "--km", 1e9),
+        "not both": line(run, "--km", 1, "--clean", strip),
+        "--clean DIR": line(run),
+        "need a scale": line(run, "--clean", strip),
+        "two good frames": line(run, "--clean", strip / "coil0/0.bmp", *SCALE),
+    }
+    for cause, result in causes.items():
+        assert result.exit_code == 2 and cause in result.stderr
