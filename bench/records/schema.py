@@ -40,6 +40,8 @@ class DataSummary(RecordPart):
     """The value of `--data`, if one was given."""
     counts: dict[str, int] = {}
     """Images or strips, by split."""
+    train_boxes: int | None = None
+    """The labelled defects that a detector was trained on."""
     composed: bool = False
     """The training strips were composed from tiles."""
     channels: Annotated[int, Field(ge=1, le=3)] = 1

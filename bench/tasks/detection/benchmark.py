@@ -44,6 +44,7 @@ class DetectionBenchmark(Benchmark):
         if request.train_share < 1:
             loaded = replace(loaded, train=share_of(loaded.train, request.train_share))
             self.summary.counts["train"] = len(loaded.train)
+        self.summary.train_boxes = sum(len(sample.labels) for sample in loaded.train)
         self._data = loaded
         self.training_data = _training_hash(loaded)
         self.table_details = hash_value([(one.coil, one.frame) for one in (*loaded.val, *loaded.test)])

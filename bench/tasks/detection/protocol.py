@@ -11,13 +11,18 @@ def detection_cap(data: DetectionData, suite: SuiteCard) -> int:
     return suite.detection_cap(max(sample.width * sample.height for sample in _samples(data)))
 
 
-def detection_protocol(data: DetectionData, suite: SuiteCard) -> Protocol:
+def split_hash(data: DetectionData) -> str:
     # Groups belong to the split: they decide the intervals, and what is paired with what.
     # So do pixels: an export that numbers each part's files afresh keeps its names when it is reshuffled.
-    split = {name: sorted((s.name + s.digest, s.group) for s in getattr(data, name)) for name in SPLITS}
+    return hash_value(
+        {name: sorted((s.name + s.digest, s.group) for s in getattr(data, name)) for name in SPLITS}
+    )
+
+
+def detection_protocol(data: DetectionData, suite: SuiteCard) -> Protocol:
     return Protocol(
         data=data.content,
-        split=hash_value(split),
+        split=split_hash(data),
         classes=list(data.classes),
         scoring=scoring_rule(detection_cap(data, suite), suite.extra_ious),
     )
