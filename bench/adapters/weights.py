@@ -12,6 +12,7 @@ HUB_NAME = re.compile(r"(?P<model>[\w-]+/[\w.-]+)(@(?P<revision>[\w.-]+))?")
 HUB_FILE = "model.safetensors"
 FILE_SUFFIXES = (".safetensors", ".pt", ".pth")
 HUB_REVISIONS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
     "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
@@ -37,28 +38,34 @@ def imagenet_weights(name_or_file: str) -> Path:
     path = Path(name_or_file).expanduser()
     if path.is_file():
         return path
-    if path.suffix in FILE_SUFFIXES or not (named := HUB_NAME.fullmatch(name_or_file)):
+    if path.suffix in FILE_SUFFIXES or not HUB_NAME.fullmatch(name_or_file):
         raise BadInput(f"The weights file {name_or_file} does not exist.")
+    advice = (
+        "Give each model that needs them a file with --set MODEL.weights=FILE, "
+        "or ask for a random start with --set weights=random."
+    )
+    return hub_file(name_or_file, HUB_FILE, advice)
+
+
+def hub_file(name: str, file: str, advice: str) -> Path:
+    """A file of `OWNER/MODEL[@REVISION]`, downloaded once. `advice` ends the message if it cannot be had."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
 
-    model, revision = named["model"], named["revision"] or HUB_REVISIONS.get(named["model"])
+    model, _, named = name.partition("@")
+    revision = named or HUB_REVISIONS.get(model)
     # Asking the hub whether the cached copy is current would open a connection on every run.
-    cached = huggingface_hub.try_to_load_from_cache(model, HUB_FILE, revision=revision)
-    if isinstance(cached, str) and _is_whole(cached):
+    cached = huggingface_hub.try_to_load_from_cache(model, file, revision=revision)
+    if isinstance(cached, str) and (file != HUB_FILE or _is_whole(cached)):
         return Path(cached)
     cut_short = isinstance(cached, str)
     try:
-        return Path(
-            huggingface_hub.hf_hub_download(model, HUB_FILE, revision=revision, force_download=cut_short)
-        )
+        return Path(huggingface_hub.hf_hub_download(model, file, revision=revision, force_download=cut_short))
     except Exception as error:  # the hub's client raises its HTTP library's own types
         raise BadInput(
-            f"{cached} is damaged. "
-            * cut_short
-            + f"The weights {name_or_file} could not be fetched from huggingface.co "
-            f"({type(error).__name__}). Give each model that needs them a file with "
-            "--set MODEL.weights=FILE, or ask for a random start with --set weights=random."
+            f"{cached} is damaged. " * cut_short
+            + f"The weights {name} could not be fetched from huggingface.co ({type(error).__name__}). "
+            + advice
         ) from error
 
 

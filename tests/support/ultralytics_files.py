@@ -9,7 +9,7 @@ from bench.adapters.ultralytics.settings import YoloSettings
 def write_checkpoint(path, names, model="yolov8n.yaml", size=128):
     """A thin colour model with random weights, whose scores differ from place to place."""
     torch.manual_seed(0)
-    network = build_network(read_architecture(YoloSettings(model=model, width=0.5), 3), len(names))
+    network = build_network(read_architecture(YoloSettings(model=model, width=0.5), 3), len(names), {})
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0

@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -135,7 +136,7 @@ class LoopDetector(ABC, Generic[Settings]):
     @cached_property
     def _twin(self) -> "LoopDetector[Settings]":
         """It predicts for the validation curve, since training alters how this one's layers run."""
-        return type(self)(self.setup)
+        return type(self)(replace(self.setup, settings=self.settings.model_dump()))
 
     def _foldable_part(self, model: nn.Module) -> nn.Module:
         trunks = (module for module in model.modules() if isinstance(module, Trunk))
@@ -158,9 +159,12 @@ class LoopDetector(ABC, Generic[Settings]):
     def detect(self, images: Tensor, most: int) -> BatchDetections:
         batch_size, height, width = map(int, images.shape[:3])
         count = max(CANDIDATES_PER_DETECTION * most // batch_size, LEAST_TILE_CANDIDATES)
-        boxes, scores, labels = self.candidates(self.networks["trunk"](images), height, width, count)
+        boxes, scores, labels = self.candidates(self.run_network(images), height, width, count)
         candidates = Candidates(clip(boxes, height, width), scores, labels)
         return suppress(candidates, len(self.setup.classes), most, self.settings)
+
+    def run_network(self, images: Tensor) -> Tensors:
+        return self.networks["trunk"](images)
 
     def save(self, folder: Path) -> None:
         save_weights(self.model, folder)

@@ -9,6 +9,7 @@ from bench.core.errors import BadInput
 from bench.training.checkpoint import first_misfit
 
 WEIGHTS = "weights.safetensors"
+ARCHITECTURE = "architecture.json"
 
 
 class UnreadableModel(BadInput):
@@ -16,7 +17,8 @@ class UnreadableModel(BadInput):
 
 
 def save_weights(model: nn.Module, folder: Path) -> None:
-    state = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    # Copies, since the format refuses two names for one tensor, as tied layers have.
+    state = {name: tensor.cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
     # Through Python, a full disk raises OSError.
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(state))
 

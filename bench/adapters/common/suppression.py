@@ -49,11 +49,13 @@ def clip(boxes: Tensor, height: int, width: int) -> Tensor:
 
 
 def suppress(candidates: Candidates, classes: int, most: int, settings: DetectorSettings) -> BatchDetections:
-    """Non-maximum suppression within each image and class."""
+    """Non-maximum suppression within each image and class. An `nms_iou` of 1 turns it off."""
     # Written so that a score that is not a number passes, and fails the run, instead of vanishing.
     index = (~(candidates.scores <= settings.min_score)).flatten().nonzero()[:, 0]
     boxes, scores, labels = (part.flatten(0, 1).index_select(0, index) for part in candidates)
     images = index // candidates.scores.shape[1]
-    groups = images * classes + labels
-    kept = batched_nms(boxes, scores, groups, settings.nms_iou)[:most]
+    if settings.nms_iou < 1:
+        kept = batched_nms(boxes, scores, images * classes + labels, settings.nms_iou)[:most]
+    else:
+        kept = scores.argsort(descending=True)[:most]
     return BatchDetections(boxes[kept], scores[kept], labels[kept], images[kept])

@@ -26,7 +26,6 @@ class UltralyticsDetector:
         self.parameters = sum(parameter.numel() for parameter in network.parameters())
         head = network.fuse(verbose=False).model[-1]
         if head.end2end:
-            head.cv2, head.cv3 = head.one2one_cv2, head.one2one_cv3
             settings = settings.model_copy(update={"nms_iou": 1.0})
         self.device, self.most = torch.device(setup.device), setup.max_detections
         self.channels = network.yaml.setdefault("channels", 3)

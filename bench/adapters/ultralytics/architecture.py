@@ -7,23 +7,23 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import yaml
 from torch import nn
 
 from bench.adapters.common.storage import UnreadableModel
 from bench.adapters.ultralytics.framework import (
     Conv,
-    Detect,
     DetectionModel,
     guess_model_scale,
     load_checkpoint,
     tasks,
-    v10Detect,
 )
 from bench.adapters.ultralytics.mish import Mish
+from bench.adapters.ultralytics.own_layers import OwnLayers, parsing_with
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
-from bench.core.errors import BadInput
+from bench.adapters.ultralytics.yamls import read_yaml
+from bench.core.errors import BadInput, unknown
 
+HEADS = ("Detect", "v10Detect")
 ACTIVATIONS: dict[str, Any] = {"Mish": Mish, "LeakyReLU": lambda: nn.LeakyReLU(0.1)}
 
 
@@ -53,12 +53,19 @@ def without_outside_weights(architecture: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
+    """The YAML as it is built. Runs stored without `nms_free` were trained through the one-to-many head."""
+    architecture = _described(settings, channels)
+    has_one_to_one = bool(architecture.get("end2end")) or architecture["head"][-1][2] == "v10Detect"
+    return architecture | {"nms_free": settings.nms_free and has_one_to_one}
+
+
+def _described(settings: YoloSettings, channels: int) -> dict[str, Any]:
     path = model_file(settings.model)
     if settings.from_checkpoint:
         network = read_checkpoint(path)
         check_detector(network)
         return {"channels": 3} | network.yaml | {"trained_classes": network.model[-1].nc}
-    architecture = yaml.safe_load(path.read_bytes())
+    architecture = read_yaml(path)
     if scales := architecture.get("scales"):
         scale = guess_model_scale(settings.model) or next(iter(scales))
         depth, width, widest = scales[scale]
@@ -73,23 +80,46 @@ def read_architecture(settings: YoloSettings, channels: int) -> dict[str, Any]:
 
 
 def check_detector(network: Any) -> None:
-    if type(network.model[-1]) not in (Detect, v10Detect):
+    _check_head(type(network.model[-1]).__name__)
+
+
+def _check_head(name: str) -> None:
+    if name == "RTDETRDecoder":
         raise BadInput(
-            f"This Ultralytics model ends in {type(network.model[-1]).__name__}: it is no box detector."
+            "This is Ultralytics' RT-DETR, whose decoder and loss this adapter does not have. "
+            "To train an RT-DETR, use the model `rtdetr`, which is transformers' own."
         )
+    if name not in HEADS:
+        raise BadInput(f"This Ultralytics model ends in {name}. Only {' and '.join(HEADS)} can be used.")
 
 
-def build_network(architecture: dict[str, Any], classes: int) -> Any:
-    for _, _, name, _ in architecture["backbone"] + architecture["head"]:
+def _check_layers(architecture: dict[str, Any], own: OwnLayers) -> None:
+    rows = architecture["backbone"] + architecture["head"]
+    _check_head(rows[-1][2])
+    theirs = {
+        name: kind
+        for name, kind in vars(tasks).items()
+        if isinstance(kind, type) and issubclass(kind, nn.Module)
+    }
+    for _, _, name, _ in rows:
+        if name in own and name in theirs:
+            raise BadInput(f"Both Ultralytics and your `modules` file have a {name}. Rename yours.")
+        if name not in {*own, *theirs} and not name.startswith(("nn.", "torchvision.ops.")):
+            error = unknown("layer", name, {*own, *theirs})
+            raise BadInput(f"{error} A module of your own needs its file named in the setting `modules`.")
         # These are whole models, which would read the file or address that they are given.
-        if getattr(getattr(tasks, name, None), "__module__", None) == tasks.__name__:
+        if name in theirs and theirs[name].__module__ == tasks.__name__:
             raise BadInput(f"An Ultralytics model is made of layers, and {name} is none.")
-    # NMS-free models are trained and run through their one-to-many head, like the rest.
-    described = copy.deepcopy(architecture) | {"end2end": False}
+
+
+def build_network(architecture: dict[str, Any], classes: int, own: OwnLayers) -> Any:
+    _check_layers(architecture, own)
+    described = copy.deepcopy(architecture) | {"end2end": architecture.get("nms_free", False)}
     # The class branch's width follows the class count, so trained weights only fit one built for theirs.
     built_for = architecture.get("trained_classes", classes)
-    network: Any = DetectionModel(described, ch=architecture["channels"], nc=built_for, verbose=False)
-    check_detector(network)
+    with parsing_with(own):
+        network: Any = DetectionModel(described, ch=architecture["channels"], nc=built_for, verbose=False)
+    network.end2end = described["end2end"]
     if built_for != classes:
         _set_classes(network.model[-1], classes)
     split = len(architecture["backbone"])

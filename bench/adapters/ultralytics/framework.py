@@ -20,9 +20,9 @@ os.environ.update(
 _open_image = PIL.Image.open
 
 from ultralytics.nn import tasks
-from ultralytics.nn.modules import Conv, Detect, v10Detect
+from ultralytics.nn.modules import Conv
 from ultralytics.nn.tasks import DetectionModel, guess_model_scale, load_checkpoint
-from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.loss import E2ELoss, v8DetectionLoss
 
 # Its replacement answers a damaged image by importing a HEIF decoder that is not installed.
 PIL.Image.open = _open_image

@@ -6,13 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from bench.adapters.ultralytics.framework import Conv
+from bench.adapters.ultralytics.yamls import STAGE_LAYERS
 from bench.core.errors import BadInput
 
-# What Ultralytics' backbones are made of. Any other layer in a backbone, such as SPPF or attention, stays.
-STAGE_LAYERS = frozenset(
-    "A2C2f AConv ADown Bottleneck C2 C2f C2fCIB C3 C3Ghost C3k2 Conv DWConv ELAN1 Focus GhostConv HGBlock "  # noqa: SIM905
-    "HGStem Index RepNCSPELAN4 ResNetLayer SCDown TorchVision nn.MaxPool2d nn.ZeroPad2d".split()
-)
 PROBE_SIDE = 128
 
 

@@ -14,7 +14,7 @@ from torchvision.ops import box_convert
 from bench.adapters.common.detector import LoopDetector
 from bench.adapters.common.grid import boxes_around, expected_distances, grid_points, level_sizes
 from bench.adapters.common.pixels import Pixels, by_position
-from bench.adapters.common.storage import damaged
+from bench.adapters.common.storage import ARCHITECTURE, damaged
 from bench.adapters.common.suppression import Candidates, at, most_confident
 from bench.adapters.common.trunk import Trunk
 from bench.adapters.ultralytics.architecture import (
@@ -23,19 +23,22 @@ from bench.adapters.ultralytics.architecture import (
     read_checkpoint,
     without_outside_weights,
 )
-from bench.adapters.ultralytics.framework import v8DetectionLoss
+from bench.adapters.ultralytics.framework import E2ELoss, v8DetectionLoss
 from bench.adapters.ultralytics.grafting import Tap, graft, tapped_layers
+from bench.adapters.ultralytics.own_layers import layer_input, own_layers
 from bench.adapters.ultralytics.settings import YoloSettings, model_file
 from bench.runtimes.network import Network, Tensors
 from bench.training.batches import STRIDE, Batch
 
-ARCHITECTURE = "architecture.json"
 # Momentum times steps: what is left of the initial statistics is e to the minus this.
 SETTLING = 12
 
 
 class YoloTrunk(nn.Module):
-    """Class logits and box distributions, by position. Decoding them all would be wasted work."""
+    """Class logits and box distributions, by position. Decoding them all would be wasted work.
+
+    An NMS-free model gives those of its one-to-one head, and in training those of the other head after them.
+    """
 
     def __init__(self, network: Any, trunk: Trunk | None = None) -> None:
         super().__init__()
@@ -53,14 +56,24 @@ class YoloTrunk(nn.Module):
         for layer in layers:
             if isinstance(layer, Tap):
                 latest = shared
-            sources = [layer.f] if isinstance(layer.f, int) else layer.f
-            inputs = [latest if source == -1 else kept[source] for source in sources]
-            latest = layer(inputs[0] if isinstance(layer.f, int) else inputs)
+            latest = layer(layer_input(layer, latest, kept))
             kept.append(latest if layer.i in self.network.save else None)
-        levels = [latest if source == -1 else kept[source] for source in head.f]
-        logits = [branch(level) for branch, level in zip(head.cv3, levels, strict=True)]
-        sides = [branch(level) for branch, level in zip(head.cv2, levels, strict=True)]
-        return by_position(logits, head.nc), by_position(sides, 4 * head.reg_max)
+        levels = layer_input(head, latest, kept)
+        if not head.end2end:
+            return _by_position(head, levels, **head.one2many)
+        if not self.training:
+            return _by_position(head, levels, **head.one2one)
+        # Only the one-to-many head teaches the layers below.
+        one_to_one = _by_position(head, [level.detach() for level in levels], **head.one2one)
+        return one_to_one + _by_position(head, levels, **head.one2many)
+
+
+def _by_position(
+    head: Any, levels: list[Tensor], box_head: nn.ModuleList, cls_head: nn.ModuleList
+) -> Tensors:
+    logits = [branch(level) for branch, level in zip(cls_head, levels, strict=True)]
+    sides = [branch(level) for branch, level in zip(box_head, levels, strict=True)]
+    return by_position(logits, head.nc), by_position(sides, 4 * head.reg_max)
 
 
 def _padded(height: int, width: int, strides: tuple[int, ...]) -> tuple[int, int]:
@@ -86,7 +99,12 @@ class Yolo(LoopDetector[YoloSettings]):
         return read_architecture(self.settings, self.setup.channels)
 
     def build(self) -> nn.Module:
-        network = build_network(self.architecture, len(self.setup.classes))
+        own = own_layers(self.settings.modules_file())
+        network = build_network(self.architecture, len(self.setup.classes), own)
+        if network.end2end:
+            self.settings = self.settings.model_copy(update={"nms_iou": 1.0})
+            # A buffer, so that a resumed run weighs its two heads as a straight one does.
+            network.register_buffer("steps_done", torch.tensor(0))
         if not self.settings.on_trunk:
             return YoloTrunk(network)
         tapped = tapped_layers(network)
@@ -127,25 +145,38 @@ class Yolo(LoopDetector[YoloSettings]):
     @cached_property
     def criterion(self) -> Any:
         settings = self.settings
-        self.network.args = SimpleNamespace(
-            box=settings.box_weight, cls=settings.class_weight, dfl=settings.distribution_weight
-        )
-        return v8DetectionLoss(self.network)
+        weights = {
+            "box": settings.box_weight,
+            "cls": settings.class_weight,
+            "dfl": settings.distribution_weight,
+        }
+        # The weight moves to the one-to-one head over Ultralytics' epochs, which are our steps.
+        self.network.args = SimpleNamespace(**weights, epochs=settings.steps)
+        return (E2ELoss if self.network.end2end else v8DetectionLoss)(self.network)
 
     def losses(self, outputs: Tensors, batch: Batch) -> dict[str, Tensor]:
-        logits, sides = (output.float().transpose(1, 2) for output in outputs)
+        outputs = tuple(output.float().transpose(1, 2) for output in outputs)
         count, height, width = batch.images.shape[:3]
         height, width = _padded(height, width, self.strides)
         # The criterion reads only the sizes of the feature maps.
-        maps = [logits.new_empty(count, 0, *size) for size in level_sizes(height, width, self.strides)]
+        maps = [outputs[0].new_empty(count, 0, *size) for size in level_sizes(height, width, self.strides)]
         image, place = (batch.labels >= 0).nonzero().unbind(1)
         boxes = box_convert(batch.boxes[image, place], "xyxy", "cxcywh")
         boxes[:, 0::2] /= width
         boxes[:, 1::2] /= height
         truth = {"batch_idx": image, "cls": batch.labels[image, place], "bboxes": boxes}
+        predicted: dict[str, Any] = {"scores": outputs[0], "boxes": outputs[1], "feats": maps}
+        if self.network.end2end:
+            predicted = {
+                "one2one": predicted,
+                "one2many": predicted | {"scores": outputs[2], "boxes": outputs[3]},
+            }
+            self.criterion.updates = int(self.network.steps_done) - 1
+            self.criterion.update()
+            self.network.steps_done += 1
         with torch.autocast(self.device.type, enabled=False):
-            parts, _ = self.criterion({"boxes": sides, "scores": logits, "feats": maps}, truth)
-        return dict(zip(("box", "cls", "dfl"), parts / count, strict=True))
+            parts, named = self.criterion(predicted, truth)
+        return {name.removesuffix("_loss"): part for name, part in zip(named, parts / count, strict=True)}
 
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates:
         if self.device.type == "cpu" and not torch.jit.is_tracing():

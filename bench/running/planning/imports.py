@@ -1,14 +1,12 @@
 """Finding and importing the class that a card names, as `package.module:Class` or `file.py:Class`."""
 
-import sys
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from bench.core.errors import BadInput, unknown
-from bench.core.hashing import hash_value
+from bench.core.own_code import import_file, make_importable
 
 
 def import_class(reference: str, folder: Path) -> Any:
@@ -16,8 +14,8 @@ def import_class(reference: str, folder: Path) -> Any:
     source, _, name = reference.rpartition(":")
     path = source_file(reference, folder)
     if not source.startswith("bench."):
-        sys.path.extend(str(root) for root in _own_roots(folder) if str(root) not in sys.path)
-    module = _import_file(path) if source.endswith(".py") else import_module(source)
+        make_importable(*_own_roots(folder))
+    module = import_file(path) if source.endswith(".py") else import_module(source)
     if not hasattr(module, name):
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]
         raise BadInput(f"{source}: {unknown('class', name, classes)}")
@@ -57,18 +55,3 @@ def module_at(stem: Path) -> Path | None:
 
 def _own_roots(folder: Path) -> tuple[Path, Path]:
     return folder, folder.parent
-
-
-def _import_file(path: Path) -> ModuleType:
-    # Under its own name, a file called torchvision.py would hide the library that it wraps.
-    name = f"card_{path.stem}_{hash_value(str(path))}"
-    if name not in sys.modules:
-        spec = spec_from_file_location(name, path)
-        assert spec and spec.loader
-        sys.modules[name] = module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

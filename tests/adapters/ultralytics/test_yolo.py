@@ -60,8 +60,10 @@ def test_wrong_models_are_bad_input():
         model_file("yolvo8.yaml")
     with pytest.raises(BadInput, match="never downloaded"):
         model_file("yolo11n.pt")
-    with pytest.raises(BadInput, match="no box detector"):
+    with pytest.raises(BadInput, match="ends in Segment"):
         yolo("yolov8n-seg.yaml").describe()
+    with pytest.raises(BadInput, match=r"Ultralytics' RT-DETR.*use the model `rtdetr`"):
+        yolo("rtdetr-l.yaml").describe()
 
 
 def test_a_model_with_stride_64_takes_images_that_are_no_multiple_of_it():
