@@ -16,6 +16,7 @@ from bench.core.assignments import listed_names
 from bench.core.errors import BadInput
 from bench.predicting.frames import BadFrame as BadFrame
 from bench.predicting.model import load_model
+from bench.records.schema import CORRUPTED
 from bench.records.store import Run, find_run, read_runs
 from bench.running.executors import PATIENCE_SECONDS
 from bench.running.launch import launch
@@ -51,6 +52,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
     train_share: float | Iterable[float] = 1,
+    robustness: bool = False,
     ray: str | None = None,
     patience: float = PATIENCE_SECONDS,
     quiet: bool = False,
@@ -69,6 +71,7 @@ def run(
         settings: What `--set` takes, such as `{"steps": 200, "millnet.ema": 0.9}`.
         grid: Values to run in every combination, such as `{"learning_rate": [1e-3, 3e-3]}`.
         train_share: The share of the training images to train on, or several.
+        robustness: Scores each model again under blur, noise, poor light and stretch.
         ray: `local`, `auto` or `HOST:PORT`, to run the jobs on a Ray cluster.
         patience: The seconds after which a job that hangs is failed.
         quiet: Shows no progress.
@@ -89,6 +92,7 @@ def run(
         settings or {},
         grid or {},
         list(train_share) if isinstance(train_share, Iterable) else [train_share],
+        robustness=robustness,
     )
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, quiet=quiet)
     return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
@@ -165,9 +169,14 @@ def _row(run: Run) -> dict[str, Any]:
     record = run.record
     hardware, runtime = record.hardware, record.runtime
     copied = {"suite", "profile", "model", "variant", "seed", "status", "train_seconds", "overrides"}
+    headline = task_named(record.task).headline
     return {
         **record.model_dump(include={*copied, "gflops", "imported", "recipe"}),
         **task_named(record.task).columns(record.metrics),
+        **{
+            f"{headline}.{name}": record.evaluations[CORRUPTED + name].metrics.get(headline)
+            for name in record.corruptions
+        },
         "dataset": record.dataset.name,
         "simulated": record.dataset.simulated,
         "latency_ms": record.latency_ms and record.latency_ms.p50,

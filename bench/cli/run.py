@@ -44,6 +44,9 @@ def run(
     train_share: Annotated[
         str, typer.Option(metavar="0.1,0.3", help="Train on these shares of the training images.")
     ] = "1",
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Score again under blur, noise, poor light and stretch.")
+    ] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a Ray cluster; `local` starts one.")
     ] = None,
@@ -71,6 +74,7 @@ def run(
         parse_assignments(assignments or ()),
         parse_grid(grid or ()),
         parse_train_shares(train_share),
+        robustness=robustness,
     )
     out = out.expanduser()
     if dry_run:

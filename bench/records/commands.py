@@ -21,6 +21,7 @@ def run_command(
     data: str | None,
     runtime: str,
     overrides: Mapping[str, Any],
+    robustness: bool = False,
 ) -> str:
     words = ["bench", "run", "--suite", suite, "--models", model, "--profile", profile]
     words += ["--seeds", ",".join(map(str, seeds)), "--device", device]
@@ -29,7 +30,7 @@ def run_command(
     for key, value in overrides.items():
         text = json.dumps(value, ensure_ascii=False)
         words += ["--train-share", text] if key == TRAIN_SHARE else ["--set", f"{key}={text}"]
-    return shlex.join(words)
+    return shlex.join(words + ["--robustness"] * robustness)
 
 
 def repeating_command(record: Record, seeds: Sequence[int] = ()) -> str:
@@ -53,7 +54,7 @@ def repeating_command(record: Record, seeds: Sequence[int] = ()) -> str:
     device = "cuda" if _typed(record, "--device") == "cuda" else "cpu"
     runtime = record.runtime.requested if record.runtime else _typed(record, "--runtime") or "auto"
     job = suite, record.model, record.profile, seeds or [record.seed], device
-    return one_line(run_command(*job, data, runtime, portable(record.overrides)))
+    return one_line(run_command(*job, data, runtime, portable(record.overrides), bool(record.corruptions)))
 
 
 def _typed(record: Record, option: str) -> str | None:

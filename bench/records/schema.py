@@ -10,6 +10,8 @@ from bench.tasks.registry import TaskName
 
 SCHEMA_VERSION = 2
 VALIDATION, TEST = "val", "test"
+CORRUPTED = "test_"
+"""With a corruption's name after it, the evaluation of the test split under that corruption."""
 TRAIN_SHARE, TTA = "train_share", "tta"
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
@@ -191,6 +193,11 @@ class Record(RecordPart):
     @property
     def latency_ms(self) -> Latency | None:
         return self.evaluations.get(TEST, Evaluation()).latency_ms
+
+    @property
+    def corruptions(self) -> list[str]:
+        """Those that `--robustness` has scored it under."""
+        return [name.removeprefix(CORRUPTED) for name in self.evaluations if name.startswith(CORRUPTED)]
 
     @property
     def slot(self) -> tuple[str, str, str, str]:

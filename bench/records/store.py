@@ -148,6 +148,22 @@ def write_record(record: Record, folder: Path) -> Record:
     return record
 
 
+def add_evaluations(run: Run, scored: Record, tables: Path) -> Run:
+    """Gives a run the evaluations of `scored` that it lacks, with their tables from the folder `tables`."""
+    record = read_run(run.folder).record
+    added = {name: one for name, one in scored.evaluations.items() if name not in record.evaluations}
+    hashes = hash_files(tables)
+    for name in map(table_file, added):
+        with atomic(run.folder / name) as draft:
+            shutil.copyfile(tables / name, draft)
+        record.files[name] = hashes[name]
+    _flush(run.folder)
+    record.evaluations |= added
+    record.command = scored.command
+    _save(record, run.folder)
+    return replace(run, record=record)
+
+
 def mark_requested(run: Run, runs: Iterable[Run]) -> Run:
     """Puts it after its rivals, the runs that its model has with other settings, whatever the clocks said."""
 

@@ -89,6 +89,10 @@ class BoardView(ABC):
     def tables(self, with_published: bool) -> list[Table]:
         """Its leaderboards."""
 
+    def brief_tables(self) -> Sequence[Table]:
+        """Those of its sections' tables that a terminal shows beside the leaderboards, unasked."""
+        return ()
+
     def sections(self) -> Sequence[Section]:
         """Further tables. The report joins the sections that share a key."""
         return ()

@@ -51,7 +51,11 @@ def print_report(report: Report, console: Console) -> None:
 
 
 def _print_board(view: BoardView, console: Console) -> None:
-    for table in (*leaderboard_tables(view, with_published=False), *ablation_tables(view)):
+    for table in (
+        *leaderboard_tables(view, with_published=False),
+        *ablation_tables(view),
+        *view.brief_tables(),
+    ):
         print_table(replace(table, notes=()), console)
     if view.entries:
         print_line(gist(view), console)

@@ -70,6 +70,10 @@ class Benchmark(ABC):
     def headline(self, samples: Sequence[Any], outputs: Sequence[Any]) -> float:
         """On some validation samples, for the choice of a runtime and for the validation curve."""
 
+    def corrupted(self) -> Mapping[str, Sequence[Readable]]:
+        """The further evaluations of `--robustness`, which `score` takes too. See `Task.has_corruptions`."""
+        return {}
+
     def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
         """A small, fixed part of the validation split, which is scored during training."""
         return CurveSamples()

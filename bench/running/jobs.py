@@ -63,6 +63,8 @@ class Job(BaseModel):
     grid: dict[str, Any] = {}
     """Its values of the settings that the command varies."""
     train_share: float = 1
+    robustness: bool = False
+    """In no key: it adds evaluations to a run, and changes none."""
     recipe: TrainingRecipe
     data: str | None
     dataset: schema.DataSummary
@@ -129,7 +131,7 @@ class Job(BaseModel):
             variant=self.variant,
             seed=self.seed,
             created=datetime.now(UTC),
-            command=run_command(*alone, self.data, self.runtime, overrides),
+            command=run_command(*alone, self.data, self.runtime, overrides, self.robustness),
             training_key=self.training_key,
             job=self.evaluation_key,
             dataset=self.dataset,

@@ -30,8 +30,11 @@ class RunCache:
         return any(job.dataset.simulated and job.profile == profile for job in jobs)
 
     def finished(self, job: Job) -> Run | None:
-        runs = reversed(self.attempts(job))
-        return next((run for run in runs if not run.record.failure and not run.damaged()), None)
+        return next((run for run in self.whole(job) if run.record.corruptions or not job.robustness), None)
+
+    def whole(self, job: Job) -> list[Run]:
+        """Its runs that succeeded and are undamaged, the newest first. They may lack `--robustness`."""
+        return [run for run in reversed(self.attempts(job)) if not run.record.failure and not run.damaged()]
 
     def attempts(self, job: Job) -> list[Run]:
         return [run for run in self._runs[job.training_key] if run.record.job == job.evaluation_key]

@@ -13,6 +13,7 @@ from filelock import Timeout
 
 from bench.core.errors import BadInput
 from bench.records import store
+from bench.records.schema import Record
 from bench.records.store import Run
 from bench.running.executors.devices import LOCK_POLL_SECONDS
 from bench.running.executors.local import Executor
@@ -24,6 +25,10 @@ from bench.running.run_cache import RunCache
 from bench.running.tensorboard_log import TensorBoardLog
 from bench.running.worker.events import Event, Stopped
 from bench.running.workspace import UNFINISHED, Workspace, copy_files, emptied
+from bench.tasks.registry import task_named
+
+SAME_SCORE = 5e-4
+"""Too small a difference for a report to show."""
 
 
 class Sweep:
@@ -97,6 +102,8 @@ class Sweep:
             return
         if not workspace.read_trained() and (donor := cache.weights(job)):
             workspace.adopt(donor)
+        if any(run.record.corruptions for run in cache.attempts(job)):
+            job = job.model_copy(update={"robustness": True})  # The damaged run that it replaces had them.
 
         def listen(event: Event | None) -> None:
             if self._stopping.is_set():
@@ -109,9 +116,10 @@ class Sweep:
             outcome = self._executor.run(job, workspace, listen)
         if outcome.cause == DISK_FULL:
             raise self._disk_full()
-        run = self._write(job, workspace, outcome)
+        whole = cache.whole(job)
+        run = self._write(job, workspace, outcome, whole)
         for superseded in cache.attempts(job):
-            if superseded.record.failure or not outcome.failure:
+            if superseded.record.failure or not (outcome.failure or superseded in whole):
                 store.remove_run(superseded)
         if outcome.failure:
             workspace.log.unlink(missing_ok=True)
@@ -119,7 +127,12 @@ class Sweep:
             workspace.remove()
         self._finish(job, run, cache, skipped=False)
 
-    def _write(self, job: Job, workspace: Workspace, outcome: JobResult) -> Run:
+    def _write(self, job: Job, workspace: Workspace, outcome: JobResult, whole: Sequence[Run]) -> Run:
+        """A run that lacked only `--robustness` keeps its folder and its times, if it still scores alike."""
+        record = job.record(outcome)
+        if whole and not outcome.failure and _score_alike(whole[0].record, record):
+            return store.add_evaluations(whole[0], record, workspace.tables)
+
         def fill(folder: Path) -> None:
             if outcome.log:
                 (folder / store.LOG).write_text(outcome.log, encoding="utf-8")
@@ -127,9 +140,12 @@ class Sweep:
                 copy_files(workspace.tables, folder)
                 copy_files(workspace.model, folder / store.MODEL)
 
-        return store.write_run(self._results, job.record(outcome), fill, emptied(workspace.folder / "drafts"))
+        return store.write_run(self._results, record, fill, emptied(workspace.folder / "drafts"))
 
     def _finish(self, job: Job, run: Run, cache: RunCache, skipped: bool) -> None:
+        for attempt in cache.attempts(job) if skipped else ():
+            if attempt.record.failure:  # Under `--robustness`, which this command does not ask for.
+                store.remove_run(attempt)
         self._runs[job.label] = store.mark_requested(run, [*cache.own, *list(self._runs.values())])
         self._observer.finished(job, run, skipped)
 
@@ -138,3 +154,10 @@ class Sweep:
             f"The disk is full. The finished runs in {self._results} are unharmed. "
             "Free some space, then give the same command to go on."
         )
+
+
+def _score_alike(earlier: Record, later: Record) -> bool:
+    """Otherwise a loss under a corruption would be partly the other runtime's or machine's."""
+    headline = task_named(later.task).headline
+    close = abs(earlier.metrics[headline] - later.metrics[headline]) < SAME_SCORE
+    return close and str(earlier.runtime) == str(later.runtime)

@@ -50,6 +50,8 @@ class Task:
     publish = ""
     """`(record, table: Path, target: Path, anonymous: bool)`, which copies a table for others to see."""
 
+    has_corruptions = False
+    """Whether its benchmark gives the corrupted test sets of `--robustness`."""
     part_kind = "class"
     """What the scores beside the headline are of."""
     averages_parts = False

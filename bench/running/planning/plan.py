@@ -19,6 +19,7 @@ from bench.running.planning.division import departures
 from bench.running.planning.recipe import make_recipe
 from bench.running.planning.settings import resolve, setting_names, share_out
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
+from bench.tasks.registry import task_named
 
 LARGEST_SEED = 2**31 - 1
 MOST_SEEDS = MOST_COMBINATIONS = 1000
@@ -37,6 +38,7 @@ class RunRequest:
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Every combination of these values is run."""
     train_shares: Sequence[float] = (1,)
+    robustness: bool = False
 
 
 def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
@@ -46,6 +48,10 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
     """
     suite = suite_card(request.suite)
     _check_options(request, device)
+    if request.robustness and not task_named(suite.task).has_corruptions:
+        raise BadInput(
+            f"--robustness does not apply to the {suite.task} task, which has no corrupted test sets."
+        )
     models = find_models()
     cards = [models.named(name) for name in dict.fromkeys(request.models or suite.models)]
     _check_cards(suite, cards, models)
@@ -73,6 +79,7 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
             departures=departures(card, own, suite, request.profile, derive),
             grid=grid,
             train_share=share,
+            robustness=request.robustness,
             recipe=make_recipe(card, own),
             data=request.data,
             dataset=benchmark.summary.model_copy(update=unsized),

@@ -83,6 +83,10 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
             outputs = outputs or predictor.untimed(samples)
             metrics = benchmark.score(name, outputs, tables / table_file(name))
             evaluations[name] = schema.Evaluation(metrics=metrics, latency_ms=latency)
+    for name, samples in benchmark.corrupted().items() if job.robustness else ():
+        outputs = predictor.untimed(samples, f"testing under {name.removeprefix(schema.CORRUPTED)}")
+        metrics = benchmark.score(name, outputs, tables / table_file(name))
+        evaluations[name] = schema.Evaluation(metrics=metrics)
     return JobResult(
         trained=trained,
         hardware=schema.Hardware(**machine.hardware(getattr(adapter, "predicts_on", job.device))),

@@ -20,6 +20,7 @@ class DetectionTask(Task):
     export = "bench.tasks.detection.export:export_detector"
     trial = "bench.tasks.detection.trial:DetectionTrial"
     averages_parts = True
+    has_corruptions = True
 
     def score_name(self, metric: str, part: str | None = None) -> str:
         rule = metric.removeprefix("map") or "50:95"

@@ -12,13 +12,14 @@ from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
 from bench.datasets.loading import load_detection_data, require_training_part
 from bench.datasets.splits.train_share import share_of
-from bench.records.schema import TEST, VALIDATION
+from bench.records.schema import CORRUPTED, TEST, VALIDATION
 from bench.records.store import PREDICTIONS
 from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
 from bench.scoring.matching import match
 from bench.scoring.metrics import map50, summarise
 from bench.scoring.predictions import write_predictions
 from bench.scoring.table import MatchTable
+from bench.tasks.detection.corruptions import CORRUPTIONS, CorruptedSample
 from bench.tasks.detection.curve_samples import curve_samples
 from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
@@ -26,6 +27,7 @@ from bench.training.data_defaults import fit_to_data
 from bench.training.settings import BatchSettings
 
 SCREEN_PIXELS = 25_000_000
+CORRUPTED_METRICS = ("map50", "map", "ap50", "threshold", "precision", "recall", "false_alarms")
 
 
 class DetectionBenchmark(Benchmark):
@@ -76,15 +78,23 @@ class DetectionBenchmark(Benchmark):
         ours = settings.keys() >= BatchSettings.model_fields.keys()
         return curve_samples(self._data.val, profile, settings["scale"] if ours else 1)
 
+    def corrupted(self) -> Mapping[str, Sequence[Sample]]:
+        return {
+            CORRUPTED + name: [CorruptedSample.of(sample, corruption) for sample in self._data.test]
+            for name, corruption in CORRUPTIONS.items()
+        }
+
     def score(self, evaluation: str, outputs: Sequence[Detections], table: Path) -> dict[str, Any]:
-        samples = self.evaluations[evaluation]
+        is_corrupted = evaluation not in self.evaluations
+        samples = (self.corrupted() if is_corrupted else self.evaluations)[evaluation]
         matches = self._match(samples, outputs)
         matches.save(table)
         if evaluation == VALIDATION:
             self._validation = matches
         if evaluation == TEST:
             write_predictions(table.with_name(PREDICTIONS), samples, self._data.classes, outputs)
-        return summarise(matches, self._validation) if len(matches.truths.label) else {}
+        metrics = summarise(matches, self._validation) if len(matches.truths.label) else {}
+        return {key: one for key, one in metrics.items() if not is_corrupted or key in CORRUPTED_METRICS}
 
     def _match(self, samples: Sequence[Sample], found: Sequence[Detections]) -> MatchTable:
         return match(samples, self._data.classes, found, self._cap, self._extra_ious)

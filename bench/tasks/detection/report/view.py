@@ -16,6 +16,7 @@ from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.operating_point import FALLBACK
 from bench.tasks.detection.report import mill, rescoring
+from bench.tasks.detection.report.robustness import Robustness
 from bench.tasks.detection.report.tables import detection_tables
 
 MILL = (
@@ -37,6 +38,10 @@ class DetectionView(BoardView):
     def rescoring_figures(self) -> dict[RowView, rescoring.Figures]:
         return rescoring.rescoring_figures(self)
 
+    @cached_property
+    def robustness(self) -> Robustness:
+        return Robustness(self)
+
     def repeats(self, table: PublishedTable) -> bool:
         ours, theirs = (
             sorted(map(name_key, names)) for names in (self.record.protocol.classes, table.classes)
@@ -46,12 +51,15 @@ class DetectionView(BoardView):
     def tables(self, with_published: bool) -> list[Table]:
         return detection_tables(self, with_published)
 
+    def brief_tables(self) -> Sequence[Table]:
+        return self.robustness.section.tables
+
     def sections(self) -> Sequence[Section]:
         tables = (
             mill.mill_table(self, self.mill_figures),
             rescoring.rescoring_table(self, self.rescoring_figures),
         )
-        return [Section("mill", "For a mill", MILL, list(filter(None, tables)))]
+        return [Section("mill", "For a mill", MILL, list(filter(None, tables))), self.robustness.section]
 
     def advice(self, choice: RowView) -> Iterable[str]:
         on_the_line = mill.on_the_line(self, self.mill_figures[choice]) if choice in self.mill_figures else ()
@@ -59,7 +67,10 @@ class DetectionView(BoardView):
 
     def json_fields(self, entry: RowView) -> dict[str, Any]:
         figures = self.mill_figures[entry].as_json() if entry in self.mill_figures else {}
-        return {"mill": figures | dict(self.rescoring_figures.get(entry, {})) or None}
+        return {
+            "mill": figures | dict(self.rescoring_figures.get(entry, {})) or None,
+            "robustness": self.robustness.as_json(entry),
+        }
 
     def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
         from bench.tasks.detection.images import image_reader, placed

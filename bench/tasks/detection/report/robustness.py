@@ -1,0 +1,134 @@
+"""What each model loses under the corruptions of `--robustness`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.core.errors import BadInput
+from bench.leaderboard.rows import Row
+from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, compare
+from bench.records.schema import CORRUPTED, TEST
+from bench.records.store import Damaged, Run
+from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content import cells
+from bench.reporting.document import Section
+from bench.reporting.tables import PERCENT, POINTS, Cell, Column, Line, Note, Table
+from bench.tasks.detection.corruptions import CORRUPTIONS
+
+LEAD = "The same weights, scored again on test images that were corrupted as a line may corrupt them."
+METHOD = (
+    "Each figure is the corrupted score minus the clean one, on the same images and weights, with a 95% "
+    "paired bootstrap interval that stands alone. The corruptions are simulated, at one strength each."
+)
+ONE_SEED = "With one seed, an interval covers the test set only."
+MEAN = "mean"
+
+
+class Losses(NamedTuple):
+    seeds: list[int]
+    clean: float
+    changes: dict[str, Comparison]
+    """Corrupted minus clean: under each corruption, and their `MEAN`."""
+
+
+@dataclass(frozen=True, eq=False)
+class _CorruptedRun(Run):
+    """A run whose test is one of its corrupted evaluations, so that a `Row` scores it like any other."""
+
+    corruption: str = ""
+
+    def table(self, evaluation: str = TEST) -> Path:
+        return super().table(CORRUPTED + self.corruption if evaluation == TEST else evaluation)
+
+
+class Robustness:
+    def __init__(self, view: BoardView) -> None:
+        self._view = view
+
+    @cached_property
+    def losses(self) -> dict[RowView, Losses]:
+        """Of the rows that have them, over the seeds that have them."""
+        found = {}
+        for entry in self._view.entries:
+            if runs := _tested_runs(entry.row):
+                try:
+                    found[entry] = _losses(runs, entry.part)
+                except BadInput as error:
+                    at_fault = next((run for run in runs if str(run.folder) in str(error)), runs[0])
+                    self._view.damaged.append(Damaged(at_fault.folder, str(error)))
+        return found
+
+    def as_json(self, entry: RowView) -> dict[str, Any] | None:
+        if not (own := self.losses.get(entry)):
+            return None
+        return {"seeds": own.seeds, "clean": own.clean} | {
+            name: {"score": own.clean + one.delta, "delta": one.delta, "low": one.low, "high": one.high}
+            for name, one in own.changes.items()
+        }
+
+    @cached_property
+    def section(self) -> Section:
+        return Section("robustness", "Robustness", LEAD, [self._table()] if self.losses else [])
+
+    def _table(self) -> Table:
+        view = self._view
+        group = f"Change in {view.measure} (points)"
+        columns = [
+            cells.MODEL,
+            Column("clean", f"Clean {view.measure} (%)", PERCENT),
+            Column(MEAN, "Mean", POINTS, group=group, hint="Over all the corruptions"),
+            *(
+                Column(name, one.title, POINTS, group=group, hint=one.method)
+                for name, one in CORRUPTIONS.items()
+            ),
+            cells.SEEDS,
+        ]
+        lacking = ", ".join(entry.label for entry in view.entries if entry not in self.losses)
+        notes = [
+            Note.of("Method.", METHOD, ONE_SEED * any(len(one.seeds) == 1 for one in self.losses.values())),
+            Note.of("Corruptions.", *(f"{one.title}: {one.method}." for one in CORRUPTIONS.values())),
+            Note.of("Not run with --robustness.", lacking and f"{lacking}."),
+        ]
+        blocks = cells.race_blocks(view, self._line, self.losses)
+        return Table("robustness", f"{view.title}: robustness", columns, blocks, view.scope, notes)
+
+    def _line(self, entry: RowView) -> Line:
+        own = self.losses[entry]
+        changes = {name: Cell(*change[:3]) for name, change in own.changes.items()}
+        named = {cells.MODEL.key: cells.named(entry), cells.SEEDS.key: Cell(len(own.seeds))}
+        return named | {"clean": Cell(own.clean)} | changes
+
+
+def _tested_runs(row: Row) -> list[Run]:
+    """The row's runs with `--robustness`, or else the same weights as another machine scored them."""
+    tested = [run for run in row.timings if run.record.corruptions] + [
+        run for run in row.runs if run.record.corruptions
+    ]
+    by_weights = {(run.record.seed, run.record.training_key): run for run in tested}
+    return [by_weights[key] for key in sorted(by_weights)]
+
+
+def _losses(runs: Sequence[Run], part: str | None) -> Losses:
+    def estimate(own: Sequence[Run]) -> Estimate:
+        return Row(tuple(own), ()).estimate(part)
+
+    clean = estimate(runs)
+    corrupted = {
+        name: [estimate([_CorruptedRun(run.folder, run.record, run.reference, name) for run in runs])]
+        for name in CORRUPTIONS
+    }
+    corrupted[MEAN] = [one for (one,) in corrupted.values()]
+    changes = {name: _change(clean, alike) for name, alike in corrupted.items()}
+    return Losses(sorted({run.record.seed for run in runs}), clean.value, changes)
+
+
+def _change(clean: Estimate, corrupted: Sequence[Estimate]) -> Comparison:
+    """Paired by seed as well as by image: a lucky training is lucky on both sides, and its luck cancels."""
+    differences = []
+    for place, own in enumerate(clean.seeds):
+        mean = Estimate([one.seeds[place] for one in corrupted])
+        differences.append(own._replace(value=mean.value - own.value, draws=mean.draws - own.draws))
+    nothing = differences[0]._replace(value=0.0, draws=0 * differences[0].draws)
+    return compare(Estimate(differences), Estimate([nothing], NO_TRAINING))
