@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
+from bench.cards.models import layered
 from bench.cards.profiles import ByProfile
 from bench.cards.toml import read_card
 from bench.tasks.registry import task_named
@@ -19,6 +20,9 @@ class RecipeCard(BaseModel):
     """For each profile, the rates among which a card chooses. Without a list, it may take any."""
     settings: dict[str, Any] = {}
     profiles: ByProfile = {}
+
+    def settings_for(self, profile: str) -> dict[str, Any]:
+        return layered(self.settings, self.profiles.get(profile, {}))
 
 
 @cache

@@ -40,13 +40,11 @@ class SuiteCard(BaseModel):
     settings: dict[str, Any] = {}
     profiles: ByProfile = {}
 
-    def settings_for(self, profile: str) -> dict[str, Any]:
-        """The recipe: the task's settings, and the suite's own over them."""
-        recipe = recipe_card(self.task)
-        return layered(recipe.settings, recipe.profiles.get(profile, {}), self.own_settings(profile))
-
-    def own_settings(self, profile: str) -> dict[str, Any]:
-        return layered(self.settings, self.profiles.get(profile, {}))
+    def settings_for(self, profile: str, with_recipe: bool = True) -> dict[str, Any]:
+        """The suite's own settings, over the task's recipe. No suite lengthens `smoke` by accident."""
+        recipe = recipe_card(self.task).settings_for(profile) if with_recipe else {}
+        brief = recipe_card(self.task).profiles.get(profile, {}) if profile == "smoke" else {}
+        return layered(recipe, self.settings, brief, self.profiles.get(profile, {}))
 
     def learning_rates(self, profile: str) -> list[float]:
         return recipe_card(self.task).learning_rates.get(profile, [])

@@ -12,6 +12,7 @@ import numpy as np
 
 from bench.adapters.protocol import Setup, Training
 from bench.cards.models import ModelCard
+from bench.cards.recipes import recipe_card
 from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.running.adapter_checks import METHODS, BrokenContract, check_methods, checked_losses
@@ -64,7 +65,10 @@ def check_adapter(
     with tempfile.TemporaryDirectory(prefix="bench-check-") as scratch:
         trial: Trial = task_part(card.task, "trial").make(Path(scratch), data)
         own = settings.share_out(overrides, [card])[card.name]
-        resolved = settings.resolve_over(trial.settings, card, card.settings_for(profile, suite=""), own)
+        recipe = recipe_card(card.task).settings_for(profile) if settings.follows_recipe(card) else {}
+        resolved = settings.resolve_over(
+            {**recipe, **trial.settings}, card, card.settings_for(profile, suite=""), own
+        )
         settings.fetch(card, resolved)
         yield from ContractTest(card, resolved.values, trial, device, Path(scratch), bool(data)).findings()
 

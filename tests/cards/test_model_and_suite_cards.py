@@ -79,7 +79,7 @@ def test_a_suite_of_ones_own_keeps_the_smoke_budget(tmp_path):
     path.write_text('title = "Line 2"\nmodels = ["millnet"]\n[settings]\nsteps = 5000\n')
     ours, theirs = suite_card("custom"), suite_card(str(path))
     assert theirs.settings_for("smoke") == ours.settings_for("smoke")
-    assert theirs.settings_for("quick") == {"steps": 5000}
+    assert theirs.settings_for("quick") == suite_card("custom").settings_for("quick") | {"steps": 5000}
 
 
 def test_a_card_that_extends_another_changes_only_what_it_sets(tmp_path, monkeypatch):

@@ -117,3 +117,12 @@ def test_a_long_defect_is_learnt_whole_and_its_box_follows_its_pixels(tmp_path, 
             centre = np.array(ndimage.center_of_mass(signal)[::-1]) + 0.5 + (left, top)
             assert centre == pytest.approx((box[:2] + box[2:]) / 2, abs=0.4)
     assert (batch.boxes[..., 2:] - batch.boxes[..., :2]).max() <= 129
+
+
+def test_distinct_crops_are_each_seen_once_in_a_round(tmp_path):
+    settings = BatchSettings(batch_size=4, distinct_crops=12, scale_jitter=0.2, light_jitter=0.3)
+    batches = Batches(FrameStore(spots(tmp_path, 5)), settings, 0, (64, 64))
+    crops = [image.numpy().tobytes() for step in range(6) for image in batches(step).images]
+
+    assert len(set(crops)) == 12
+    assert set(crops[:12]) == set(crops[12:]) and crops[:12] != crops[12:]

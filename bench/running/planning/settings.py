@@ -85,7 +85,7 @@ def resolve(
 ) -> Settings:
     own = card.settings_for(profile, suite.name)
     # To a model with a loop of its own, the recipe's `steps` or `backbone` might mean something else.
-    shared = suite.settings_for(profile) if follows_recipe(card) else suite.own_settings(profile)
+    shared = suite.settings_for(profile, with_recipe=follows_recipe(card))
     return resolve_over(shared, card, own, overrides, derive)
 
 
