@@ -1,7 +1,7 @@
 """Model cards: the built-in ones, those of installed plug-ins, and those in ./adapters."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -130,6 +130,12 @@ class FoundModels:
     cards: dict[str, ModelCard] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)
     """Why a card or a plug-in could not be read, by its name."""
+
+    def chosen(self, names: Iterable[str], task: str) -> list[ModelCard]:
+        """Each once. `all` stands for every card of the task."""
+        every = [name for name, card in self.cards.items() if card.task == task]
+        spelt_out = (one for name in names for one in (every if name == "all" else [name]))
+        return [self.named(name) for name in dict.fromkeys(spelt_out)]
 
     def named(self, name: str) -> ModelCard:
         if name in self.cards:

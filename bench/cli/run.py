@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def run(
     suite: Annotated[str, typer.Option(metavar="NAME|FILE", help="See `bench list suites`.")],
     models: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="See `bench list models`. [default: the suite's]")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="`all`, or see `bench list models`. [default: the suite's]"),
     ] = None,
     profile: Annotated[str, typer.Option(metavar="P", help="smoke, quick, standard or paper.")] = "quick",
     seeds: Annotated[str, typer.Option(metavar="0,1,2", help="A list, or a range such as 0-4.")] = "0",

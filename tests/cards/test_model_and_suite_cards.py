@@ -106,3 +106,11 @@ def test_a_card_that_extends_another_changes_only_what_it_sets(tmp_path, monkeyp
     assert (wider.title, wider.adapter, wider.family) == ("a_wider", base.adapter, "fpn")
     assert found.named("ssd").settings_for("paper", "")["steps"] == 6
     assert "circle" in found.broken["egg"] and "Did you mean 'fpn'" in found.broken["typo"]
+
+
+def test_all_stands_for_every_model_of_the_task(own):
+    (own / "net.toml").write_text(CARD, encoding="utf-8")
+    names = [card.name for card in find_models().chosen(["net", "all"], "detection")]
+
+    assert names[0] == "net" and len(set(names)) == len(names)
+    assert {"fpn", "rtdetr"} < set(names) and "vgg16" not in names

@@ -29,7 +29,7 @@ MOST_SEEDS = MOST_COMBINATIONS = 1000
 class RunRequest:
     suite: str
     models: Sequence[str] = ()
-    """Empty for the suite's own."""
+    """Empty for the suite's own. `all` stands for every model of the suite's task."""
     profile: str = "quick"
     seeds: Sequence[int] = (0,)
     data: str | None = None
@@ -53,7 +53,7 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
             f"--robustness does not apply to the {suite.task} task, which has no corrupted test sets."
         )
     models = find_models()
-    cards = [models.named(name) for name in dict.fromkeys(request.models or suite.models)]
+    cards = models.chosen(request.models or suite.models, suite.task)
     _check_cards(suite, cards, models)
     candidates = list(_candidates(request, cards))
     for card, _, overrides in candidates:
