@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 COLUMNS = (
-    *("suite", "dataset", "simulated", "profile", "model", "variant", "seed", "status"),
+    *("suite", "dataset", "simulated", "profile", "model", "variant", "seed", "folds", "status"),
     *("map50", "map", "accuracy", "latency_ms", "train_seconds", "gflops", "runtime", "hardware"),
     *("overrides", "imported", "reference", "protocol", "recipe", "failure", "folder"),
 )
@@ -53,6 +53,7 @@ def run(
     grid: Mapping[str, Sequence[Any]] | None = None,
     train_share: float | Iterable[float] = 1,
     robustness: bool = False,
+    folds: int | None = None,
     ray: str | None = None,
     patience: float = PATIENCE_SECONDS,
     quiet: bool = False,
@@ -72,6 +73,7 @@ def run(
         grid: Values to run in every combination, such as `{"learning_rate": [1e-3, 3e-3]}`.
         train_share: The share of the training images to train on, or several.
         robustness: Scores each model again under blur, noise, poor light and stretch.
+        folds: Cross-validates in this many folds, which are pooled into one row for each seed.
         ray: `local`, `auto` or `HOST:PORT`, to run the jobs on a Ray cluster.
         patience: The seconds after which a job that hangs is failed.
         quiet: Shows no progress.
@@ -93,6 +95,7 @@ def run(
         grid or {},
         list(train_share) if isinstance(train_share, Iterable) else [train_share],
         robustness=robustness,
+        folds=folds,
     )
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, quiet=quiet)
     return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
@@ -171,7 +174,7 @@ def _row(run: Run) -> dict[str, Any]:
     copied = {"suite", "profile", "model", "variant", "seed", "status", "train_seconds", "overrides"}
     headline = task_named(record.task).headline
     return {
-        **record.model_dump(include={*copied, "gflops", "imported", "recipe"}),
+        **record.model_dump(include={*copied, "folds", "gflops", "imported", "recipe"}),
         **task_named(record.task).columns(record.metrics),
         **{
             f"{headline}.{name}": record.evaluations[CORRUPTED + name].metrics.get(headline)

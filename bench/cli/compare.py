@@ -33,6 +33,12 @@ def compare(
     data: Annotated[
         str | None, typer.Option(metavar="NAME", help="The data set, in a suite that was run on several.")
     ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            metavar="K", help="The rows of --folds K, or with 0 of one split. [default: the newest]"
+        ),
+    ] = None,
     variant: Annotated[
         str, typer.Option(metavar="V[,W]", help="The training set of both, or of each.", show_default=False)
     ] = "",
@@ -56,8 +62,12 @@ def compare(
     runs, damaged = read_runs(results.expanduser())
     for run in damaged:
         typer.echo(one_line(f"Left out: {run.reason}"), err=True)
+    runs = [run for run in runs if folds in (None, run.record.folds)]
     if not runs:
-        raise BadInput(f"{results} holds no runs. Make some with `bench run` or `bench score --record`.")
+        which = "" if folds is None else f" with --folds {folds}"
+        raise BadInput(
+            f"{results} holds no runs{which}. Make some with `bench run` or `bench score --record`."
+        )
     name = Path(suite).stem if suite.lower().endswith(".toml") else suite
     wanted = {"suite": name, "data set": data, "profile": profile}
     pair = find_pair(runs, (first, second), wanted, listed_names([variant]))
@@ -67,9 +77,14 @@ def compare(
     result = pair.compare(part, metric)
     differences = differences_in_making(pair.first, pair.second)
     if as_json:
-        board = {"suite": record.suite, "profile": record.profile, "dataset": record.dataset.name}
+        board: dict[str, Any] = {
+            "suite": record.suite,
+            "profile": record.profile,
+            "dataset": record.dataset.name,
+        }
         sides = {"a": _side(pair.first, part, metric), "b": _side(pair.second, part, metric)}
         asked = {"simulated": record.dataset.simulated, "metric": metric, "part": part}
+        board["folds"] = record.folds or None
         print_json(result._asdict() | board | asked | sides | {"differences": differences})
     else:
         lines = _lines(pair.first, pair.second, result, part, metric)
@@ -91,6 +106,7 @@ def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, 
 
     record, names = first.record, [row_name(first), row_name(second)]
     data = f"{record.dataset.name}{' (simulated)' if record.dataset.simulated else ''}"
+    data += f", {record.folds} folds" if record.folds else ""
     lines = [f"{first.task.score_name(metric, part)} on {data}, profile {record.profile}, with 95% intervals"]
     width = max(map(len, (*names, "difference")))
     for name, row in zip(names, (first, second), strict=True):

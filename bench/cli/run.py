@@ -48,6 +48,9 @@ def run(
     robustness: Annotated[
         bool, typer.Option("--robustness", help="Score again under blur, noise, poor light and stretch.")
     ] = False,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Cross-validate: test every image once, in K folds.")
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a Ray cluster; `local` starts one.")
     ] = None,
@@ -76,6 +79,7 @@ def run(
         parse_grid(grid or ()),
         parse_train_shares(train_share),
         robustness=robustness,
+        folds=folds,
     )
     out = out.expanduser()
     if dry_run:

@@ -154,8 +154,9 @@ def _notes(before: Row, after: Row) -> list[str]:
 
 def _name(record: Record) -> str:
     data = "" if record.dataset.name == record.suite else f" on {record.dataset.name}"
+    folds = f", {record.folds} folds" if record.folds else ""
     model = " ".join(filter(None, (record.model, record.variant)))
-    return f"{model} ({record.suite}{data}, profile {record.profile})"
+    return f"{model} ({record.suite}{data}, profile {record.profile}{folds})"
 
 
 def _names(runs: Sequence[Run]) -> str:

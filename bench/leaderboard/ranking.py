@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, ndtr
 
-from bench.leaderboard.statistics import ALPHA, NO_TRAINING, Estimate, SeedNoise, compare, pooled_noise
+from bench.leaderboard.statistics import (
+    ALPHA,
+    NO_TRAINING,
+    Estimate,
+    SeedNoise,
+    between_folds,
+    compare,
+    pooled_noise,
+    rest_on_folds,
+)
 
 
 class Rank(NamedTuple):
@@ -58,6 +67,8 @@ def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating
     """Three seeds say too little for tails like these, so a row is at least as noisy as the whole board."""
     noises = [estimate.training for estimate in estimates]
     board = max([pooled_noise(noises), *(one for one in noises if one.borrowed)], key=lambda one: one.freedom)
+    if rest_on_folds(estimates):
+        noises, board = _apart_from_board(estimates)
     factor = tukey_factor(len(noises), max(board.freedom, 1))
 
     def excess(noise: SeedNoise) -> float:
@@ -69,6 +80,15 @@ def _training(estimates: Sequence[Estimate], tail: float) -> NDArray[np.floating
 
     excesses = np.array(list(map(excess, noises)))
     return np.sqrt(excesses[:, None] + excesses)
+
+
+def _apart_from_board(estimates: Sequence[Estimate]) -> tuple[list[SeedNoise], SeedNoise]:
+    """Each row's noise between folds, less what a fold does to all rows, and their mean: a two-way ANOVA."""
+    count = len(estimates)
+    contrasts = (np.eye(count) - 1 / count) * np.sqrt(count / (count - 1))
+    noises = [between_folds(estimates, contrast.tolist()) for contrast in contrasts]
+    spread, luck = np.mean([(one.spread, one.luck) for one in noises], axis=0).tolist()
+    return noises, SeedNoise(spread, 1, (count - 1) * noises[0].freedom, luck)
 
 
 @cache

@@ -12,7 +12,7 @@ from bench.core.errors import BadInput, unknown
 from bench.leaderboard import statistics
 from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, Interval, SeedNoise, pooled_noise
 from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
-from bench.records.store import Damaged, Run, requested
+from bench.records.store import Damaged, Run, fold_name, requested
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
 
@@ -135,6 +135,8 @@ class Row:
         seeds = [scores[part] for scores in self._bootstrapped(metric)]
         if not self.record.about.trained_here:
             return Estimate(seeds, NO_TRAINING)
+        if self.record.folds:
+            return Estimate(seeds)
         return Estimate(seeds, self.lenders and self.lenders.noise(part, metric))
 
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
@@ -179,7 +181,12 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 @lru_cache(maxsize=128)
 def _bootstrap(run: Run, metric: str) -> Scores:
-    return task_part(run.record.task, "bootstrap")(run.table(), metric)
+    bootstrap = task_part(run.record.task, "bootstrap")
+    folds = [bootstrap(run.table(fold_name(number)), metric) for number in range(1, run.record.folds + 1)]
+    return {
+        part: score._replace(folds=tuple(fold[part] for fold in folds if part in fold))
+        for part, score in bootstrap(run.table(), metric).items()
+    }
 
 
 def recipe_key(run: Run) -> tuple[Any, ...]:

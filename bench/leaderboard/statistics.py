@@ -103,7 +103,14 @@ class Estimate:
         return np.mean([seed.draws for seed in self.seeds], axis=0)
 
     @cached_property
+    def folds(self) -> list["Estimate"]:
+        """In a row of `--folds`: the score on each, averaged over seeds."""
+        return [Estimate(seeds) for seeds in zip(*(seed.folds for seed in self.seeds), strict=True)]
+
+    @cached_property
     def training(self) -> SeedNoise:
+        if self.folds and not self.pooled:
+            return between_folds([self], [1]) if len(self.seeds) == 1 else within_folds(self.folds)
         if self.pooled or len(self.seeds) == 1:
             return self.pooled or UNKNOWN_NOISE
         apart = np.array([seed.draws for seed in self.seeds]) - self.draws
@@ -130,6 +137,38 @@ class Estimate:
         """Standard errors of the draws to a margin. Few groups make the draws too narrow, and unsteady."""
         groups = max(self.seeds[0].effective_groups, 2)
         return float(stdtrit(groups - 1, 1 - tail) * np.sqrt(groups / (groups - 1)))
+
+
+def between_folds(estimates: Sequence[Estimate], factors: Sequence[float]) -> SeedNoise:
+    """The noise of a weighted sum of rows, such as a difference, from how that sum varies between folds.
+
+    Each fold has its own model, so K folds are K trainings. They also have different test images, whose
+    luck cancels in a difference and is otherwise what the folds' own draws show.
+    """
+    count, shares = len(estimates[0].folds), _shares(estimates[0].folds)
+    if count < 2:
+        return UNKNOWN_NOISE
+    values = np.array(factors) @ [[fold.value for fold in one.folds] for one in estimates]
+    draws = np.tensordot(factors, [[fold.draws for fold in one.folds] for one in estimates], 1)
+    spread = shares**2 @ (values - shares @ values) ** 2 * count / (count - 1)
+    return SeedNoise(float(spread), 1, count - 1, float(shares**2 @ np.nanvar(draws, axis=1)))
+
+
+def within_folds(folds: Sequence[Estimate]) -> SeedNoise:
+    """From repeated seeds: the pooled score is about the mean of the folds', whose noises are independent."""
+    noises = [fold.training for fold in folds]
+    spread, luck = (_shares(folds) ** 2 @ [(one.spread, one.luck) for one in noises]).tolist()
+    return SeedNoise(spread, noises[0].seeds, sum(one.freedom for one in noises), luck)
+
+
+def rest_on_folds(estimates: Sequence[Estimate]) -> bool:
+    """Whether a comparison of these takes its training noise from `between_folds`, for lack of seeds."""
+    return bool(estimates[0].folds) and any(len(one.seeds) == 1 for one in estimates)
+
+
+def _shares(folds: Sequence[Estimate]) -> NDArray[np.floating]:
+    items = np.array([fold.seeds[0].items for fold in folds])
+    return items / items.sum()
 
 
 class Interval(NamedTuple):
@@ -175,6 +214,8 @@ def compare(first: Estimate, second: Estimate, alpha: float = ALPHA) -> Comparis
         own.training if own.training.known else other.training.lent()
         for own, other in ((first, second), (second, first))
     )
+    if rest_on_folds([first, second]):
+        one, two = between_folds([first, second], [1, -1]), NO_TRAINING
 
     def margins(tail: float) -> NDArray[np.floating]:
         """Each source of noise keeps its own t quantile (Banerjee), which is safe with two or three seeds."""

@@ -69,6 +69,10 @@ def settings_of(record: Record) -> dict[str, Any]:
     return {TRAIN_SHARE: 1} | record.settings | record.overrides
 
 
+def tested_on(record: Record) -> str:
+    return f"{record.folds} folds" if record.folds else "one split"
+
+
 def cause(record: Record) -> str:
     return record.failure.cause if record.failure else "No cause was recorded."
 
@@ -87,7 +91,9 @@ def protocol_differences(first: Record, second: Record) -> list[str]:
     if one.data != two.data:
         names = f"{first.dataset.name} {one.data} against {second.dataset.name} {two.data}"
         found.append(f"the data's images or labels differ ({names})")
-    if one.split != two.split:
+    if first.folds != second.folds:
+        found.append(f"the test is {tested_on(first)} against {tested_on(second)}")
+    elif one.split != two.split:
         found.append("the split or its groups differ")
     if one.classes != two.classes:
         found.append(f"the classes differ ({', '.join(one.classes)} against {', '.join(two.classes)})")

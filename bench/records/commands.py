@@ -22,11 +22,13 @@ def run_command(
     runtime: str,
     overrides: Mapping[str, Any],
     robustness: bool = False,
+    folds: int = 0,
 ) -> str:
     words = ["bench", "run", "--suite", suite, "--models", model, "--profile", profile]
     words += ["--seeds", ",".join(map(str, seeds)), "--device", device]
     words += ["--data", data] if data else []
     words += ["--runtime", runtime] if runtime != "auto" else []
+    words += ["--folds", str(folds)] if folds else []
     for key, value in overrides.items():
         text = json.dumps(value, ensure_ascii=False)
         words += ["--train-share", text] if key == TRAIN_SHARE else ["--set", f"{key}={text}"]
@@ -54,7 +56,8 @@ def repeating_command(record: Record, seeds: Sequence[int] = ()) -> str:
     device = "cuda" if _typed(record, "--device") == "cuda" else "cpu"
     runtime = record.runtime.requested if record.runtime else _typed(record, "--runtime") or "auto"
     job = suite, record.model, record.profile, seeds or [record.seed], device
-    return one_line(run_command(*job, data, runtime, portable(record.overrides), bool(record.corruptions)))
+    options = portable(record.overrides), bool(record.corruptions), record.folds
+    return one_line(run_command(*job, data, runtime, *options))
 
 
 def _typed(record: Record, option: str) -> str | None:

@@ -138,6 +138,12 @@ class Record(RecordPart):
     variant: str = ""
     """The training set, in a suite that has several."""
     seed: int
+    folds: int = 0
+    """The value of `--folds`."""
+    fold: int | None = None
+    """Which of them it was tested on, from 1. None in the run that pools them, which alone is reported."""
+    fold_runs: list[str] = []
+    """In that run: the names of its folds' folders, which lie beside its own."""
     imported: bool = False
     """Predictions made elsewhere: no training, no timing."""
     created: Moment
@@ -200,9 +206,9 @@ class Record(RecordPart):
         return [name.removeprefix(CORRUPTED) for name in self.evaluations if name.startswith(CORRUPTED)]
 
     @property
-    def slot(self) -> tuple[str, str, str, str]:
+    def slot(self) -> tuple[str, str, str, str, str]:
         """What a baseline and its result have in common, whatever became of the recipe."""
-        return self.suite, self.model, self.variant, self.profile
+        return self.suite, self.model, self.variant, self.profile, str(self.folds)
 
     @property
     def trained_here(self) -> bool:

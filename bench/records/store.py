@@ -71,6 +71,11 @@ def table_file(evaluation: str) -> str:
     return "matches.npz" if evaluation == TEST else f"matches_{_safe(evaluation)}.npz"
 
 
+def fold_name(number: int) -> str:
+    """As an evaluation: a pooled run keeps each fold's test table beside its own."""
+    return f"fold{number}"
+
+
 def read_run(folder: Path, reference: bool = False) -> Run:
     path = folder / RECORD
     if not path.is_file():
@@ -92,8 +97,11 @@ def read_run(folder: Path, reference: bool = False) -> Run:
     return run
 
 
-def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
-    """Every run at or below `results`, oldest first. A folder that does not exist holds none."""
+def read_runs(results: Path, single_folds: bool = False) -> tuple[list[Run], list[Damaged]]:
+    """Every run at or below `results`, oldest first. A folder that does not exist holds none.
+
+    The run of a single fold is a part of the run that pools them, and is left out unless it is asked for.
+    """
     runs, damaged = [], []
     all_reference = results.resolve().name == REFERENCE or _among_reference(results)
     for folder in _run_folders(results):
@@ -102,6 +110,7 @@ def read_runs(results: Path) -> tuple[list[Run], list[Damaged]]:
             runs.append(read_run(folder, reference))
         except (BadInput, OSError) as error:
             damaged.append(Damaged(folder, str(explain(error))))
+    runs = [run for run in runs if single_folds or run.record.fold is None]
     return sorted(runs, key=lambda run: run.record.created.timestamp()), damaged
 
 
@@ -217,7 +226,10 @@ def _run_folders(results: Path) -> Iterator[Path]:
 def _folder_name(record: Record) -> str:
     """No two runs share a name, so that copying one results folder over another loses nothing."""
     unique = hash_value(record.model_dump(mode="json"))[:8]
-    return _safe("-".join(filter(None, (record.model, record.variant, f"seed{record.seed}", unique))))
+    fold = (
+        f"fold{record.fold}of{record.folds}" if record.fold else f"{record.folds}folds" * bool(record.folds)
+    )
+    return _safe("-".join(filter(None, (record.model, record.variant, fold, f"seed{record.seed}", unique))))
 
 
 def _safe(name: str) -> str:

@@ -145,9 +145,10 @@ class BoardView(ABC):
         """The suite, and its data where that is not the suite's own."""
         record = self.record
         suite, name = record.suite_title or record.suite, record.dataset.name
+        folds = f", {record.folds} folds" if record.folds else ""
         if record.dataset.simulated:
-            return f"{suite} suite on {name} (simulated)"
-        return suite if name == record.suite else f"{suite} suite on {name}"
+            return f"{suite} suite on {name} (simulated){folds}"
+        return (suite if name == record.suite else f"{suite} suite on {name}") + folds
 
     @cached_property
     def title(self) -> str:
@@ -268,12 +269,21 @@ def machine(hardware: Hardware | None) -> str:
     return f"{hardware.accelerator} ({threads})" if hardware.accelerator else threads
 
 
-def _place(board: Board) -> tuple[bool, int, str, bool, str, int, str]:
+def _place(board: Board) -> tuple[bool, int, str, bool, str, int, str, int]:
     record = board.record
     suite = SUITE_ORDER.index(record.suite) if record.suite in SUITE_ORDER else -1
     size = PROFILES.index(record.profile) if record.profile in PROFILES else -1
     smoke = record.profile == UNRANKED_PROFILE
-    return smoke, suite, record.suite, record.dataset.simulated, record.dataset.name, -size, record.profile
+    return (
+        smoke,
+        suite,
+        record.suite,
+        record.dataset.simulated,
+        record.dataset.name,
+        -size,
+        record.profile,
+        record.folds,
+    )
 
 
 def _tell_apart(tags: dict[Row, tuple[str, ...]], detail: Callable[[Record], str]) -> None:

@@ -9,10 +9,10 @@ from bench.core.errors import BadInput
 from bench.core.escaping import one_line
 from bench.leaderboard.boards import build_leaderboard
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import grouped
+from bench.leaderboard.rows import grouped, recipe_key
 from bench.leaderboard.wording import counted
 from bench.records.sharing import shareable
-from bench.records.store import Damaged, read_runs
+from bench.records.store import Damaged, Run, read_runs
 from bench.reporting import NO_BUDGET, Budget
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
@@ -171,6 +171,19 @@ def describe(damaged: Damaged) -> str:
     return one_line(f"Left out: {damaged.reason if named else f'{damaged.folder}: {damaged.reason}'}")
 
 
+def _unpooled(runs: Sequence[Run]) -> list[Damaged]:
+    """One for each seed whose folds were interrupted."""
+
+    def row_and_seed(run: Run) -> tuple[object, ...]:
+        return *recipe_key(run), run.record.seed
+
+    return [
+        Damaged(alike[0].folder, f"it is one of {alike[0].record.folds} folds, and the rest are unfinished.")
+        for alike in grouped((run for run in runs if run.record.folds), row_and_seed)
+        if all(run.record.fold for run in alike)
+    ]
+
+
 def load_report(
     results: Path,
     suite: str | None = None,
@@ -184,7 +197,9 @@ def load_report(
             f"There is no results folder at {results}. Give one with --results, or use `bench run`. "
             "The reference runs are in results/reference of a clone."
         )
-    found, damaged = read_runs(results)
+    found, damaged = read_runs(results, single_folds=True)
+    damaged += _unpooled(found)
+    found = [run for run in found if run.record.fold is None]
     runs = all_runs = [replace(run, record=shareable(run.record, image_names)) for run in found]
     for key, wanted in (("suite", suite), ("profile", profile)):
         if runs and wanted is not None:

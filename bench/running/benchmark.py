@@ -10,7 +10,7 @@ from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
 from bench.records import schema
 from bench.running.timing import Readable
-from bench.tasks.registry import task_part
+from bench.tasks.registry import task_named, task_part
 
 
 class DataRequest(NamedTuple):
@@ -22,6 +22,9 @@ class DataRequest(NamedTuple):
     train_share: float = 1
     dry: bool = False
     """Nothing will be trained, so nothing is to be left behind, such as a kept split."""
+    folds: int = 0
+    fold: int = 1
+    """With `folds`, the one to load. Protocol and hashes are those of all the folds together."""
 
 
 class CurveSamples(NamedTuple):
@@ -87,4 +90,6 @@ def load_benchmark(request: DataRequest) -> Benchmark:
     kind = task_part(request.suite.task, "benchmark")
     if request.train_share < 1 and not kind.thins:
         raise BadInput(f"--train-share does not apply to the {request.suite.task} task.")
+    if request.folds and not task_named(request.suite.task).pool:
+        raise BadInput(f"--folds does not apply to the {request.suite.task} task.")
     return kind(request)

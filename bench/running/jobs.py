@@ -17,6 +17,7 @@ from bench.running.planning.settings import Settings
 from bench.running.worker.provenance import provenance
 
 LOG_CHARACTERS = 4000
+FOLD_SEED_STEP = 1_000_003
 
 
 class TrainingResult(BaseModel):
@@ -65,6 +66,8 @@ class Job(BaseModel):
     train_share: float = 1
     robustness: bool = False
     """In no key: it adds evaluations to a run, and changes none."""
+    folds: int = 0
+    fold: int | None = None
     recipe: TrainingRecipe
     data: str | None
     dataset: schema.DataSummary
@@ -81,6 +84,11 @@ class Job(BaseModel):
 
     @property
     def label(self) -> str:
+        return self.pool_label + (f" fold {self.fold}/{self.folds}" if self.fold else "")
+
+    @property
+    def pool_label(self) -> str:
+        """What the folds of one seed share."""
         varied = (f"{key}={value}" for key, value in (self.grid | self._thinning).items())
         return " ".join(filter(None, (self.card.name, self.variant, *varied, f"seed {self.seed}")))
 
@@ -95,9 +103,16 @@ class Job(BaseModel):
         return hash_value([self.recipe.hash, schema.TTA]) if augmented else self.recipe.hash
 
     @property
+    def training_seed(self) -> int:
+        """Each fold has its own, so that the folds' differences show training noise."""
+        return (self.seed + FOLD_SEED_STEP * ((self.fold or 1) - 1)) % 2**31
+
+    @property
     def training_key(self) -> str:
         """Jobs with one key train the same weights."""
-        return hash_value([self.card.name, self.training_data, self.recipe.hash, self.seed])
+        return hash_value(
+            [self.card.name, self.training_data, self.recipe.hash, self.seed, *filter(None, [self.fold])]
+        )
 
     @property
     def evaluation_key(self) -> str:
@@ -130,8 +145,10 @@ class Job(BaseModel):
             family=self.card.family,
             variant=self.variant,
             seed=self.seed,
+            folds=self.folds,
+            fold=self.fold,
             created=datetime.now(UTC),
-            command=run_command(*alone, self.data, self.runtime, overrides, self.robustness),
+            command=run_command(*alone, self.data, self.runtime, overrides, self.robustness, self.folds),
             training_key=self.training_key,
             job=self.evaluation_key,
             dataset=self.dataset,

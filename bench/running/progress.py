@@ -144,6 +144,10 @@ def heading(jobs: Sequence[Job]) -> str:
     job = jobs[0]
     count = f"{len(jobs)} job{'s' * (len(jobs) != 1)}"
     lines = [f"Suite {job.suite.name}, profile {job.profile}: {count} on {job.device}", _data(job.dataset)]
+    if job.folds:
+        lines.append(
+            f"In {job.folds} folds, each image is tested once. The other counts are the first fold's."
+        )
     smoke = "Smoke models take a few steps, to prove that everything runs. Their scores mean nothing."
     return "\n".join(filter(None, [*lines, job.dataset.note, smoke * (job.profile == "smoke")]))
 

@@ -69,6 +69,13 @@ def _check_model(run: Run) -> None:
         raise BadInput(f"{run.folder} has no model, since its job failed: {one_line(record.failure.cause)}")
     if record.imported:
         raise BadInput(f"{run.folder} has no model: it holds predictions that were made elsewhere.")
+    if record.fold_runs and not run.reference:
+        first = run.folder.parent / Path(record.fold_runs[0]).name
+        raise BadInput(
+            one_line(
+                f"{run.folder} pools {record.folds} folds, each with a model of its own, such as {first}."
+            )
+        )
     if run.reference and not has_files(run.folder / MODEL):
         raise BadInput(f"Reference runs ship without weights. Train your own: {command}")
     if not has_files(run.folder / MODEL) and record.about.parameters:

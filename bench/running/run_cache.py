@@ -17,7 +17,7 @@ class RunCache:
         self._results = results
         self._runs: defaultdict[str, list[Run]] = defaultdict(list)
         """By training key."""
-        self.own = [run for run in store.read_runs(results)[0] if not run.reference]
+        self.own = [run for run in store.read_runs(results, single_folds=True)[0] if not run.reference]
         for run in self.own:
             self._runs[run.record.training_key].append(run)
 

@@ -20,6 +20,7 @@ from bench.running.executors.local import Executor
 from bench.running.failures import DISK_FULL
 from bench.running.jobs import Job, JobResult, Outdated
 from bench.running.planning.settings import fetch
+from bench.running.pooling import pooled_run
 from bench.running.progress import SweepProgress
 from bench.running.run_cache import RunCache
 from bench.running.tensorboard_log import TensorBoardLog
@@ -41,10 +42,12 @@ class Sweep:
         self._observer = observer
         self._waiting: deque[Job] = deque()
         self._runs: dict[str, Run] = {}
+        self._folds: dict[str, dict[int, Run]] = {}
+        self._pooling = threading.Lock()
         self._stopping = threading.Event()
 
     def run(self) -> list[Run]:
-        """The run of each job, in order. An interruption ends the workers before it is passed on."""
+        """The run of each job in order, with folds pooled. An interruption ends the workers first."""
         self._prepare()
         with ThreadPoolExecutor(self._executor.slots) as pool:
             try:
@@ -59,7 +62,7 @@ class Sweep:
                 raise
             finally:
                 self._stopping.set()
-        return [self._runs[job.label] for job in self._jobs]
+        return [self._runs[label] for label in dict.fromkeys(job.pool_label for job in self._jobs)]
 
     def _prepare(self) -> None:
         cache = RunCache(self._results)
@@ -146,8 +149,15 @@ class Sweep:
         for attempt in cache.attempts(job) if skipped else ():
             if attempt.record.failure:  # Under `--robustness`, which this command does not ask for.
                 store.remove_run(attempt)
-        self._runs[job.label] = store.mark_requested(run, [*cache.own, *list(self._runs.values())])
         self._observer.finished(job, run, skipped)
+        if job.fold:
+            with self._pooling:
+                folds = self._folds.setdefault(job.pool_label, {})
+                folds[job.fold] = run
+                if len(folds) < job.folds:
+                    return
+                run = pooled_run([folds[number] for number in sorted(folds)], self._results, cache.own)
+        self._runs[job.pool_label] = store.mark_requested(run, [*cache.own, *list(self._runs.values())])
 
     def _disk_full(self) -> BadInput:
         return BadInput(

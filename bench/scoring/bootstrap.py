@@ -5,7 +5,7 @@ The draws depend only on the number of groups, so those of any two runs on one t
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,8 @@ class Bootstrapped(NamedTuple):
     """The groups that hold them."""
     effective_groups: float
     """As many groups of equal size would be as informative (Kish's formula)."""
+    folds: tuple[Any, ...] = ()
+    """In a run of `--folds`: the `Bootstrapped` of each fold that has this score."""
 
 
 Scores = dict[str | None, Bootstrapped]

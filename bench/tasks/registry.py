@@ -39,6 +39,8 @@ class Task:
     """`(adapter, setup) -> adapter`: test-time augmentation. With it, every card takes the setting `tta`."""
     model = "bench.predicting.model:Model"
     """A `Model`, which `bench.load` returns. The default gives the adapter's own output."""
+    pool = ""
+    """`(folds: Sequence[Run], folder: Path) -> metrics by evaluation`, for `--folds`."""
     predict = ""
     """`(run, model, stream, out, options) -> dict`, which writes the files of `bench predict`."""
     line = ""

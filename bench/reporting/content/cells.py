@@ -153,6 +153,10 @@ def one_seed(entries: Sequence[RowView]) -> str:
     noises = [entry.row.estimate(entry.part).training for entry in entries if entry.score.low is not None]
     unknown = sum(not noise.known for noise in noises)
     sentences = []
+    if entries and (folds := entries[0].record.folds):
+        sentences.append(
+            f"Every image is tested once, by one of {folds} models. Costs are those of one model."
+        )
     if any(noise.borrowed for noise in noises):
         sentences.append("A row of one seed takes its training noise from the rows with repeated seeds.")
     if unknown:

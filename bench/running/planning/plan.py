@@ -23,6 +23,7 @@ from bench.tasks.registry import task_named
 
 LARGEST_SEED = 2**31 - 1
 MOST_SEEDS = MOST_COMBINATIONS = 1000
+MOST_FOLDS = 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class RunRequest:
     """Every combination of these values is run."""
     train_shares: Sequence[float] = (1,)
     robustness: bool = False
+    folds: int | None = None
 
 
 def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = False) -> list[Job]:
@@ -59,7 +61,9 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
     for card, _, overrides in candidates:
         resolve(card, suite, request.profile, overrides)  # Refuses before any data is read.
     outline = outline and suite.simulator is not None
-    data = DataRequest(suite, request.data, "smoke" if outline else request.profile, dry=dry)
+    data = DataRequest(
+        suite, request.data, "smoke" if outline else request.profile, dry=dry, folds=request.folds or 0
+    )
     jobs: dict[str, Job] = {}
     for (share, variant, benchmark), (card, grid, overrides) in product(
         _benchmarks(data, request.train_shares), candidates
@@ -80,6 +84,7 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
             grid=grid,
             train_share=share,
             robustness=request.robustness,
+            folds=data.folds,
             recipe=make_recipe(card, own),
             data=request.data,
             dataset=benchmark.summary.model_copy(update=unsized),
@@ -93,9 +98,10 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
         )
         jobs.setdefault(job.evaluation_key, job)
     return [
-        job.model_copy(update={"seed": seed})
+        job.model_copy(update={"seed": seed, "fold": fold})
         for seed in dict.fromkeys(request.seeds)
         for job in jobs.values()
+        for fold in range(1, data.folds + 1) or [None]
     ]
 
 
@@ -137,6 +143,8 @@ def _check_options(request: RunRequest, device: str) -> None:
         raise BadInput(f"--grid needs a value for each key, and at most {MOST_COMBINATIONS} combinations.")
     if not request.train_shares or not all(0 < share <= 1 for share in request.train_shares):
         raise BadInput("--train-share takes fractions above 0 and up to 1, such as 0.1.")
+    if request.folds not in (None, *range(2, MOST_FOLDS + 1)):
+        raise BadInput(f"--folds takes a number from 2 to {MOST_FOLDS}, such as 5.")
     if request.runtime not in RUNTIMES:
         raise unknown("runtime", request.runtime, RUNTIMES)
     if (needed := DEVICE_OF_RUNTIME.get(request.runtime, device)) != device:

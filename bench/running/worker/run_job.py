@@ -56,7 +56,7 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     events.send("loading")
     benchmark = _load_data(job)
     adapter_class = import_class(job.card.adapter, job.card.folder)
-    setup = benchmark.setup(job.settings.values, job.seed, job.device)
+    setup = benchmark.setup(job.settings.values, job.training_seed, job.device)
 
     def build() -> Any:
         machine.prepare_process(setup.seed, job.device)
@@ -65,6 +65,8 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         return adapter
 
     adapter, trained = _trained_adapter(job, benchmark, build, workspace, events)
+    if job.folds and not trained.about.trained_here:
+        raise BadInput("This model came trained, maybe on the images that --folds would test it on.")
     adapter = as_scored(adapter, setup, job.suite.task, job.settings.recorded)
     predictor = Predictor(
         adapter.predict, benchmark.check, partial(machine.synchronise, job.device), events.send
@@ -99,7 +101,8 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
 
 
 def _load_data(job: Job) -> Benchmark:
-    benchmark = load_benchmark(DataRequest(job.suite, job.data, job.profile, job.variant, job.train_share))
+    request = DataRequest(job.suite, job.data, job.profile, job.variant, job.train_share)
+    benchmark = load_benchmark(request._replace(folds=job.folds, fold=job.fold or 1))
     if benchmark.summary.simulated and not job.dataset.simulated:
         raise BadInput(f"This machine lacks the data set {job.dataset.name}.")
     if (benchmark.protocol, benchmark.training_data) != (job.protocol, job.training_data):

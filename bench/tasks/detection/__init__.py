@@ -16,6 +16,7 @@ class DetectionTask(Task):
     augmented = "bench.tasks.detection.flips:FlippedDetector"
     model = "bench.tasks.detection.predict.model:DetectorModel"
     line = "bench.tasks.detection.line.answer:answer"
+    pool = "bench.tasks.detection.pooling:pool_folds"
     predict = "bench.tasks.detection.predict.boxes:write_boxes"
     export = "bench.tasks.detection.export:export_detector"
     trial = "bench.tasks.detection.trial:DetectionTrial"

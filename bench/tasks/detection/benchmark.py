@@ -11,6 +11,7 @@ from bench.core.detection import DetectionData, Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
 from bench.datasets.loading import load_detection_data, require_training_part
+from bench.datasets.splits.folds import cut_into_folds
 from bench.datasets.splits.train_share import share_of
 from bench.records.schema import CORRUPTED, TEST, VALIDATION
 from bench.records.store import PREDICTIONS
@@ -37,19 +38,29 @@ class DetectionBenchmark(Benchmark):
     def __init__(self, request: DataRequest) -> None:
         suite, data = request.suite, request.data
         loaded = load_detection_data(suite, data, request.profile, keep=not request.dry)
+        splits = cut_into_folds(loaded, request.folds) if request.folds else [loaded]
+        loaded = splits[request.fold - 1]
         require_training_part(loaded)
         if not any(len(sample.labels) for sample in loaded.test):
             raise BadInput(f"The test split of {loaded.name} holds no boxes, so there is nothing to score.")
         self.summary = summarise_data(loaded, data)
+        self.summary.counts["test"] = sum(len(split.test) for split in splits)
         self.protocol = detection_protocol(loaded, suite)
+        if request.folds:
+            self.protocol.split = hash_value([detection_protocol(split, suite).split for split in splits])
         self._extra_ious, self._cap = suite.extra_ious, detection_cap(loaded, suite)
         if request.train_share < 1:
-            loaded = replace(loaded, train=share_of(loaded.train, request.train_share))
+            splits = [replace(one, train=share_of(one.train, request.train_share)) for one in splits]
+            loaded = splits[request.fold - 1]
             self.summary.counts["train"] = len(loaded.train)
         self.summary.train_boxes = sum(len(sample.labels) for sample in loaded.train)
         self._data = loaded
-        self.training_data = _training_hash(loaded)
-        self.table_details = hash_value([(one.coil, one.frame) for one in (*loaded.val, *loaded.test)])
+        self.training_data = (
+            hash_value(list(map(_training_hash, splits))) if request.folds else _training_hash(loaded)
+        )
+        self.table_details = hash_value(
+            [(one.coil, one.frame) for split in splits for one in (*split.val, *split.test)]
+        )
         self.train, self.screen = loaded.train, _screen(loaded.val)
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
         self._validation: MatchTable | None = None
@@ -93,11 +104,17 @@ class DetectionBenchmark(Benchmark):
             self._validation = matches
         if evaluation == TEST:
             write_predictions(table.with_name(PREDICTIONS), samples, self._data.classes, outputs)
-        metrics = summarise(matches, self._validation) if len(matches.truths.label) else {}
-        return {key: one for key, one in metrics.items() if not is_corrupted or key in CORRUPTED_METRICS}
+        return evaluation_metrics(evaluation, matches, self._validation)
 
     def _match(self, samples: Sequence[Sample], found: Sequence[Detections]) -> MatchTable:
         return match(samples, self._data.classes, found, self._cap, self._extra_ious)
+
+
+def evaluation_metrics(evaluation: str, table: MatchTable, validation: MatchTable | None) -> dict[str, Any]:
+    """What a record holds of one table. Thresholds are chosen on `validation`."""
+    metrics = summarise(table, validation) if len(table.truths.label) else {}
+    is_corrupted = evaluation.startswith(CORRUPTED)
+    return {key: one for key, one in metrics.items() if not is_corrupted or key in CORRUPTED_METRICS}
 
 
 def _training_hash(data: DetectionData) -> str:

@@ -129,6 +129,6 @@ def _change(clean: Estimate, corrupted: Sequence[Estimate]) -> Comparison:
     differences = []
     for place, own in enumerate(clean.seeds):
         mean = Estimate([one.seeds[place] for one in corrupted])
-        differences.append(own._replace(value=mean.value - own.value, draws=mean.draws - own.draws))
+        differences.append(own._replace(value=mean.value - own.value, draws=mean.draws - own.draws, folds=()))
     nothing = differences[0]._replace(value=0.0, draws=0 * differences[0].draws)
     return compare(Estimate(differences), Estimate([nothing], NO_TRAINING))
