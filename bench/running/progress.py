@@ -2,10 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from statistics import fmean
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -15,6 +14,8 @@ from rich.text import Text
 
 from bench.records.schema import DataSummary, Record
 from bench.records.store import LOG, Run
+from bench.running.costs import Cost
+from bench.running.forecast import Forecast, Timing
 from bench.running.jobs import Job
 from bench.running.worker.events import Event
 from bench.tasks.registry import task_named
@@ -22,6 +23,8 @@ from bench.tasks.registry import task_named
 FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0
 MOST_BARS = 16
+STEADY_SECONDS, ESTIMATE_DUE_SECONDS = 10.0, 40.0
+"""The estimate is printed once a training has been timed for the first, and at the latest after the second."""
 
 
 @dataclass
@@ -34,16 +37,21 @@ class JobProgress:
     heard: float
     started: float
     next_line: float
+    resumed_seconds: float = 0.0
+    """What the steps of an earlier command would have taken."""
 
     @property
     def waits(self) -> bool:
         return self.event.stage.startswith("waiting")
 
-    def seconds_left(self) -> float | None:
+    @property
+    def pace(self) -> float | None:
+        """Seconds for each count."""
         advanced = self.event.done - self.first.done
-        if advanced <= 0 or not self.event.total:
-            return None
-        return (self.event.total - self.event.done) * (self.heard - self.since) / advanced
+        return (self.heard - self.since) / advanced if advanced > 0 and self.event.total else None
+
+    def seconds_left(self) -> float | None:
+        return self.pace and self.pace * (self.event.total - self.event.done)
 
     def details(self) -> str:
         event, left = self.event, self.seconds_left()
@@ -62,18 +70,29 @@ class SweepProgress:
         self._slots = slots
         self._width = max(len(job.label) for job in jobs)
         self._done = 0
-        self._durations: list[float] = []
+        self._kinds = {job.label: job.label.replace(f" seed {job.seed}", "") for job in jobs}
+        self._forecast = Forecast({}, {})
+        self._to_do: set[str] = set()
+        self._estimated = False
         self._running: dict[str, JobProgress] = {}
         self._lock = threading.Lock()
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        if not self._console.is_interactive:
-            yield
-            return
+        due = threading.Timer(ESTIMATE_DUE_SECONDS, self._print_estimate)
+        due.start()
         # Drawing takes processor time from the job that is being timed, so it is done seldom.
-        with Live(console=self._console, get_renderable=self._bars, refresh_per_second=2, transient=True):
-            yield
+        bars = Live(console=self._console, get_renderable=self._bars, refresh_per_second=2, transient=True)
+        try:
+            with bars if self._console.is_interactive else nullcontext():
+                yield
+        finally:
+            due.cancel()
+
+    def planned(self, costs: Mapping[str, Cost]) -> None:
+        """Takes the expected cost of each job that is to be run, by its label."""
+        with self._lock:
+            self._forecast, self._to_do = Forecast(costs, self._kinds), set(costs)
 
     def progress(self, job: Job, event: Event) -> None:
         now = time.monotonic()
@@ -88,18 +107,37 @@ class SweepProgress:
                 state.first, state.since = event, now
                 state.next_line = min(state.next_line, now + FIRST_LINE_SECONDS)
             state.event, state.heard = event, now
-            if self._console.is_interactive or now < state.next_line:
-                return
-            state.next_line = now + LINE_SECONDS * (10 if state.waits else 1)
-            line = f"{job.label}: {event.stage} {state.details()}".strip() + f" ({self._overall()})"
-        self._console.print(line, soft_wrap=True)
+            steady = self._measure(job, state)
+            lines = []
+            if not self._console.is_interactive and now >= state.next_line:
+                state.next_line = now + LINE_SECONDS * (10 if state.waits else 1)
+                lines = [f"{job.label}: {event.stage} {state.details()}".strip() + f" ({self._overall()})"]
+        for line in lines:
+            self._console.print(line, soft_wrap=True)
+        if steady:
+            self._print_estimate()
+
+    def _measure(self, job: Job, state: JobProgress) -> bool:
+        """Whether its training has been timed for long enough to go by."""
+        timing = self._forecast.timings.setdefault(job.label, Timing())
+        if timing.start_up is None and state.event.total:
+            timing.start_up = state.since - state.started
+        if state.event.stage != "training" or not state.pace:
+            return False
+        timing.training, state.resumed_seconds = state.pace * state.event.total, state.pace * state.first.done
+        return state.heard - state.since >= STEADY_SECONDS
 
     def finished(self, job: Job, run: Run, skipped: bool) -> None:
         with self._lock:
             self._done += 1
             place = f"[{self._done:>{len(str(self._total))}}/{self._total}]"
             if (state := self._running.pop(job.label, None)) and not skipped and not run.record.failure:
-                self._durations.append(time.monotonic() - state.started)
+                self._forecast.timings[job.label].total = (
+                    time.monotonic() - state.started + state.resumed_seconds
+                )
+            else:
+                self._forecast.timings.pop(job.label, None)
+            self._to_do.discard(job.label)
         row = Text(f"{place} {job.label:<{self._width}}  ")
         if failure := run.record.failure:
             row.append(f"failed: {failure.cause}", "red")
@@ -108,28 +146,38 @@ class SweepProgress:
             row.append(scores(run.record))
             row.append("  (finished earlier)" if skipped else "", "dim")
         self._console.print(row, soft_wrap=True)
+        if self._forecast.is_measured:
+            self._print_estimate()
+
+    def _print_estimate(self) -> None:
+        """One that is not yet measured is followed by one that is."""
+        with self._lock:
+            if self._estimated or not self._to_do:
+                return
+            self._estimated = measured = self._forecast.is_measured
+            jobs, seconds = f"{len(self._to_do)} job{'s' * (len(self._to_do) != 1)}", self._seconds_left()
+        if measured:
+            line = f"Estimate: about {duration(seconds)} more for {jobs}, at the pace measured here."
+        else:
+            line = (
+                f"No estimate yet for {jobs}: none has reported a step. One follows when the pace is known."
+            )
+        self._console.print(line, soft_wrap=True)
 
     def _overall(self) -> str:
-        """Jobs yet to start are taken to last as long as those so far."""
-        now = time.monotonic()
-        active = [state for state in self._running.values() if not state.waits]
-        spent = [now - state.started for state in active]
-        left = [state.seconds_left() for state in active]
-        # Until a job has ended, only training says how long one takes: the later stages are short.
-        lengths = self._durations or [
-            sofar + rest
-            for state, sofar, rest in zip(active, spent, left, strict=True)
-            if rest is not None and state.event.stage == "training"
-        ]
         text = f"{self._done} of {self._total} jobs done"
-        if not lengths:
-            return text
-        usual = fmean(lengths)
-        ahead = [max(usual - sofar, rest or 0) for sofar, rest in zip(spent, left, strict=True)]
-        unstarted = self._total - self._done - len(active)
-        at_once = min(self._slots, max(1, len(active)))
-        seconds = max((sum(ahead) + unstarted * usual) / at_once, *ahead, 0)
+        seconds = self._seconds_left() if self._forecast.is_measured else 0
         return f"{text}, about {duration(seconds)} left in all" if seconds >= 1 else text
+
+    def _seconds_left(self) -> float:
+        now, lengths = time.monotonic(), self._forecast.lengths()
+        active = {label: state for label, state in self._running.items() if not state.waits}
+        ahead = [
+            max(lengths[label] - (now - state.started) - state.resumed_seconds, state.seconds_left() or 0)
+            for label, state in active.items()
+        ]
+        unstarted = sum(lengths[label] for label in self._to_do - active.keys())
+        return max((sum(ahead) + unstarted) / max(min(self._slots, len(self._to_do)), 1), *ahead, 0)
 
     def _bars(self) -> RenderableType:
         table = Table.grid(padding=(0, 1))

@@ -15,6 +15,7 @@ from bench.core.errors import BadInput
 from bench.records import store
 from bench.records.schema import Record
 from bench.records.store import Run
+from bench.running.costs import cheapest_first, expected_costs
 from bench.running.executors.devices import LOCK_POLL_SECONDS
 from bench.running.executors.local import Executor
 from bench.running.failures import DISK_FULL
@@ -73,8 +74,12 @@ class Sweep:
                 self._finish(job, run, cache, skipped=True)
             else:
                 self._waiting.append(job)
-        for job in {job.card.name: job for job in self._waiting if not cache.weights(job)}.values():
+        untrained = {job.label: job for job in self._waiting if not cache.weights(job)}
+        for job in {job.card.name: job for job in untrained.values()}.values():
             fetch(job.card, job.settings)
+        costs = expected_costs(self._waiting, cache.own, untrained)
+        self._waiting = deque(cheapest_first(self._waiting, costs))
+        self._observer.planned(costs)
         if self._waiting:
             (self._results / UNFINISHED).mkdir(parents=True, exist_ok=True)
             (self._results / UNFINISHED / ".gitignore").write_text("*\n")
