@@ -24,7 +24,7 @@ FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0
 MOST_BARS = 16
 STEADY_SECONDS, ESTIMATE_DUE_SECONDS = 10.0, 40.0
-"""The estimate is printed once a training has been timed for the first, and at the latest after the second."""
+"""How long a training is timed for the estimate, and when its lack is reported."""
 
 
 @dataclass

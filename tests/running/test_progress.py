@@ -10,9 +10,10 @@ from bench.running.progress import SweepProgress
 from bench.running.worker.events import Event
 
 JOBS = [SimpleNamespace(label=f"net seed {seed}", seed=seed) for seed in range(3)]
+ALIKE = [Cost(50, 0)] * 3
 
 
-def train_for_100_seconds(monkeypatch, console, costs=(Cost(50, 0),) * 3, resumed=0, slots=1):
+def train_for_100_seconds(monkeypatch, console, costs=ALIKE, resumed=0, slots=1):
     """Half of the first job, at a step a second."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)

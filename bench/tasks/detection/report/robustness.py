@@ -1,21 +1,21 @@
 """What each model loses under the corruptions of `--robustness`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bench.core.errors import BadInput
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, compare
-from bench.records.schema import CORRUPTED, TEST
+from bench.records.schema import CORRUPTED
 from bench.records.store import Damaged, Run
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
 from bench.reporting.document import Section
 from bench.reporting.tables import PERCENT, POINTS, Cell, Column, Line, Note, Table
+from bench.scoring.bootstrap import Bootstrapped
 from bench.tasks.detection.corruptions import CORRUPTIONS
+from bench.tasks.detection.stored_tables import bootstrap
 
 LEAD = "The same weights, scored again on test images that were corrupted as a line may corrupt them."
 METHOD = (
@@ -31,16 +31,6 @@ class Losses(NamedTuple):
     clean: float
     changes: dict[str, Comparison]
     """Corrupted minus clean: under each corruption, and their `MEAN`."""
-
-
-@dataclass(frozen=True, eq=False)
-class _CorruptedRun(Run):
-    """A run whose test is one of its corrupted evaluations, so that a `Row` scores it like any other."""
-
-    corruption: str = ""
-
-    def table(self, evaluation: str = TEST) -> Path:
-        return super().table(CORRUPTED + self.corruption if evaluation == TEST else evaluation)
 
 
 class Robustness:
@@ -102,33 +92,32 @@ class Robustness:
 
 
 def _tested_runs(row: Row) -> list[Run]:
-    """The row's runs with `--robustness`, or else the same weights as another machine scored them."""
-    tested = [run for run in row.timings if run.record.corruptions] + [
-        run for run in row.runs if run.record.corruptions
-    ]
-    by_weights = {(run.record.seed, run.record.training_key): run for run in tested}
-    return [by_weights[key] for key in sorted(by_weights)]
+    """The row's runs with `--robustness`, or else the same seed's run on another machine."""
+    by_seed = {run.record.seed: run for run in (*row.timings, *row.runs) if run.record.corruptions}
+    return [by_seed[seed] for seed in sorted(by_seed)]
 
 
 def _losses(runs: Sequence[Run], part: str | None) -> Losses:
-    def estimate(own: Sequence[Run]) -> Estimate:
-        return Row(tuple(own), ()).estimate(part)
-
-    clean = estimate(runs)
-    corrupted = {
-        name: [estimate([_CorruptedRun(run.folder, run.record, run.reference, name) for run in runs])]
-        for name in CORRUPTIONS
-    }
-    corrupted[MEAN] = [one for (one,) in corrupted.values()]
-    changes = {name: _change(clean, alike) for name, alike in corrupted.items()}
-    return Losses(sorted({run.record.seed for run in runs}), clean.value, changes)
+    # By way of a row, which has most likely drawn these already.
+    clean = Row(tuple(runs), ()).estimate(part)
+    corrupted = {name: [_score(run, name, part) for run in runs] for name in CORRUPTIONS}
+    changes = {name: _change(clean.seeds, [scores]) for name, scores in corrupted.items()}
+    changes[MEAN] = _change(clean.seeds, list(corrupted.values()))
+    return Losses([run.record.seed for run in runs], clean.value, changes)
 
 
-def _change(clean: Estimate, corrupted: Sequence[Estimate]) -> Comparison:
-    """Paired by seed as well as by image: a lucky training is lucky on both sides, and its luck cancels."""
+def _score(run: Run, corruption: str, part: str | None) -> Bootstrapped:
+    return bootstrap(run.table(CORRUPTED + corruption), "map50")[part]
+
+
+def _change(clean: Sequence[Bootstrapped], corrupted: Sequence[Sequence[Bootstrapped]]) -> Comparison:
+    """The mean of the corrupted scores minus the clean one, where each has an entry for every seed.
+
+    It is paired by seed as well as by image: a lucky training is lucky on both sides, and its luck cancels.
+    """
     differences = []
-    for place, own in enumerate(clean.seeds):
-        mean = Estimate([one.seeds[place] for one in corrupted])
+    for own, *others in zip(clean, *corrupted, strict=True):
+        mean = Estimate(others)
         differences.append(own._replace(value=mean.value - own.value, draws=mean.draws - own.draws, folds=()))
     nothing = differences[0]._replace(value=0.0, draws=0 * differences[0].draws)
     return compare(Estimate(differences), Estimate([nothing], NO_TRAINING))
