@@ -20,8 +20,10 @@ UNREADABLE, BLACK, WHITE, OUTSIDE_WINDOW, UNUSABLE = (
 )
 
 BLACK_UP_TO, WHITE_FROM = 12, 245
-BLANK_SHARE = 0.99
+BLACK_SHARE, WHITE_SHARE = 0.99, 0.998
 """Of a frame's pixels. The rest may be hot or dead cells of the sensor."""
+MARGIN_SHARE, WANDER_SHARE = 1 / 8, 0.03
+"""Of the width: the margin on each side, and the columns that the strip's edges cross within a frame."""
 WINDOW_SLACK = 0.02
 SAMPLED_PIXELS = 40_000
 
@@ -88,9 +90,15 @@ def _check_exposure(pixels: np.ndarray, data: DataSummary, name: str) -> None:
                 OUTSIDE_WINDOW,
             )
     levels = as_image(sample, sample.shape[2], data.window)
-    for kind, blank in (
-        (BLACK, levels.max(axis=2) <= BLACK_UP_TO),
-        (WHITE, levels.min(axis=2) >= WHITE_FROM),
-    ):
-        if blank.mean() >= BLANK_SHARE:
-            raise BadFrame(f"{name} is {kind}.", kind)
+    if (levels.max(axis=2) <= BLACK_UP_TO).mean() >= BLACK_SHARE:
+        raise BadFrame(f"{name} is black.", BLACK)
+    if _overexposed(levels.min(axis=2) >= WHITE_FROM):
+        raise BadFrame(f"{name} is white.", WHITE)
+
+
+def _overexposed(white: np.ndarray) -> bool:
+    """White throughout, but for straight margins: beyond the strip's edges, even such a frame is dark."""
+    by_column, margin = white.mean(axis=0), int(MARGIN_SHARE * white.shape[1])
+    partly_white = np.abs(by_column - 0.5) < 0.48
+    middle = by_column[margin : len(by_column) - margin]
+    return bool(middle.mean() >= WHITE_SHARE and partly_white.mean() <= WANDER_SHARE)

@@ -76,6 +76,9 @@ def test_a_deep_frame_is_judged_by_the_runs_window(level, kind):
     with pytest.raises(BadFrame) as fault:
         read_frame(level + noise, data)
     assert fault.value.kind == kind
+    overexposed = np.pad(np.full((20, 80), 255, np.uint8), [(0, 0), (9, 11)], constant_values=30)
+    with pytest.raises(BadFrame, match="white"):
+        read_frame(overexposed, data)
     glare = 2500 + noise
     glare[:6] = 60_000
     assert read_frame(glare.astype(np.uint16), data)[-1, -1] == 128
