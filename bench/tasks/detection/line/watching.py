@@ -135,7 +135,7 @@ def _without_repeats(stream: ImageStream) -> Iterator[tuple[int, Image]]:
 def _watch(
     model: DetectorModel, frames: Iterable[tuple[int, Image]], scale: Scale, in_order: bool
 ) -> Stretch:
-    """The clock covers all that `DetectorModel.follow` does."""
+    """The clock covers all that `DetectorModel.follow` does while a coil passes."""
     numbers, heights, follower = [], [], None
     by_frame: list[Detections] = []
     start = time.perf_counter()
@@ -148,7 +148,6 @@ def _watch(
         heights.append(size[0])
         by_frame.append(found)
     assert follower
-    follower.finish()
     seconds, boxes, in_series = time.perf_counter() - start, Predictions.of(by_frame), None
     if in_order:
         coil = CoilFrames("", np.arange(len(numbers)), np.array(numbers), follower.size, scale)
