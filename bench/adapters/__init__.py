@@ -12,14 +12,14 @@ from bench.core.sequences import Strips, Verdict
 if TYPE_CHECKING:
     from bench.adapters.common.grid import boxes_around, grid_points
     from bench.adapters.common.own_model import TorchDetector
-    from bench.adapters.common.settings import DetectorSettings
+    from bench.adapters.common.settings import TorchSettings
     from bench.adapters.common.trunk import Trunk
     from bench.training.batches import Batch
 
 # Imported on first use, so that an adapter without torch stays without it.
 _HOMES = {
     "Batch": "bench.training.batches",
-    "DetectorSettings": "bench.adapters.common.settings",
+    "TorchSettings": "bench.adapters.common.settings",
     "TorchDetector": "bench.adapters.common.own_model",
     "Trunk": "bench.adapters.common.trunk",
     "boxes_around": "bench.adapters.common.grid",
@@ -32,13 +32,13 @@ __all__ = [
     "Description",
     "Detections",
     "Detector",
-    "DetectorSettings",
     "Image",
     "Sample",
     "SequenceClassifier",
     "Setup",
     "Strips",
     "TorchDetector",
+    "TorchSettings",
     "Training",
     "Trunk",
     "Verdict",

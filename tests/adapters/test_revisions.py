@@ -11,6 +11,8 @@ RENEW = "run `python -m tests.adapters.first_losses` and commit first_losses.jso
 
 @pytest.mark.parametrize("name", CARDS)
 def test_a_model_trains_as_its_revision_did(name, tmp_path):
+    if "transformers" in CARDS[name].adapter:
+        pytest.importorskip("transformers")
     held, now = json.loads(FILE.read_text()).get(name), measure(CARDS[name], tmp_path)
     assert held and declared(held) == declared(now), f"The card of {name} is new or has changed: {RENEW}."
     assert agree(held, now), (

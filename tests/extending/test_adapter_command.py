@@ -1,11 +1,14 @@
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
 
 from bench.cli import app
-from tests.support.project import Project
+from tests.support import pixel_classifier
+from tests.support.guides import write_guide_files
 
+CARD = 'title = "Mine"\nadapter = "mine.py:Faulty"\nsettings = { steps = 40, learning_rate = 2.0 }'
 FAULTY = """
 import numpy as np
 from sound import Detector
@@ -27,29 +30,23 @@ def bench(*arguments):
 
 
 def failures(folder, prediction="", method=""):
-    bench("new", "mine")
-    (folder / "adapters" / "sound.py").write_text((folder / "adapters" / "mine.py").read_text())
+    (folder / "adapters").mkdir()
+    shutil.copy(pixel_classifier.__file__, folder / "adapters" / "sound.py")
     (folder / "adapters" / "mine.py").write_text(FAULTY.format(prediction=prediction, method=method))
-    card = folder / "adapters" / "mine.toml"
-    card.write_text(card.read_text().replace(":Detector", ":Faulty"))
+    (folder / "adapters" / "mine.toml").write_text(CARD)
     result = bench("check", "mine", "--json")
     report = json.loads(result.stdout)
     assert result.exit_code == (not report["passed"])
     return {check["check"]: check["detail"] for check in report["checks"] if check["status"] == "failed"}
 
 
-def test_a_new_adapter_passes_every_check(own_folder):
+def test_a_new_adapter_is_the_guides_main_example(own_folder):
+    (guide := own_folder / "guide").mkdir()
+    write_guide_files(guide)
     assert bench("new", "mine").exit_code == 0
-    result = bench("check", "mine")
-    assert result.exit_code == 0
-    assert [line.split()[0] for line in result.stdout.splitlines()] == ["ok"] * 7 + ["mine"]
-
-
-def test_a_new_adapter_gets_on_the_board(tmp_path, monkeypatch):
-    project = Project(tmp_path, monkeypatch)
-    bench("new", "mine")
-    assert project.run("--models", "mine").exit_code == 0
-    assert project.records()[0].metrics["map50"] > 0.8
+    for name in ("adapters/mine.toml", "adapters/mine.py"):
+        written = (own_folder / name).read_text()
+        assert written == (guide / name).read_text() and len(written.splitlines()) < 40
 
 
 @pytest.mark.parametrize("existing", ["mine.py", "mine.toml"])

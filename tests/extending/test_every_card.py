@@ -17,22 +17,23 @@ COCO_LIKE = [f"thing{number}" for number in range(80)]
 
 def assert_keeps_contract(name, **overrides):
     card = model_card(name)
+    if "transformers" in card.adapter:
+        pytest.importorskip("transformers")
     findings = list(check_adapter(card, "smoke", overrides, None, "cpu"))
     expected_skips = ["colour"] if card.task == "sequence" else []
     assert [finding for finding in findings if finding.status == "failed"] == []
     assert [finding.check for finding in findings if finding.status == "skipped"] == expected_skips
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN_CARDS, "retinanet", "yolov8n", "fcos"])
+@pytest.mark.parametrize("name", [*BUILT_IN_CARDS, "mine", "attention", "gated", "fcos"])
 def test_card_keeps_the_contract(name, own_folder):
     write_guide_files(own_folder)
     assert_keeps_contract(name)
 
 
 def test_local_weights_keep_the_contract(own_folder):
-    write_guide_files(own_folder)
     write_checkpoint(own_folder / "start.pt", COCO_LIKE)
-    assert_keeps_contract("yolov8n", model="start.pt")
+    assert_keeps_contract("yolo11n", model="start.pt")
 
 
 def test_training_starts_from_all_local_weights_but_the_class_outputs(tmp_path):

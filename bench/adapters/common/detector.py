@@ -71,9 +71,9 @@ class LoopDetector(ABC, Generic[Settings]):
     @abstractmethod
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates: ...
 
-    def backbone(self) -> tuple[str, bool]:
+    def backbone(self) -> tuple[str, bool | None]:
         """Of a model without a `Trunk`: its name in a table, and whether it starts pretrained."""
-        return "", False
+        return "", None
 
     @cached_property
     def model(self) -> nn.Module:

@@ -7,13 +7,13 @@ from pydantic import ConfigDict
 from torch import Tensor
 
 from bench.adapters.common.detector import LoopDetector
-from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.settings import TorchSettings
 from bench.adapters.common.suppression import Candidates, at, most_confident
 from bench.core.errors import BadInput
 from bench.runtimes.network import Tensors, as_tuple
 
 
-class CardSettings(DetectorSettings):
+class CardSettings(TorchSettings):
     """The card's own schema has already checked the keys that it adds."""
 
     model_config = ConfigDict(extra="allow")

@@ -91,6 +91,17 @@ class DetectorSettings(DetectorRecipe):
         return self
 
 
+class TorchSettings(DetectorSettings):
+    """The schema of a `TorchDetector`'s card. Subclass it to add settings."""
+
+    def native_weights(self) -> str:
+        return ""  # A backbone of its own is the model's to load.
+
+    def fetch(self) -> None:
+        if self.on_trunk:
+            super().fetch()
+
+
 class BackboneWeights(BaseModel):
     weights: str
     """The backbone's ImageNet weights: a name on huggingface.co, a file, or `random`."""

@@ -6,6 +6,7 @@ The backbone and the neck take the fast path. The heads run through the framewor
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -17,8 +18,10 @@ from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.pixels import Pixels
 from bench.adapters.common.suppression import Candidates
 from bench.adapters.mmdetection.framework import Config, DetDataSample, InstanceData, build_model
+from bench.adapters.mmdetection.grafting import Grafted, on_trunk
 from bench.adapters.mmdetection.settings import ConfigSettings, config_file
 from bench.core.errors import BadInput
+from bench.core.own_code import make_importable
 from bench.runtimes.network import Tensors
 from bench.training.batches import Batch
 
@@ -26,7 +29,8 @@ from bench.training.batches import Batch
 class ConfigTrunk(nn.Module):
     def __init__(self, detector: Any) -> None:
         super().__init__()
-        self.pixels, self.detector = Pixels.imagenet(3), detector
+        self.pixels = nn.Identity() if isinstance(detector.backbone, Grafted) else Pixels.imagenet(3)
+        self.detector = detector
 
     def forward(self, images: Tensor) -> Tensors:
         return tuple(self.detector.extract_feat(self.pixels(images)))
@@ -35,19 +39,28 @@ class ConfigTrunk(nn.Module):
 class AnyConfig(LoopDetector[ConfigSettings]):
     schema = ConfigSettings
     foldable = traceable = False
+    implies_backbone = True
 
     def build(self) -> nn.Module:
         path = config_file(self.settings.config)
+        if Path(self.settings.config).is_file():
+            make_importable(path.resolve().parent)  # for its `custom_imports`
         try:
             config = Config.fromfile(path)
         except Exception as error:  # a config is a program
-            raise BadInput(f"The config {path} cannot be read. {type(error).__name__}: {error}") from error
+            cause: BaseException = error
+            # mmengine wraps a failed `custom_imports` twice, in errors that hide the reason.
+            while isinstance(cause, ImportError) and isinstance(cause.__context__, ImportError):
+                cause = cause.__context__
+            raise BadInput(f"The config {path} cannot be read. {type(cause).__name__}: {cause}") from error
         if "model" not in config:
             raise BadInput(f"The config {path} has no `model`, and inherits none.")
         config.merge_from_dict({f"model.{key}": value for key, value in self.settings.overrides.items()})
         model = config.model.to_dict()
         model.pop("data_preprocessor", None)
         self._adapt(model)
+        if self.settings.on_trunk:
+            model = on_trunk(model, self.settings, self.setup.channels)
         return ConfigTrunk(build_model(model))
 
     def _adapt(self, node: Any) -> None:
@@ -69,7 +82,7 @@ class AnyConfig(LoopDetector[ConfigSettings]):
             self._adapt(child)
 
     def start(self) -> None:
-        if self.settings.pretrained:
+        if self.settings.pretrained and not self.trunk:
             backbone = self.model.get_submodule("detector.backbone")
             load_backbone(backbone, read_weights(self.settings.source), self.settings.source)
 

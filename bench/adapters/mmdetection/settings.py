@@ -1,14 +1,14 @@
 """What the cards of MMDetection models may say. Free of torch."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from bench.adapters.common.settings import DetectorSettings
+from bench.adapters.common.settings import OWN_WEIGHTS, RANDOM, DetectorSettings
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import package_folder
 from bench.training.settings import Fraction
@@ -62,12 +62,22 @@ class SSDSettings(DetectorSettings):
 
 
 class ConfigSettings(DetectorSettings):
-    native_keys = ("config",)
-
     config: str
     """A config that MMDetection ships, such as retinanet/retinanet_r18_fpn_1x_coco.py, or a file."""
     overrides: dict[str, Any] = Field(default_factory=dict)
     """Changes to the config's `model`, by dotted key."""
+
+    @classmethod
+    def keeps_backbone(cls, given: Mapping[str, Any]) -> bool:
+        """A card that changes the config's backbone, or names its weights, means to keep it."""
+        names_weights = given.get("weights", RANDOM) not in (RANDOM, OWN_WEIGHTS)
+        return names_weights or _changes_backbone(given.get("overrides"))
+
+    @model_validator(mode="after")
+    def _has_one_backbone(self) -> Self:
+        if self.on_trunk and _changes_backbone(self.overrides):
+            raise ValueError(f"`overrides` changes the config's backbone, which {self.backbone} replaces")
+        return self
 
     @model_validator(mode="after")
     def _overrides_are_data(self) -> Self:
@@ -84,6 +94,10 @@ class ConfigSettings(DetectorSettings):
     def fetch(self) -> None:
         config_file(self.config)
         super().fetch()
+
+
+def _changes_backbone(overrides: object) -> bool:
+    return isinstance(overrides, dict) and any(key.partition(".")[0] == "backbone" for key in overrides)
 
 
 def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -58,6 +58,9 @@ class TransformersSettings(DetectorSettings):
     def pretrained(self) -> bool:
         return super().pretrained and (self.on_trunk or self.from_checkpoint)
 
+    def native_weights(self) -> str:
+        return self.model
+
     def fetch(self) -> None:
         require_extra("transformers", f"The detector {self.model}")
         if self.from_checkpoint:

@@ -1,74 +1,38 @@
-"""A small detector that works as it is: it classifies pixels, and draws a box around each patch.
+import torch
+from torch import Tensor, nn
+from torchvision.ops import Conv2dNormActivation, sigmoid_focal_loss
 
-Replace the bodies with your model's. `bench adapter check` tests the result.
-"""
-
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
-from scipy import ndimage, special
-
-from bench.adapters import Description, Detections, Sample, Setup, Training
-
-FEATURES = 4
-PIXELS_PER_STEP = 2000
-SMALLEST_PATCH = 16
+from bench.adapters import Batch, TorchDetector, Trunk, boxes_around, grid_points
 
 
-def features(image: np.ndarray) -> np.ndarray:
-    """For each pixel: how much brighter, darker and rougher it is than the image's usual, and a 1."""
-    grey = image.mean(axis=2, dtype=np.float32)
-    level = ndimage.uniform_filter(grey - np.median(grey), 3) / 32
-    roughness = ndimage.uniform_filter(np.abs(ndimage.laplace(grey)), 5) / 128
-    return np.stack([level.clip(min=0), -level.clip(max=0), roughness, np.ones_like(level)], axis=-1)
+class Network(nn.Module):
+    def __init__(self, trunk: Trunk, classes: int) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.head = nn.Sequential(Conv2dNormActivation(trunk.channels[0], 96), nn.Conv2d(96, classes + 4, 1))
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Each cell's class logits, which start low, and its distances to a box's sides, in cells."""
+        cells = self.head(self.trunk(images)[0]).flatten(2).transpose(1, 2)
+        return cells[..., 4:] - 4, cells[..., :4] + 1
 
 
-class Detector:
-    def __init__(self, setup: Setup) -> None:
-        self.settings = setup.settings
-        # Take every random choice from the seed.
-        self.random = np.random.default_rng(setup.seed)
-        self.background = len(setup.classes)
-        self.weights = np.zeros((FEATURES, self.background + 1))
+class Detector(TorchDetector):
+    def build(self) -> nn.Module:
+        return Network(Trunk(self.settings, self.setup.channels, strides=[16]), len(self.setup.classes))
 
-    def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
-        steps = self.settings["steps"]
-        for step in range(steps):
-            sample = train[int(self.random.integers(len(train)))]
-            truth = np.full((sample.height, sample.width), self.background)
-            for (left, top, right, bottom), label in zip(
-                sample.boxes.astype(int), sample.labels, strict=True
-            ):
-                truth[top:bottom, left:right] = label
-            pixels = self.random.integers(truth.size, size=PIXELS_PER_STEP)
-            inputs = features(sample.read()).reshape(-1, FEATURES)[pixels]
-            wanted = np.eye(self.background + 1)[truth.ravel()[pixels]]
-            logs = special.log_softmax(inputs @ self.weights, axis=1)
-            self.weights += self.settings["learning_rate"] * inputs.T @ (wanted - np.exp(logs)) / len(pixels)
-            training.report(step + 1, steps, {"pixels": -(wanted * logs).sum(axis=1).mean()})
-            training.validate(step + 1, steps, self.predict)  # It keeps as many points as are cheap.
+    def decode(self, outputs: tuple[Tensor, ...], height: int, width: int) -> tuple[Tensor, Tensor]:
+        return boxes_around(grid_points(height, width, (16,), self.device), outputs[1]), outputs[0].sigmoid()
 
-    def predict(self, image: np.ndarray) -> Detections:
-        """`image` is uint8 (height, width, 1 or 3). Boxes are xyxy, in its pixels. Labels count from 0."""
-        chances = special.softmax(features(image) @ self.weights, axis=2)
-        patches, _ = ndimage.label(chances.argmax(axis=2) != self.background)
-        boxes, scores, labels = [], [], []
-        for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
-            inside = chances[rows, columns][patches[rows, columns] == number]
-            if len(inside) >= SMALLEST_PATCH:
-                by_class = inside.mean(axis=0)[: self.background]
-                boxes.append([columns.start, rows.start, columns.stop, rows.stop])
-                scores.append(by_class.max())
-                labels.append(by_class.argmax())
-        return Detections(np.array(boxes, float).reshape(-1, 4), np.array(scores), np.array(labels, np.int64))
-
-    def save(self, folder: Path) -> None:
-        np.save(folder / "weights.npy", self.weights)
-
-    def load(self, folder: Path) -> None:
-        """Called on a new instance, in place of `fit`."""
-        self.weights = np.load(folder / "weights.npy")
-
-    def describe(self) -> Description:
-        return Description(backbone="none", pretrained=False, parameters=self.weights.size)
+    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> dict[str, Tensor]:
+        """Each defect trains the cell that is nearest to its centre."""
+        points = grid_points(*batch.images.shape[1:3], (16,), self.device)
+        image, place = (batch.labels >= 0).nonzero().unbind(1)
+        truth, targets = batch.boxes[image, place], torch.zeros_like(outputs[0])
+        cell = torch.cdist((truth[:, :2] + truth[:, 2:]) / 2, points[:, :2]).argmin(1)
+        targets[image, cell, batch.labels[image, place]] = 1
+        errors = boxes_around(points[cell], outputs[1][image, cell]) - truth
+        return {
+            "class": sigmoid_focal_loss(outputs[0], targets, reduction="sum") / max(1, len(truth)),
+            "box": errors.abs().sum() / 64 / max(1, len(truth)),
+        }

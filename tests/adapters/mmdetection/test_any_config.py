@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+import torch
 
 from bench.adapters.mmdetection.any_config import AnyConfig
 from bench.adapters.protocol import Setup
@@ -38,6 +39,7 @@ def test_a_config_inherits_from_mmdetections(tmp_path, monkeypatch, text):
     [
         ("_base_ = 'absent.py'", "absent.py"),
         ("_base_ = 'mmyolo::yolov5/s.py'", "mmyolo is not installed"),
+        ("custom_imports = dict(imports=['absent_neck'])", "No module named 'absent_neck'"),
         ("modle = dict()", "has no `model`"),
     ],
 )
@@ -68,3 +70,24 @@ def test_overrides_take_names_and_a_checkpoint_is_dropped():
     built = detector(f"mmdet::{SHIPPED}", THIN | names | {"neck.init_cfg": {"checkpoint": "absent.pth"}})
     assert type(built.bbox_head.loss_bbox).__name__ == "SmoothL1Loss"
     assert "checkpoint" not in built.neck.init_cfg
+
+
+def on_trunk(config):
+    return AnyConfig(Setup({"config": config, "backbone": "test_resnet", "weights": "random"}, ("a", "b")))
+
+
+def test_a_neck_that_lists_its_inputs_otherwise_gets_them_projected():
+    model = on_trunk("centernet/centernet_r18_8xb16-crop512-140e_coco.py").model
+    assert model(torch.zeros(2, 64, 64, 1, dtype=torch.uint8))[0].shape == (2, 64, 16, 16)
+
+
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ("gcnet/mask-rcnn_r50-gcb-r4-c3-c5_fpn_1x_coco.py", "ResNet with plugins"),
+        ("pvt/retinanet_pvt-t_fpn_1x_coco.py", "PyramidVisionTransformer"),
+    ],
+)
+def test_the_trunk_replaces_no_backbone_that_is_a_configs_point(config, named):
+    with pytest.raises(BadInput, match=f"would replace this config's backbone, {named}"):
+        on_trunk(config).describe()
