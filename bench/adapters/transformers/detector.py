@@ -31,7 +31,7 @@ from bench.runtimes.network import Network, Tensors
 from bench.training.batches import Batch, canvas_size
 from bench.training.loop import Diverged
 
-# Tracing the others fixes the batch size, so they predict in PyTorch.
+# Their traced graphs are known to hold for any number of tiles. The others predict in PyTorch.
 TRACEABLE = {"d_fine", "detr", "rt_detr", "rt_detr_v2"}
 
 
