@@ -84,7 +84,7 @@ class DetectorModel(Model):
     def alarms(self, found: Detections, threshold: float | None = None) -> Detections:
         """Those of the boxes from `infer` that reach their thresholds."""
         kept = found.scores >= (self.by_label[found.labels] if threshold is None else threshold)
-        return Detections(*(part[kept] for part in found))
+        return Detections(found.boxes[kept], found.scores[kept], found.labels[kept])
 
     @property
     def by_label(self) -> Floats:
