@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bench.adapters.protocol import Description, Detector, SequenceClassifier, Setup, Training
+from bench.adapters.protocol import (
+    AnomalyDetector,
+    Description,
+    Detector,
+    SequenceClassifier,
+    Setup,
+    Training,
+)
+from bench.core.anomaly import Anomaly
 from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.images import Image
@@ -27,6 +35,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "Anomaly",
+    "AnomalyDetector",
     "BadInput",
     "Batch",
     "Description",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from bench.core.anomaly import Anomaly
 from bench.core.detection import Detections, Sample
 from bench.core.fitting import Training as Training
 from bench.core.images import Image
@@ -65,6 +66,14 @@ class SequenceClassifier(Stored, Protocol):
 
     def predict(self, strip: Image) -> Verdict:
         """Takes ten grey tiles in a row, as uint8 (size, 10 * size, 1). All of the call is timed."""
+
+
+class AnomalyDetector(Stored, Protocol):
+    def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
+        """Learns from `train`, and may use `val` for choices. Both hold good images only."""
+
+    def predict(self, image: Image) -> Anomaly:
+        """Takes a whole image as uint8 (height, width, channels). All of the call is timed."""
 
 
 @runtime_checkable

@@ -38,7 +38,7 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str, keep: 
     if data is None and suite.simulator and not (suite.dataset and is_present(named_card(suite.dataset))):
         data = suite.simulator
     if data == SIMULATOR:
-        return _simulate(profile)
+        return simulate(profile)
     source = suite.dataset if data is None else data
     if source is None:
         raise BadInput(f"The suite {suite.name} needs data: add --data PATH.")
@@ -53,7 +53,7 @@ def load_detection_data(suite: SuiteCard, data: str | None, profile: str, keep: 
 
 def load_named_or_path(name_or_path: str, keep: bool = True) -> DetectionData:
     if name_or_path == SIMULATOR:
-        return _simulate("quick")
+        return simulate("quick")
     return _load(locate(name_or_path), name_or_path, keep)
 
 
@@ -98,7 +98,7 @@ def _tell(warning: str) -> None:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
-def _simulate(profile: str) -> DetectionData:
+def simulate(profile: str) -> DetectionData:
     from bench.datasets import strip_sim
 
     with progress_bar(f"Drawing {SIMULATOR}") as progress:
@@ -115,10 +115,10 @@ def _load(location: Location, source: str, keep: bool) -> DetectionData:
     # The flaws of a faithful copy of a named set are known, and are not the user's to mend.
     if not reading.copy_of:
         tell_warnings(reading.problems)
-    return _assemble(reading, split)
+    return assemble(reading, split)
 
 
-def _assemble(reading: Reading, split: Split) -> DetectionData:
+def assemble(reading: Reading, split: Split) -> DetectionData:
     root = reading.root.absolute()
     samples: dict[str, list[Sample]] = {part: [] for part in SPLITS}
     for item, part, group, place in zip(

@@ -3,7 +3,7 @@
 The draws depend only on the number of groups, so those of any two runs on one test set are paired.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -85,8 +85,26 @@ def bootstrap_mean(outcomes: np.ndarray, groups: np.ndarray) -> Bootstrapped:
     return _bootstrapped(outcomes.mean(), np.concatenate(draws), len(outcomes), sizes, LEAST_ERROR_VERDICTS)
 
 
+def bootstrap_groups(
+    value: float, drawn: Callable[[Floats], np.ndarray], sides: Sequence[np.ndarray], rows: int
+) -> Bootstrapped:
+    """Any score of the groups.
+
+    Args:
+        value: The score of the test set itself.
+        drawn: From how often each group (a row) comes up in some draws (the columns) to their scores.
+        sides: For each kind of item that the score needs, its number in each group. The scarcest counts.
+        rows: How many numbers `drawn` holds for each draw.
+    """
+    draws = np.concatenate(
+        [drawn(block) for block in _blocks(_weights(len(sides[0])), rows)], dtype=np.float32
+    )
+    sizes = min(sides, key=np.count_nonzero)
+    return _bootstrapped(value, draws, min(side.sum() for side in sides), sizes)
+
+
 def _bootstrapped(
-    value: np.floating, draws: Floats, items: int, sizes: np.ndarray, least: float = LEAST_ERROR_BOXES
+    value: float | np.floating, draws: Floats, items: int, sizes: np.ndarray, least: float = LEAST_ERROR_BOXES
 ) -> Bootstrapped:
     effective = sizes.sum() ** 2 / (sizes**2).sum()
     return Bootstrapped(

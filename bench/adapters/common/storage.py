@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import safetensors.torch
-from torch import nn
+from torch import Tensor, nn
 
 from bench.core.errors import BadInput
 from bench.training.checkpoint import first_misfit
@@ -23,12 +23,15 @@ def save_weights(model: nn.Module, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(state))
 
 
-def load_weights(model: nn.Module, folder: Path) -> None:
-    path = folder / WEIGHTS
+def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
-        stored = safetensors.torch.load_file(path)
+        return safetensors.torch.load_file(path)
     except (safetensors.SafetensorError, FileNotFoundError) as error:
         raise damaged(path, str(error)) from error
+
+
+def load_weights(model: nn.Module, folder: Path) -> None:
+    stored = read_tensors(path := folder / WEIGHTS)
     if misfit := first_misfit(model, stored):
         raise damaged(path, f"its {misfit} does not fit this model")
     model.load_state_dict(stored)

@@ -5,13 +5,16 @@ are made among the farthest few points, for as long as no other point could be f
 then brings the others up to date. The picks are those of the plain algorithm.
 """
 
+import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 CANDIDATES = 1024
 BLOCK = 1024
+POOL_NUMBERS = 1 << 26
 
 
 def nearest(points: Tensor, centres: Tensor) -> Tensor:
@@ -53,3 +56,31 @@ def _certain_picks(candidates: Tensor, distances: Tensor, most: int) -> list[int
         left = left.clip(max=between[pick])
         left[pick] = -1
     return picks
+
+
+class Pool:
+    """Gathers points in bounded memory: whenever it is full, it is replaced by its own coreset."""
+
+    def __init__(self, share: float, most: int, seed: int, report: Callable[[int], None]) -> None:
+        """The final coreset has this `share` of all points, and at `most` so many."""
+        self._share, self._most, self._report = share, most, report
+        self._random = np.random.default_rng(seed)
+        self._parts: list[Tensor] = []
+        self._held = self._seen = 0
+
+    def add(self, points: Tensor) -> None:
+        self._parts.append(points)
+        self._held += len(points)
+        self._seen += len(points)
+        if self._held > max(POOL_NUMBERS // points.shape[1], 4 * self._most):
+            self._reduce(self._most)
+
+    def coreset(self) -> Tensor:
+        return self._reduce(min(self._most, math.ceil(self._share * self._seen)))
+
+    def _reduce(self, count: int) -> Tensor:
+        points = torch.cat(self._parts)
+        self._parts.clear()
+        kept = points[greedy_coreset(points, count, int(self._random.integers(len(points))), self._report)]
+        self._parts, self._held = [kept], count
+        return kept

@@ -11,7 +11,7 @@ from bench.running.adapter_checks import BrokenContract
 def checked_detections(output: Any, classes: int, cap: int) -> Detections:
     """Keeps the `cap` most confident boxes, so that every adapter has the same allowance."""
     try:
-        boxes, scores, labels = (np.array(_on_host(column), dtype=np.float64) for column in output)
+        boxes, scores, labels = (np.array(on_host(column), dtype=np.float64) for column in output)
     except (TypeError, ValueError) as error:
         raise BrokenContract(
             f"predict must return Detections(boxes, scores, labels), three arrays of numbers, "
@@ -43,6 +43,6 @@ def checked_detections(output: Any, classes: int, cap: int) -> Detections:
     )
 
 
-def _on_host(column: Any) -> Any:
+def on_host(column: Any) -> Any:
     """Takes tensors as well as arrays, without importing torch."""
     return column.detach().cpu().double().numpy() if hasattr(column, "detach") else column

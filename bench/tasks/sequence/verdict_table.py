@@ -13,6 +13,7 @@ from bench.core.privacy import numbered
 from bench.core.sequences import THRESHOLD, TILES, Strips, Verdict
 from bench.records.schema import Record
 from bench.scoring.bootstrap import Scores, bootstrap_mean
+from bench.scoring.roc import area_under_roc
 from bench.scoring.table import UNREADABLE
 
 SCORING_RULE = {"metric": "accuracy", "threshold": THRESHOLD}
@@ -109,15 +110,6 @@ def bootstrap(table: Path, metric: str) -> Scores:
 def publish(record: Record, table: Path, target: Path, anonymous: bool) -> None:
     verdicts = StripTable.load(table)
     (replace(verdicts, groups=numbered(verdicts.groups)) if anonymous else verdicts).save(target)
-
-
-def area_under_roc(labels: NDArray[np.bool_], scores: NDArray[np.floating]) -> float | None:
-    """The chance that a positive outscores a negative, with ties counted as half."""
-    positives, negatives = scores[labels], np.sort(scores[~labels])
-    if not len(positives) or not len(negatives):
-        return None
-    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(beaten.mean() / (2 * len(negatives)))
 
 
 def counting_accuracy(table: StripTable) -> float | None:

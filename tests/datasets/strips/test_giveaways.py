@@ -12,7 +12,7 @@ from bench.core.images import read_image
 from bench.core.sequences import cut_tiles
 from bench.datasets.strips.loading import load_strip_data
 from bench.datasets.strips.recipe import StripRecipe
-from bench.tasks.sequence.verdict_table import area_under_roc
+from bench.scoring.roc import area_under_roc
 from tests.support.strips import fill, save, texture
 
 SIDE = 48

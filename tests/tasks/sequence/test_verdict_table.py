@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from bench.core.sequences import Strips, Verdict
-from bench.tasks.sequence.verdict_table import StripTable, area_under_roc, summarise_strips
+from bench.scoring.roc import area_under_roc
+from bench.tasks.sequence.verdict_table import StripTable, summarise_strips
 
 
 def strips(labels, patterns=None):

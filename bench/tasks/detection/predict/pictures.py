@@ -38,6 +38,10 @@ def write_picture(stem: Path, image: Image, found: Detections, classes: Sequence
         y = top - reach - height if top - reach >= height else min(bottom + reach, picture.height - height)
         draw.rectangle((x, y, x + width, y + height), colour(label))
         draw.text((x + 2, y + 1), text, "black", font)
+    save_picture(picture, stem)
+
+
+def save_picture(picture: PIL.Image.Image, stem: Path) -> None:
     suffix = ".jpg" if max(picture.size) <= LONGEST_JPEG_SIDE else ".png"
     with atomic(stem.with_name(stem.name + suffix)) as draft:
         picture.save(draft, quality=JPEG_QUALITY)

@@ -1,0 +1,1 @@
+"""anomalib's models, which need the extra of that name."""

@@ -1,0 +1,47 @@
+"""The settings that the built-in anomaly models share. Free of torch."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
+
+from bench.adapters.common.settings import OWN_WEIGHTS, TrunkSettings
+from bench.adapters.protocol import Description
+from bench.core.detection import Sample
+
+
+class AnomalyRecipe(BaseModel):
+    """What the anomaly models of a closed board share."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    backbone: Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")] = "resnet18.tv_in1k"
+    """A timm name."""
+    weights: str = OWN_WEIGHTS
+    """`pretrained` for the backbone's usual weights, a hub name, a file, or `random`."""
+    scale: Annotated[float, Field(ge=0.05, le=4)] = 1
+    """Images are resized by this factor. At 1, none is shrunk, however wide."""
+    megapixels: NonNegativeFloat = 0
+    """The budget: of more good images than this, a random part is learnt from. 0 takes them all."""
+
+    def left_to_card(self) -> set[str]:
+        return set()
+
+    @property
+    def trunk(self) -> TrunkSettings:
+        return TrunkSettings(backbone=self.backbone, weights=self.weights)
+
+    def fetch(self) -> None:
+        self.trunk.fetch()
+
+    def within_budget(self, samples: Sequence[Sample], seed: int) -> list[Sample]:
+        """The samples to learn from, in a random order. With one seed, every model gets the same."""
+        shuffled = [samples[place] for place in np.random.default_rng(seed).permutation(len(samples))]
+        pixels = np.cumsum([sample.width * sample.height * self.scale**2 for sample in shuffled])
+        return shuffled[: max(1, (pixels <= 1e6 * self.megapixels).sum())] if self.megapixels else shuffled
+
+    def description(self, **details: int) -> Description:
+        trunk = self.trunk
+        source = "ImageNet" if self.weights == OWN_WEIGHTS and "in1k" in trunk.source else ""
+        return Description(trunk.trunk_name(), trunk.pretrained, details=details, pretrained_on=source)

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import torch
+
+from bench.adapters.patchcore import coreset
+from bench.adapters.patchcore.adapter import PatchCore
+from bench.adapters.patchcore.patches import patch_features
+from bench.adapters.protocol import Setup, Training
+from bench.tasks.anomaly.trial import AnomalyTrial
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("patchcore")
+    torch.manual_seed(0)
+    model = PatchCore(Setup({"weights": "random", "tile": 512}, ()))
+    model.fit(AnomalyTrial.make(folder, None).good, [], Training(folder))
+    return model
+
+
+def test_the_coreset_is_that_of_the_plain_algorithm(monkeypatch):
+    monkeypatch.setattr(coreset, "CANDIDATES", 32)
+    points = torch.randn(2000, 8, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    picks, distances = [7], torch.full((2000,), torch.inf)
+    for _ in range(199):
+        distances = torch.minimum(distances, (points - points[picks[-1]]).norm(dim=1))
+        picks.append(int(distances.argmax()))
+    assert coreset.greedy_coreset(points, 200, first=7).tolist() == picks
+
+
+def test_equal_points_are_each_picked_once():
+    assert sorted(coreset.greedy_coreset(torch.ones(50, 4), 50).tolist()) == list(range(50))
+
+
+def test_a_full_pool_keeps_a_rare_point_that_came_early(monkeypatch):
+    monkeypatch.setattr(coreset, "POOL_NUMBERS", 1)
+    pool = coreset.Pool(share=0.5, most=10, seed=0, report=lambda done: None)
+    for points in (torch.full((1, 4), 9.0), *torch.rand(20, 30, 4)):
+        pool.add(points)
+    kept = pool.coreset()
+    assert len(kept) == 10 and kept.max() == 9
+
+
+@torch.no_grad()
+def test_tiles_leave_no_seam(fitted):
+    image = np.random.default_rng(0).integers(256, size=(40, 1100, 1), dtype=np.uint8)
+    uncut = fitted.settings.model_copy(update={"tile": 2048})
+    for turned in (image, image.swapaxes(0, 1)):
+        tiled, whole = (patch_features(turned, fitted.trunk, one, "cpu") for one in (fitted.settings, uncut))
+        torch.testing.assert_close(tiled, whole, atol=1e-4, rtol=0)
+
+
+def test_a_small_mark_is_found_in_a_wide_frame_at_any_exposure(fitted):
+    frame = np.random.default_rng(1).normal(128, 6, (128, 4096, 1))
+    clean = fitted.predict(frame.astype(np.uint8))
+    frame[64:76, 3000:3012] -= 90
+    for exposure in (1, 0.6):
+        score, heat = fitted.predict((exposure * frame).astype(np.uint8))
+        assert score > 1.5 * clean.score and heat.shape == (8, 256)
+        assert abs(16 * heat.max(axis=0).argmax() - 3000) <= 48
+
+
+def test_an_image_of_one_pixel_gets_a_score(fitted):
+    assert np.isfinite(fitted.predict(np.zeros((1, 1, 1), np.uint8)).score)
