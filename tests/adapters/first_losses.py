@@ -13,10 +13,16 @@ from bench.adapters.protocol import Setup, Training
 from bench.cards.models import BUILT_IN, find_models
 from bench.core.sequences import CLASSES, TILES, Strips
 from bench.running.planning.imports import import_class
+from bench.tasks.anomaly.trial import AnomalyTrial
 from tests.support.spots import spots
 
 FILE = Path(__file__).with_suffix(".json")
-CARDS = {name: card for name, card in sorted(find_models().cards.items()) if card.origin == BUILT_IN}
+# What anomalib's models learn is anomalib's to hold.
+CARDS = {
+    name: card
+    for name, card in sorted(find_models().cards.items())
+    if card.origin == BUILT_IN and "anomalib" not in card.adapter
+}
 # More steps would magnify the rounding, which differs between processors.
 LOOP = {"steps": 3, "batch_size": 4, "warmup_steps": 0, "precision": "fp32"}
 # AdamW takes a full step on a gradient that is only rounding, which moves a YOLO's third loss by 20%.
@@ -27,6 +33,8 @@ TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}
 
 
 def measure(card, folder):
+    if card.task == "anomaly":
+        return _summary(card, *_first_scores(card, folder))
     strips, losses, threads = card.task == "sequence", [], torch.get_num_threads()
     settings = card.settings_for("smoke", "custom") | LOOP | ({} if strips else DETECTORS)
     classes, data = (CLASSES, _strips()) if strips else (("a", "b"), spots(folder, 6))
@@ -36,6 +44,22 @@ def measure(card, folder):
         adapter.fit(data, data, Training(folder, lambda step, steps, means: losses.extend(means.values())))
     finally:
         torch.set_num_threads(threads)
+    return _summary(card, settings, losses)
+
+
+def _first_scores(card, folder):
+    """PatchCore has no loss, so its scores stand in. It keeps every patch: rounding could sway a coreset."""
+    settings = card.settings_for("smoke", "anomaly") | {"weights": "random", "coreset": 1}
+    torch.manual_seed(0)
+    trial, adapter = (
+        AnomalyTrial.make(folder, None),
+        import_class(card.adapter, card.folder)(Setup(settings, ())),
+    )
+    adapter.fit(trial.good[:2], [], Training(folder))
+    return settings, [adapter.predict(image).score for image in trial.images()[-2:]]
+
+
+def _summary(card, settings, losses):
     return {
         "revision": card.revision,
         "settings": hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8],

@@ -42,7 +42,7 @@ def test_a_card_as_windows_saves_it(own):
         (CARD.replace(":", ".").encode(), "file.py:Class"),
         (f"{CARD}[profiles.quik]".encode(), "Did you mean 'quick'"),
         (f"{CARD}[profiles.quick]\nsuites = 3".encode(), r"profiles\.quick\.suites"),
-        (f'{CARD}task = "segmentation"'.encode(), "Valid: detection, sequence"),
+        (f'{CARD}task = "segmentation"'.encode(), "Valid: anomaly, detection, sequence"),
         (f'{CARD}name = "other"'.encode(), "remove 'name'"),
         (f"{CARD}[settings]\nrate = 0,5".encode(), "line 4"),
         (CARD.encode("cp1252"), "UTF-8"),

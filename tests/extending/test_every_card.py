@@ -17,8 +17,9 @@ COCO_LIKE = [f"thing{number}" for number in range(80)]
 
 def assert_keeps_contract(name, **overrides):
     card = model_card(name)
-    if "transformers" in card.adapter:
-        pytest.importorskip("transformers")
+    for extra in ("anomalib", "transformers"):
+        if extra in card.adapter:
+            pytest.importorskip(extra)
     findings = list(check_adapter(card, "smoke", overrides, None, "cpu"))
     expected_skips = ["colour"] if card.task == "sequence" else []
     assert [finding for finding in findings if finding.status == "failed"] == []

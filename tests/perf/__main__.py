@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 # A case's module, and what its functions `ours` and `peer` are given besides the options.
@@ -19,6 +20,7 @@ CASES = {
     "predict_yolo_wide": ("yolo", "wide"),
     "predict_yolo_small": ("yolo", "small"),
     "predict_periodic": ("periodic", "strip"),
+    "fit_patchcore": ("patchcore", None),
     "score": ("score", None),
 }
 
@@ -74,6 +76,9 @@ def main():
         return
     rows = []
     for case in options.cases or CASES:
+        if case == "fit_patchcore" and not find_spec("anomalib"):
+            print(f"{case} is skipped: its peer needs pip install '.[anomalib]'", file=sys.stderr)
+            continue
         seconds = measure(case, options)
         ratios = {
             side.replace("ours", "ratio"): seconds["peer"] / seconds[side]

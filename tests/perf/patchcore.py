@@ -1,7 +1,7 @@
 """Fitting PatchCore, against anomalib's, on the same work.
 
-Both take ResNet-18's second and third stage at stride 8, of 251 simulated images of 192x192, and keep a coreset
-of 1% of the patches. The seconds are the processor's, from image files to the finished memory.
+Both take ResNet-18's second and third stage at stride 8, of 251 simulated images of 192x192, and keep a
+coreset of 1% of the patches. The seconds are the processor's, from image files to the finished memory.
 """
 
 import time

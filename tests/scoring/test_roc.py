@@ -19,7 +19,10 @@ def by_thresholds(scores, positive, share):
 
 @pytest.mark.parametrize(
     ("measure", "plain"),
-    [(area, by_pairs), *((partial(recall_at, share=s), partial(by_thresholds, share=s)) for s in (0.01, 0.05))],
+    [
+        (area, by_pairs),
+        *((partial(recall_at, share=s), partial(by_thresholds, share=s)) for s in (0.01, 0.05)),
+    ],
 )
 def test_each_draw_is_the_score_of_its_repeated_groups(measure, plain):
     random = np.random.default_rng(0)

@@ -6,9 +6,9 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def write_guide_files(folder):
+def write_guide_files(folder, page="adding-a-model.md"):
     """Each block that follows a file's name, as that file."""
-    text = (DOCS / "adding-a-model.md").read_text(encoding="utf-8")
+    text = (DOCS / page).read_text(encoding="utf-8")
     (folder / "adapters").mkdir(exist_ok=True)
     for name, block in re.findall(r"^`(adapters/[\w.]+)`:\n\n```\w+\n(.*?)^```", text, re.S | re.M):
         (folder / name).write_text(block)

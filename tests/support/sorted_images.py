@@ -18,7 +18,7 @@ def write_images(folder, count, spotted=False, name="{:03}.png"):
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(zlib.crc32("/".join([*folder.parts[-3:], name]).encode()))
     for number in range(count):
-        image = random.integers(60, 100 + number % 10, (SIDE, SIDE), np.uint8)
+        image = random.integers(60, 100 + (number + 5) % 10, (SIDE, SIDE), np.uint8)
         image[SPOT] += np.uint8(120 * spotted)
         PIL.Image.fromarray(image).save(folder / name.format(number))
     return folder

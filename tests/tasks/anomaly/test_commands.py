@@ -45,10 +45,13 @@ def test_it_runs_reports_predicts_gates_and_publishes(project):
     red, _, blue = PIL.Image.open(project.folder / "out/pictures/spot.png.jpg").getpixel((46, 14))
     assert red > blue + 80
     assert bench_json("predict", run.folder, "new", "--threshold", 1)["counts"]["defective"] == 0
-    assert api.load(run.folder).predict(project.folder / "new/spot.png").defective
+    with pytest.warns(UserWarning, match="threshold rests on 8 good validation images"):
+        assert api.load(run.folder).predict(project.folder / "new/spot.png").defective
 
     assert bench("gate", "--baseline", "baseline", "--results", "baseline", "--floor", 90).exit_code == 0
-    bench(*RUN, "--set", "cell=1000")
+    source = project.folder / "adapters/grey_level.py"
+    source.write_text(source.read_text().replace("heat.max()", "heat[-1, 0]"))
+    bench(*RUN)
     assert bench("gate", "--baseline", "baseline").exit_code == 1
 
     publish(project.folder / "baseline", project.folder / "public")
@@ -70,7 +73,8 @@ def test_a_small_peak_survives_in_a_coarse_map():
 
 
 @pytest.mark.parametrize(
-    "output", [0.5, Anomaly(np.nan), Anomaly([1, 2]), Anomaly(1, np.ones(4)), Anomaly(1, np.full((2, 2), np.inf))]
+    "output",
+    [0.5, Anomaly(np.nan), Anomaly([1, 2]), Anomaly(1, np.ones(4)), Anomaly(1, np.full((2, 2), np.inf))],
 )
 def test_a_malformed_output_is_refused(output):
     with pytest.raises(BrokenContract):

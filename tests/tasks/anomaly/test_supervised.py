@@ -19,7 +19,10 @@ PROTOCOL = record("any", classes=("pit", "dent")).protocol
 
 
 def detector(results, model, skill, share=1, seeds=1, **fields):
-    fields = {"protocol": PROTOCOL, "dataset": DataSummary(name="neu_det", train_boxes=round(400 * share))} | fields
+    fields = {
+        "protocol": PROTOCOL,
+        "dataset": DataSummary(name="neu_det", train_boxes=round(400 * share)),
+    } | fields
     overrides = {"train_share": share} if share < 1 else {}
     return [
         detector_run(results, model, skill, SAMPLES, seed=seed, overrides=overrides, **fields)
