@@ -66,7 +66,7 @@ def fit(module: Any, tiles: GoodTiles, settings: AnomalibSettings, setup: Setup,
     quiet = dict.fromkeys(
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
-    trainer = Trainer(**options, **quiet)
+    trainer = Trainer(**options | quiet)
     trainer.fit(module, datamodule=tiles)
     # Some models finish learning here, from good images that they were not trained on.
     trainer.limit_val_batches = 1.0

@@ -95,8 +95,9 @@ class ScoreTable:
 
     def save(self, path: Path) -> None:
         columns = {name: getattr(self, name) for name in COLUMNS}
+        columns |= {str(row): heat for row, heat in self.heat.items()}
         with path.open("wb") as file:
-            np.savez_compressed(file, **columns, **{str(row): heat for row, heat in self.heat.items()})
+            np.savez_compressed(file, **columns)
 
     @classmethod
     def load(cls, path: Path) -> "ScoreTable":

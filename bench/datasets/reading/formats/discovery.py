@@ -12,7 +12,7 @@ from bench.core.tables import TABLE_SUFFIXES
 from bench.core.text import read_bytes
 from bench.datasets.problems import Problems
 from bench.datasets.reading.accounting import may_hold_labels, unused_files
-from bench.datasets.reading.formats.annotation import Annotation, is_named_clean
+from bench.datasets.reading.formats.annotation import Annotation, is_clean_folder, is_named_clean
 from bench.datasets.reading.formats.box_table import NOT_USED, read_box_tables
 from bench.datasets.reading.formats.coco import is_coco, read_coco
 from bench.datasets.reading.formats.cvat import read_cvat
@@ -167,6 +167,8 @@ def _no_labels(listing: Listing, card: DatasetCard, causes: list[str]) -> BadInp
         advice = "Label Studio's PNG and NumPy brushes do not name their images. Export its JSON instead."
     elif unread := [file for file in unused_files(listing) if may_hold_labels(file)]:
         advice = f"{unread[0]} holds none that can be read. Export COCO, or Label Studio's full JSON."
+    elif any(is_clean_folder(name) for image in listing.images for name in image.split("/")[:-1]):
+        advice = "Images that are only sorted into good and defective serve `bench run --suite anomaly`."
     else:
         advice = (
             "Masks are named as their images, in a folder such as `masks` or with a suffix such as `_mask`."

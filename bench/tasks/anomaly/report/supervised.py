@@ -101,7 +101,7 @@ def _detector_rows(view: BoardView) -> Iterator[Row]:
             ours.data,
             ours.split,
         )
-        return same and (record.profile == UNRANKED_PROFILE) == view.smoke
+        return same and not record.folds and (record.profile == UNRANKED_PROFILE) == view.smoke
 
     def setting(row: Row) -> tuple[Any, ...]:
         return row.record.model, row.reference, json.dumps(row.record.overrides, sort_keys=True)
