@@ -1,5 +1,7 @@
 """Puts an adapter on the fastest runtime that keeps its validation score."""
 
+import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
@@ -43,10 +45,21 @@ def choose_runtime(
             scores[key] = validate(f"{name} {precision}", screen)
         return scores[key]
 
+    def loses(name: str, precision: str, screen: bool) -> float:
+        reference = score(*REFERENCE, screen)
+        try:
+            return reference - score(name, precision, screen)
+        except Exception as error:  # Converters and compilers raise many types.
+            if requested != "auto":
+                raise
+            # A user's layer that cannot be converted must not cost them the run. Its row names its runtime.
+            print(f"{name} {precision} cannot run this model, and is passed over: {error}", file=sys.stderr)
+            return math.inf
+
     *reduced, exact = fastest_first(requested, torch.device(device))
     for name, precision in reduced:
         if any(
-            score(*REFERENCE, screen) - score(name, precision, screen) <= LARGEST_LOSS
+            loses(name, precision, screen) <= LARGEST_LOSS
             for screen in ((True, False) if screens else (False,))
         ):
             return RuntimeChoice(name, precision, scores)

@@ -48,6 +48,16 @@ def test_an_edit_of_its_code_trains_it_again(name, planned, project, monkeypatch
     assert planned(name).training_key != before
 
 
+def test_new_weights_in_a_checkpoints_folder_train_it_again(planned, project):
+    (folder := project.folder / "coco").mkdir()
+    (folder / "config.json").write_text("{}")
+    keys = set()
+    for weights in ("first", "second"):
+        (folder / "model.safetensors").write_text(weights)
+        keys.add(planned("detr", overrides={"model": "coco/config.json"}).training_key)
+    assert len(keys) == 2
+
+
 @pytest.mark.parametrize(
     ("name", "overrides"),
     [

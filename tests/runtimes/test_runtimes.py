@@ -66,6 +66,24 @@ def test_auto_keeps_a_reduced_precision_only_within_the_floor(monkeypatch, scree
     assert result.validation["torch fp32 (screen)"] == 0.8
 
 
+class Spectrum(nn.Module):
+    def forward(self, rows):
+        return torch.fft.rfft(rows).abs()
+
+
+def test_auto_passes_over_a_runtime_that_cannot_convert_a_layer():
+    model = Line()
+    model.networks["line"].module.append(Spectrum())
+
+    def validate(runtime, screen):
+        return float(model.predict(np.ones((1, 32, 1), np.uint8)).isfinite().all())
+
+    assert choose_runtime(model, "auto", "cpu", validate, tuple, screens=False).name == "torch"
+    assert choose_runtime(model, "onnx", "cpu", validate, tuple, screens=False).name == "onnx"
+    with pytest.raises(RuntimeError, match="fft"):
+        validate("onnx", screen=False)
+
+
 def test_int8_is_calibrated_on_the_examples():
     pytest.importorskip("nncf")
     images = list(np.random.default_rng(0).integers(256, size=(4, 8, 32, 1), dtype=np.uint8))

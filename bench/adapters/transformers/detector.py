@@ -101,8 +101,12 @@ class TransformersDetector(LoopDetector[TransformersSettings]):
         return replace(described, details=details, pretrained_on=start or described.pretrained_on)
 
     def fit(self, train: Sequence[Sample], val: Sequence[Sample], training: Training) -> None:
-        self._use_tile(self.settings.tile or max(canvas_size(train, self.settings)))
-        config, side = self.architecture["config"], self.settings.tile
+        config, side = self.architecture["config"], max(canvas_size(train, self.settings))
+        if self.settings.tile not in (0, side):
+            raise BadInput(
+                f"This model's tile is the size that it trains on, {side}. Set `crop`, not `tile`."
+            )
+        self._use_tile(side)
         places = sum((side // stride) ** 2 for stride in feature_strides(config))
         if "feat_strides" in config and config["num_queries"] > places:
             raise BadInput(

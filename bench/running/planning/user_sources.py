@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from bench.adapters.weights import HUB_FILE
 from bench.cards.models import ModelCard
 from bench.core.errors import BadInput, unknown
 from bench.core.folders import PACKAGE
@@ -52,6 +53,8 @@ def user_sources(card: ModelCard, settings: Iterable[str]) -> set[Path]:
 
 def _named(text: str, card: ModelCard) -> Iterator[Path | None]:
     for place in (card.folder / text, Path(text)) if re.search(r"\w", text) else ():
+        if place.name == "config.json" and os.path.isfile(place.with_name(HUB_FILE)):  # noqa: PTH113
+            place = place.parent  # A checkpoint's config stands for its whole folder.
         if os.path.isfile(place):  # noqa: PTH113 - simply false for text that cannot be a path
             yield place
         elif os.path.isdir(place):  # noqa: PTH112

@@ -139,6 +139,7 @@ def test_a_stored_config_names_no_code_and_no_file(tmp_path):
         ({"config": {"num_querys": 5}}, "Did you mean 'num_queries'"),
         ({"config": {"attn_implementation": "eager"}}, "cannot set 'attn_implementation'"),
         ({"config": {}}, "places to take queries from"),
+        ({"tile": 256}, "Set `crop`, not `tile`"),
         ({"model": "yolos"}, "brings its own backbone"),
     ],
 )
