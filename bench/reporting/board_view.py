@@ -128,6 +128,11 @@ class BoardView(ABC):
         return next(filter(None, races))
 
     @property
+    def showcase(self) -> list[RowView]:
+        """The contenders in the order in which figures take them: the finalists first."""
+        return list(dict.fromkeys([*self.finalists, *self.contenders]))
+
+    @property
     def contest(self) -> str:
         """The score that the contenders are ranked on."""
         return self.measure

@@ -1,88 +1,164 @@
-"""The report as one HTML page that needs nothing else."""
+"""The report as one HTML page that needs nothing else: an overview, and a tab for each data set."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import jinja2
-
-from bench.core.folders import shipped
-from bench.leaderboard.wording import counted
+from bench.leaderboard.rows import grouped
 from bench.records.scored_data import DataFinder
+from bench.reporting import footnotes
 from bench.reporting.board_view import BoardView
-from bench.reporting.content.advice import level_with_leader
+from bench.reporting.content import advice
+from bench.reporting.content.ablations import ablation_tables
+from bench.reporting.content.claims import claims_tables
+from bench.reporting.content.runs import COMMAND, runs_table
+from bench.reporting.document import Section
 from bench.reporting.figures.figure import Figure
 from bench.reporting.figures.losses import loss_figures, validation_figures
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.speed import speed_panels
+from bench.reporting.footnotes import Remark
+from bench.reporting.opening import brief_verdicts, opening
 from bench.reporting.papers import papers
-from bench.reporting.report import Report
-from bench.reporting.tables import PERCENT, Table
+from bench.reporting.report import TITLE, Report, leaderboard_tables, task_sections
+from bench.reporting.tables import Table
+from bench.reporting.templates import render, slug
 
 MOST_BOARDS_DRAWN = 16
 """Figures are most of the page's time and size."""
+OVERVIEW = "overview"
+CLAIMS = "The papers' claims"
+PICTURES = ("gallery", "crops", "strips")
 
 
-class BoardCard(NamedTuple):
-    """A board at a glance."""
+class Tab(NamedTuple):
+    """The boards of one suite on one data set."""
 
-    view: BoardView
-    score: str
-    measure: str
-    leader: str
-    tags: tuple[str, ...]
-    lead: str
-
-
-class IntervalAxis(NamedTuple):
-    """The range over which a column's intervals are drawn."""
-
-    low: float
-    high: float
-    signed: bool
-
-    def place(self, value: float) -> str:
-        return f"{100 * (value - self.low) / (self.high - self.low):.1f}%"
+    key: str
+    views: Sequence[BoardView]
 
     @property
-    def zero(self) -> str | None:
-        return self.place(0) if self.signed else None
+    def name(self) -> str:
+        record = self.views[0].record
+        return record.suite_title or record.suite
+
+    @property
+    def data(self) -> str:
+        """Where that is not the suite's own."""
+        record = self.views[0].record
+        name = "simulated" if record.dataset.simulated else record.dataset.name
+        return "" if name == record.suite else name
+
+
+class BoardPart(NamedTuple):
+    html: str
+    remarks: list[Remark]
+
+
+class Diagnostics(NamedTuple):
+    notes: list[str]
+    figures: list[Figure]
 
 
 def render_page(report: Report, finder: DataFinder | None = None) -> str:
+    """Without a finder, the page holds no picture of the data."""
     scored = [view for view in report.views if view.entries]
-    ranked = [view for view in scored if not view.smoke]
-    drawn = scored[:MOST_BOARDS_DRAWN]
-    palette = Palette(scored)
-    loader = jinja2.FileSystemLoader(shipped("report_templates"))
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"slug": _slug, "anchor": _anchor}
-    environment.globals |= {"interval_axes": _interval_axes, "bounded_columns": _bounded_columns}
-    return environment.get_template("report.html").render(
-        document=report.document,
-        cards=[_card(view) for view in ranked],
-        speed=[panel for view in drawn if not view.smoke for panel in speed_panels(view, palette)],
-        diagnostics=[diagnostics(view, palette, finder) for view in drawn],
-        undrawn=len(scored) - len(drawn),
+    palette, advised = Palette(scored), advice.advised(scored)
+    tabs = _tabs(report.views)
+    parts = {
+        view: _board_part(view, tab.key, palette, finder, view in scored[:MOST_BOARDS_DRAWN], view in advised)
+        for tab in tabs
+        for view in tab.views
+    }
+    rankings = [view for view in report.overall if len(view.views) > 1]
+    remarks = [
+        *(
+            r
+            for one in rankings
+            for r in footnotes.remarks("Overall ranking", [one.table], OVERVIEW, one.title)
+        ),
+        *footnotes.remarks(CLAIMS, report.verdicts, OVERVIEW, "Overview"),
+        *(remark for part in parts.values() for remark in part.remarks),
+    ]
+    return render(
+        "report.html",
+        title=TITLE,
+        report=report,
+        opening=opening(report, palette),
+        verdicts=brief_verdicts(report.verdicts[0]) if report.verdicts else None,
+        rankings=rankings,
+        tabs=tabs,
+        parts=parts,
+        gist=advice.gist,
+        divisions=sorted({race.division for view in scored for race in view.races}),
+        profiles=list(dict.fromkeys(view.record.profile for view in report.views)),
+        footnotes=footnotes.footnotes(remarks),
         papers=[paper for paper in papers() if any(s.paper and s.paper[0] is paper for s in scored)],
     )
 
 
-class Diagnostics(NamedTuple):
-    title: str
-    notes: list[str]
-    figures: list[Figure]
+def _tabs(views: Sequence[BoardView]) -> list[Tab]:
+    tabs: dict[str, Tab] = {}
+    for alike in grouped(views, lambda view: (view.record.suite, view.record.dataset.name)):
+        record = alike[0].record
+        key = slug(" ".join(dict.fromkeys(("on", record.suite, record.dataset.name))))
+        key = f"{key}-{len(tabs)}" if key in tabs else key
+        tabs[key] = Tab(key, alike)
+    return list(tabs.values())
+
+
+def _board_part(
+    view: BoardView, tab: str, palette: Palette, finder: DataFinder | None, drawn: bool, advised: bool
+) -> BoardPart:
+    leaderboards = Section("leaderboards", "Leaderboards", tables=leaderboard_tables(view, True))
+    sections, costs, shown = [], [], Diagnostics([], [])
+    if view.entries:
+        sections = [
+            Section("claims", CLAIMS, tables=list(map(_untitled_lone_block, claims_tables([view])))),
+            Section("ablations", "Ablations", tables=list(ablation_tables(view))),
+            *task_sections([view]),
+        ]
+        costs = [runs_table(view)]
+        limit = (
+            f"Only the first {MOST_BOARDS_DRAWN} boards have figures: for this one, use --suite or --profile."
+        )
+        shown = diagnostics(view, palette, finder) if drawn else Diagnostics([limit], [])
+    recommendation = advice.recommendation(view) if advised else None
+    html = render(
+        "board.html",
+        view=view,
+        gist=advice.gist(view) if view.entries else "",
+        leaderboards=leaderboards.tables,
+        speed=list(speed_panels(view, palette)) if drawn and not view.smoke else [],
+        recommendation=recommendation,
+        sections=sections,
+        figure_notes=shown.notes,
+        pictures=[figure for figure in shown.figures if figure.layout in PICTURES],
+        plots=[figure for figure in shown.figures if figure.layout not in PICTURES],
+        costs=[table.with_columns([c.key for c in table.columns if c is not COMMAND]) for table in costs],
+        commands=[table.with_columns(("model", "variant", COMMAND.key)) for table in costs],
+        divisions={entry.label: entry.record.division for entry in view.entries},
+    )
+    remarks = [Remark("Leaderboards", "Recommendation.", advice.RULE, tab, view.title)] * advised
+    for section in (leaderboards, *sections, Section("runs", "Cost and commands", tables=costs)):
+        if section.lead and section.tables:
+            remarks.append(Remark(section.title, "", section.lead, tab, view.title))
+        remarks += footnotes.remarks(section.title, section.tables, tab, view.title)
+    return BoardPart(html, remarks)
+
+
+def _untitled_lone_block(table: Table) -> Table:
+    """Its title would repeat the board's."""
+    return replace(table, blocks=[replace(table.blocks[0], title="")]) if len(table.blocks) == 1 else table
 
 
 def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) -> Diagnostics:
     """Without a finder, no image is read."""
     notes = []
-    entries = view.contenders
+    entries = view.showcase
     series = palette.series(entries)
     if len(series) < len(entries):
-        notes.append(f"The best {len(series)} of {len(entries):,} rows.")
+        notes.append(f"The first {len(series)} of {len(entries):,} rows.")
     if any(len(entry.row.runs) > 1 for entry in series):
         notes.append("A row of several seeds is shown by its first.")
     if finder and not finder.may_show(view.record):
@@ -91,51 +167,4 @@ def diagnostics(view: BoardView, palette: Palette, finder: DataFinder | None) ->
     own = view.figures(series, finder)
     notes += [note for note in own if isinstance(note, str)]
     figures = [figure for figure in own if isinstance(figure, Figure)]
-    return Diagnostics(view.title, notes, [*figures, *validation_figures(series), *loss_figures(series)])
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())
-
-
-def _anchor(scope: Mapping[str, object]) -> str:
-    return _slug(f"{scope['suite']}-{scope['profile']}-{scope['protocol']}")
-
-
-def _card(view: BoardView) -> BoardCard:
-    entries = view.finalists
-    leader, level = entries[0], level_with_leader(entries)
-    rank = view.ranking.ranks.get(leader.row)
-    if rank is None:
-        lead = "not ranked"
-    elif len(entries) == 1:
-        lead = "the only row"
-    elif leader.row in view.ranking.unjudged:
-        lead = "no verdict"
-    elif len(level) == 1:
-        lead = f"tied with {level[0].label}"
-    elif rank.tied:
-        lead = f"tied with {counted(max(len(level), rank.worst - 1), 'other')}"
-    else:
-        lead = f"clear of {counted(len(entries) - 1, 'other')}"
-    return BoardCard(view, PERCENT.show(leader.score.value), view.contest, leader.name, leader.tags, lead)
-
-
-def _bounded_columns(table: Table) -> set[str]:
-    """Those with an interval in any row. Their other rows leave room for one, so that the values line up."""
-    lines = (line for block in table.blocks for line in block.lines)
-    return {key for line in lines for key, cell in line.items() if cell.low is not None}
-
-
-def _interval_axes(table: Table) -> list[IntervalAxis | None]:
-    """For each shown column, or None if it draws no intervals."""
-    axes: list[IntervalAxis | None] = []
-    for place, column in enumerate(table.shown_columns):
-        measured = [row for block, rows in table.body if not block.published for row in rows]
-        cells = [row[place] for row in measured] if column.drawn else []
-        signed = bool(column.scale and column.scale.signed)
-        ends = [end for cell in cells for end in (cell.value, cell.low, cell.high) if end is not None]
-        ends += [0] if signed else []
-        drawn = any(cell.low is not None for cell in cells) and min(ends) < max(ends)
-        axes.append(IntervalAxis(min(ends), max(ends), signed) if drawn else None)
-    return axes
+    return Diagnostics(notes, [*figures, *validation_figures(series), *loss_figures(series)])

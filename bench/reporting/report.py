@@ -95,7 +95,7 @@ class Report:
                 CLAIMS,
                 [*self.verdicts, *claims_tables(scored)],
             ),
-            *_task_sections(scored),
+            *task_sections(scored),
             Section(
                 "runs",
                 "Cost and commands",
@@ -106,19 +106,18 @@ class Report:
                 "recommendation",
                 "Recommendation",
                 advice.RULE,
-                statements=advice.recommendations(scored),
+                statements=list(map(advice.recommendation, advice.advised(scored))),
             ),
         ]
         return self._document(sections)
 
     def _document(self, sections: Sequence[Section]) -> Document:
         filled = [section for section in sections if section.tables or section.statements]
-        return Document(
-            TITLE,
-            self.summary,
-            filled,
-            [describe(one).replace(str(one.folder), self.place(one.folder)) for one in self.damaged],
-        )
+        return Document(TITLE, self.summary, filled, self.damage_lines)
+
+    @property
+    def damage_lines(self) -> list[str]:
+        return [describe(one).replace(str(one.folder), self.place(one.folder)) for one in self.damaged]
 
     def place(self, folder: Path) -> str:
         """A folder below `results`: from the working directory or, if it is not in there, from `results`."""
@@ -145,7 +144,8 @@ class Report:
         return f"{'; '.join(parts)}. The newest is from {newest}."
 
 
-def _task_sections(views: Sequence[BoardView]) -> Iterator[Section]:
+def task_sections(views: Sequence[BoardView]) -> Iterator[Section]:
+    """Those that the boards' tasks add, joined by key."""
     parts = [(view, section) for view in views for section in view.sections()]
     for alike in grouped(parts, lambda part: part[1].key):
         tables = [

@@ -94,14 +94,14 @@ Line = Mapping[str, Cell]
 
 
 class Note(NamedTuple):
-    """A paragraph that opens with a few words in bold."""
+    """A paragraph that opens with a few words in bold. Each line of its text is a point that stands alone."""
 
     lead: str
     text: str
 
     @classmethod
     def of(cls, lead: str, *sentences: str) -> "Note":
-        return cls(lead, " ".join(filter(None, sentences)))
+        return cls(lead, "\n".join(filter(None, sentences)))
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,11 @@ class Table:
 
     def unranked(self) -> "Table":
         return replace(self, columns=[replace(column, best=None) for column in self.columns])
+
+    def with_columns(self, keys: Sequence[str]) -> "Table":
+        """Only these, in this order."""
+        columns = {column.key: column for column in self.columns}
+        return replace(self, columns=[columns[key] for key in keys])
 
     @property
     def shown_notes(self) -> list[Note]:

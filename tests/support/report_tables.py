@@ -19,4 +19,4 @@ def by_model(table, published=False):
 
 
 def notes(table):
-    return " ".join(note.text for note in table.notes)
+    return " ".join(point for note in table.notes for point in note.text.splitlines())

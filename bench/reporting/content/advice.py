@@ -26,7 +26,7 @@ def lead(entries: Sequence[RowView]) -> str:
     """A sentence on whether the first of several rows is really the best."""
     level = level_with_leader(entries)
     if any(not entry.row.estimate(entry.part).training.known for entry in level or entries[:1]):
-        return "Its lead gets no verdict, since no repeated seeds show the training noise."
+        return "Its lead gets no verdict: without repeated seeds, intervals cover the test set only."
     if level:
         names = (
             listed([entry.label for entry in level]) if len(level) <= 2 else counted(len(level), "other row")
@@ -60,13 +60,13 @@ def choose(view: BoardView) -> RowView:
     return min(alike, key=lambda entry: entry.latency or 0, default=leader)
 
 
-def recommendations(views: Sequence[BoardView]) -> list[Note]:
+def advised(views: Sequence[BoardView]) -> list[BoardView]:
+    """The boards that get a recommendation."""
     ranked = [view for view in views if view.entries and not view.smoke]
     by_data = grouped(ranked, lambda view: (view.record.suite, view.record.dataset.name))
     largest = [view for boards in by_data for view in _at_largest_profile(boards)]
     # A mill's own question first: the data sets that are about one defect, on whole frames.
-    largest.sort(key=lambda view: view.focus is None)
-    return [_recommendation(view) for view in largest]
+    return sorted(largest, key=lambda view: view.focus is None)
 
 
 def _at_largest_profile(boards: Sequence[BoardView]) -> list[BoardView]:
@@ -75,7 +75,7 @@ def _at_largest_profile(boards: Sequence[BoardView]) -> list[BoardView]:
     return [view for view in boards if view.record.profile == first.record.profile]
 
 
-def _recommendation(view: BoardView) -> Note:
+def recommendation(view: BoardView) -> Note:
     if not view.ranking.ranks:
         return Note(f"{view.title}: no recommendation.", view.ranking.note)
     if len(view.contenders) == 1:

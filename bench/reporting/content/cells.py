@@ -138,7 +138,7 @@ def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     if any(entry.latency and entry.runtime not in ("", view.runtime) for entry in entries):
         yield "A time from another runtime is marked with it."
     if view.machines[1:]:
-        yield "Those from another machine are not ranked."
+        yield "Times from another machine are not ranked."
     yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))
 
 
@@ -161,9 +161,8 @@ def one_seed(entries: Sequence[RowView]) -> str:
         sentences.append("A row of one seed takes its training noise from the rows with repeated seeds.")
     if unknown:
         whose = "the" if unknown == len(noises) else "one-seed rows'"
-        sentences.append("Without repeated seeds, training noise is unknown,")
-        sentences.append(f"so {whose} 95% intervals cover the test set only.")
-    return " ".join(sentences)
+        sentences.append(f"Training noise is unknown, so {whose} 95% intervals cover the test set only.")
+    return "\n".join(sentences)
 
 
 def models_note(entries: Sequence[RowView]) -> Note:

@@ -46,8 +46,10 @@ def costs(entry: RowView, hardware: Hardware | None) -> dict[str, float | None]:
     }
 
 
-def command(entry: RowView) -> str:
-    """One line that repeats every seed of the row."""
+def command(entry: RowView) -> str | None:
+    """One line that repeats every seed of the row. None for imported reference rows, whose files we lack."""
+    if entry.record.imported and entry.row.reference:
+        return None
     if entry.record.imported:
         return "; ".join(repeating_command(run.record) for run in entry.row.runs)
     return repeating_command(entry.record, entry.row.seeds)
@@ -61,8 +63,8 @@ def runs_table(view: BoardView) -> Table:
         for name in [machine(pairs[0][1])]
     ]
     commits = sorted({run.record.commit or "" for entry in view.entries for run in entry.row.runs} - {""})
-    made = f" Made at commit {', '.join(commit[:10] for commit in commits)}." if commits else ""
-    notes = [Note("Source.", f"Means over a row's seeds. Protocol {view.record.protocol.hash}.{made}")]
+    made = f"Made at commit {', '.join(commit[:10] for commit in commits)}." if commits else ""
+    notes = [Note.of("Source.", "Means over a row's seeds.", f"Protocol {view.record.protocol.hash}.", made)]
     return Table("runs", f"{view.title}: cost and command", COLUMNS, blocks, view.scope, notes, folded=True)
 
 
@@ -95,5 +97,5 @@ def _line(entry: RowView, hardware: Hardware | None) -> Line:
         "runtime": Cell(
             text=", ".join(dict.fromkeys(str(run.record.runtime or "") for run in entry.row.runs))
         ),
-        COMMAND.key: Cell(text=command(entry)),
+        COMMAND.key: Cell(text=line) if (line := command(entry)) else Cell(tags=("predictions not shipped",)),
     }

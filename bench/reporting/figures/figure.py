@@ -24,6 +24,7 @@ class PlotSeries:
     name: str
     colour: str
     dashed: bool = False
+    division: str = ""
 
 
 class Panel(NamedTuple):

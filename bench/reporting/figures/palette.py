@@ -1,7 +1,7 @@
 """A model keeps its colour on every board."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bench.leaderboard.rows import grouped
 from bench.reporting.board_view import BoardView, RowView
@@ -21,11 +21,15 @@ class Palette:
             models = [m for m in dict.fromkeys(entry.record.model for entry in entries) if m not in FAMILIAR]
             self._colours |= {model: OTHERS[place % len(OTHERS)] for place, model in enumerate(models)}
 
+    def of(self, entry: RowView, number: int, name: str = "") -> PlotSeries:
+        colour = self._colours[entry.record.model]
+        return PlotSeries(number, name or entry.label, colour, division=entry.record.division)
+
     def series(self, entries: Sequence[RowView]) -> dict[RowView, PlotSeries]:
         """For as many as a plot can tell apart. A colour's second use is dashed."""
-        series, used = {}, Counter[str]()
+        series, used = {}, set()
         for number, entry in enumerate(entries[:MOST_PLOTTED]):
-            colour = self._colours[entry.record.model]
-            series[entry] = PlotSeries(number, entry.label, colour, dashed=used[colour] > 0)
-            used[colour] += 1
+            own = self.of(entry, number)
+            series[entry] = replace(own, dashed=own.colour in used)
+            used.add(own.colour)
         return series

@@ -1,38 +1,95 @@
 """Score against latency, with the Pareto front."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content.overall import OverallView
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Panel, PlotSeries
+from bench.reporting.figures.figure import Panel
 from bench.reporting.figures.palette import Palette
+from bench.reporting.figures.plots import Point
+
+MOST_POINTS = 16
+OTHER_RUNTIME = "\N{DAGGER}"
+FRONT = "Filled: none is both faster and better."
 
 
-def pareto_front(entries: Sequence[RowView]) -> list[RowView]:
-    """From the fastest up, the rows that score higher than every faster one."""
-    front: list[RowView] = []
-    for entry in sorted(entries, key=lambda entry: (entry.latency, -entry.score.value)):
-        if not front or entry.score.value > front[-1].score.value:
-            front.append(entry)
+def pareto_front(points: Sequence[Point]) -> list[Point]:
+    """From the fastest up, those that score higher than every faster one."""
+    front: list[Point] = []
+    for point in sorted(points, key=lambda point: (point.milliseconds, -point.score)):
+        if not front or point.score > front[-1].score:
+            front.append(point)
     return front
 
 
 def speed_panels(view: BoardView, palette: Palette) -> Iterator[Panel]:
-    """One for each machine that timed several rows."""
+    """One for each machine that timed several rows. The front is that of the board's first race."""
+    finalists = view.finalists
     for machine in view.machines:
-        timed = [entry for entry in view.contenders if entry.latency and entry.machine == machine]
+        timed = [entry for entry in view.showcase if entry.latency and entry.machine == machine]
         if len(timed) < 2:
             continue
-        front = pareto_front(timed)
-        series = palette.series([*front, *(entry for entry in timed if entry not in front)])
-        points = {entry: _point(entry, one) for entry, one in series.items()}
-        svg = plots.pareto(
-            list(points.values()), [points[e] for e in front if e in points], f"{view.contest} (%)"
+        points = {
+            entry: _marked(_point(entry, palette, number), entry.runtime not in ("", view.runtime))
+            for number, entry in enumerate(timed)
+        }
+        rivals = [point for entry, point in points.items() if entry in finalists]
+        apart = "Rows that are ranked apart are never filled." * (0 < len(rivals) < len(timed))
+        title = "Accuracy against latency" + f" on {machine}" * (len(view.machines) > 1)
+        yield _panel(list(points.values()), rivals, title, f"{view.contest} (%)", apart)
+
+
+def overall_panel(view: OverallView, palette: Palette) -> Panel | None:
+    """Of the models that have a place, and a time from the same machines."""
+    points = [
+        _marked(
+            Point(palette.of(view.entry(one), number, view.entry(one).name), one.latency, 100 * one.score),
+            bool(view.latency_marks(one)),
         )
-        left_out = f" The front and the best others: {len(points)} of {len(timed)} rows."
-        yield Panel(svg, view.title, f"On {machine}.{left_out if len(points) < len(timed) else ''}")
+        for number, one in enumerate(view.overall.standings)
+        if one.placed and one.comparable and one.latency
+    ]
+    return _panel(points, points, "", f"Mean {view.measure} (%)") if len(points) > 1 else None
 
 
-def _point(entry: RowView, series: PlotSeries) -> plots.Point:
+def _point(entry: RowView, palette: Palette, number: int) -> Point:
     value, low, high, _ = entry.score
-    return plots.Point(series, entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high)
+    return Point(
+        palette.of(entry, number), entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high
+    )
+
+
+def _marked(point: Point, other_runtime: bool) -> Point:
+    return _named(point, point.series.name + OTHER_RUNTIME * other_runtime)
+
+
+def _named(point: Point, name: str) -> Point:
+    return replace(point, series=replace(point.series, name=name))
+
+
+def _panel(
+    points: Sequence[Point], rivals: Sequence[Point], title: str, y_label: str, note: str = ""
+) -> Panel:
+    """`rivals` are the points that may lie on the front."""
+    front = pareto_front(rivals or points)
+    shown = [*front, *(point for point in points if point not in front)][:MOST_POINTS]
+    trunk = _shared_trunk(shown)
+    short = [_named(point, point.series.name.replace(trunk, "")) for point in shown]
+    sentences = [
+        FRONT,
+        note,
+        f"{OTHER_RUNTIME}Another runtime." * any(OTHER_RUNTIME in point.series.name for point in shown),
+        f'Names leave out "{trunk.strip()}".' * bool(trunk),
+        f"The front and the best others: {len(shown)} of {len(points)} rows." * (len(shown) < len(points)),
+    ]
+    return Panel(plots.pareto(short, short[: len(front)], y_label), title, " ".join(filter(None, sentences)))
+
+
+def _shared_trunk(points: Sequence[Point]) -> str:
+    """Such as " on ResNet-18", if most names hold it."""
+    words = (point.series.name.rstrip(OTHER_RUNTIME).partition(" on ")[2].split() for point in points)
+    counts = Counter(f" on {rest[0]}" for rest in words if rest)
+    return next((trunk for trunk, count in counts.items() if 2 * count > len(points)), "")

@@ -1,6 +1,6 @@
 """Crops of the test images: the same defects as each model saw them, and the leader's worst mistakes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,9 +16,11 @@ from bench.scoring.overlap import Indices
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.images import Reader
 
-DEFECTS, MISTAKES = 6, 8
-LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 200
-KEY = "Yellow: a true box. Blue: a hit. Red: a false alarm. The box in question is the thick one."
+DEFECTS, MISTAKES = 4, 6
+LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 400
+KEY = "Dashed yellow: a true box. Blue: a hit. Red: a false alarm. Click a picture to enlarge it."
+# Of a label, as shares of the smallest picture's side.
+LETTER_WIDTH, LINE_HEIGHT = 0.04, 0.09
 Box = NDArray[np.floating]
 
 
@@ -36,11 +38,20 @@ class Window(NamedTuple):
     """The box that it is centred on."""
 
 
+class Label(NamedTuple):
+    kind: str
+    text: str
+    x: float
+    y: float
+    """Of its top left corner, as shares of the window's side."""
+
+
 class Crop(NamedTuple):
     window: Window
     boxes: list[tuple[str, list[float]]]
     """`truth`, `hit` or `alarm`, and `subject` too for the box in question; then x, y, width and height."""
     caption: str
+    labels: Sequence[Label] = ()
 
 
 class Defect(NamedTuple):
@@ -67,7 +78,7 @@ def crop_figures(diagnoses: Mapping[RowView, Diagnosis], read: Reader) -> Iterat
     for defect in _disputed(table, leader.part, list(missed.values())):
         window = _window(read, defect.image, np.array(defect.box))
         seen = [
-            Crop(window, _boxes(d, window), "missed" if defect in missed[entry] else "found")
+            _crop(d, window, "missed" if defect in missed[entry] else "found")
             for entry, d in diagnoses.items()
         ]
         rows.append([Crop(window, [], f"{spoken(table.classes[defect.label])}, {defect.image}"), *seen])
@@ -77,9 +88,7 @@ def crop_figures(diagnoses: Mapping[RowView, Diagnosis], read: Reader) -> Iterat
 
     def crop(image: int, label: int, box: Box, detail: str) -> Crop:
         window = _window(read, str(table.images.name[image]), box)
-        return Crop(
-            window, _boxes(diagnosis, window), f"{spoken(table.classes[label])}{detail}, {window.image}"
-        )
+        return _crop(diagnosis, window, f"{spoken(table.classes[label])}{detail}, {window.image}")
 
     truths, found = table.truths, table.detections
     misses = [
@@ -132,22 +141,38 @@ def _window(read: Reader, name: str, box: Box) -> Window:
     return Window(hash_value([uri, x, y, side]), name, x, y, side, uri, box.tolist())
 
 
-def _boxes(diagnosis: Diagnosis, window: Window) -> list[tuple[str, list[float]]]:
+def _crop(diagnosis: Diagnosis, window: Window, caption: str) -> Crop:
+    """True boxes come last, so that their dashes lie over a hit's line and neither hides the other."""
     table = diagnosis.table
     image = int(np.argmax(table.images.name == window.image))
-    found = table.detections
-    kept = (found.image == image) & diagnosis.alarms
-    kinds = {
-        "truth": table.truths.box[table.truths.image == image],
-        "alarm": found.box[kept & ~table.hit],
-        "hit": found.box[kept & table.hit],
-    }
-    return [
+    found, truths, names = table.detections, table.truths, list(map(spoken, table.classes))
+    marks = [
         (
-            f"{kind} subject" if [x1, y1, x2, y2] == window.subject else kind,
-            [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)],
+            "hit" if table.hit[row] else "alarm",
+            found.box[row],
+            f"{names[found.label[row]]} {found.score[row]:.2f}",
         )
-        for kind, boxes in kinds.items()
-        for x1, y1, x2, y2 in boxes.tolist()
-        if x2 > window.x and y2 > window.y and x1 < window.x + window.side and y1 < window.y + window.side
+        for row in np.flatnonzero((found.image == image) & diagnosis.alarms)
     ]
+    marks += [
+        ("truth", truths.box[row], names[truths.label[row]]) for row in np.flatnonzero(truths.image == image)
+    ]
+    boxes, labels = [], list[Label]()
+    for kind, box, text in marks:
+        left, top, right, bottom = ((box - [window.x, window.y] * 2) / window.side).tolist()
+        if right > 0 and bottom > 0 and left < 1 and top < 1:
+            x1, y1, x2, y2 = box.tolist()
+            role = f"{kind} subject" if box.tolist() == window.subject else kind
+            boxes.append((role, [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)]))
+            labels.append(_label(kind, text, left, top - LINE_HEIGHT if kind == "truth" else bottom, labels))
+    return Crop(window, boxes, caption, labels)
+
+
+def _label(kind: str, text: str, x: float, y: float, earlier: Sequence[Label]) -> Label:
+    """Inside the picture, on the nearest line on which it covers no earlier label."""
+    x = max(0, min(x, 1 - LETTER_WIDTH * len(text)))
+    right = x + LETTER_WIDTH * len(text)
+    beside = [one.y for one in earlier if one.x < right and x < one.x + LETTER_WIDTH * len(one.text)]
+    lines = [min(max(y + shift * LINE_HEIGHT, 0), 1 - LINE_HEIGHT) for shift in (0, 1, -1, 2, -2, 3, -3)]
+    free = (line for line in lines if all(abs(line - other) > 0.99 * LINE_HEIGHT for other in beside))
+    return Label(kind, text, x, next(free, lines[0]))
