@@ -1,5 +1,6 @@
 """The page's first screen: who is best, whether that lead is real, and what became of the papers' claims."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from bench.leaderboard.rows import grouped
@@ -8,9 +9,9 @@ from bench.reporting.content import advice, cells
 from bench.reporting.content.overall import OverallView
 from bench.reporting.figures.figure import Panel
 from bench.reporting.figures.palette import Palette
-from bench.reporting.figures.speed import overall_panel, speed_panels
+from bench.reporting.figures.speed import OTHER_RUNTIME, overall_panel, speed_panels
 from bench.reporting.report import Report
-from bench.reporting.tables import Line, Table
+from bench.reporting.tables import Block, Cell, Line, Note, Table
 
 PROFILE_MEANINGS = {
     "smoke": "is a few steps of training, which only prove that a model runs.",
@@ -22,14 +23,16 @@ PROFILE_MEANINGS = {
     "paper": "is the papers' own training schedule, at which each model keeps its own backbone.",
 }
 RANKING_COLUMNS = ("model", "mean_rank", "win_rate", "mean_score", "latency_ms")
-VERDICT_COLUMNS = ("comparison", "verdict", "measured", "claimed", "data")
+VERDICT_COLUMNS = ("comparison", "verdict", "measured", "claimed")
 
 
 class Opening(NamedTuple):
-    answer: str
+    answer: Note
     table: Table
     plot: Panel | None
     profile: str
+    key: str = ""
+    """What the table's marks mean."""
 
     @property
     def profile_meaning(self) -> str:
@@ -44,17 +47,34 @@ def opening(report: Report, palette: Palette) -> Opening | None:
     return _of_board(max(scored, key=_merit), palette) if scored else None
 
 
-def brief_verdicts(table: Table) -> tuple[Table, str]:
-    """Without its minor columns and, if all claims rest on the same data, with that data apart."""
-    lines = (line for block in table.blocks for line in block.lines)
-    shared = len(alike := grouped(lines, lambda line: line["data"].text)) == 1
-    columns = VERDICT_COLUMNS[:-1] if shared else VERDICT_COLUMNS
-    return table.with_columns(columns), alike[0][0]["data"].text * shared
+def brief_verdicts(table: Table) -> Table:
+    """Without its minor columns, and with the data behind each verdict as a heading."""
+    blocks = [
+        Block(lines, f"{block.title}, on {lines[0]['data'].text}")
+        for block in table.blocks
+        for lines in grouped(block.lines, lambda line: line["data"].text)
+    ]
+    return replace(table, blocks=blocks).with_columns(VERDICT_COLUMNS)
 
 
 def _of_ranking(view: OverallView, palette: Palette) -> Opening:
+    """In a table narrow enough to stand beside the plot."""
+
+    def brief(line: Line) -> Line:
+        time = replace(line["latency_ms"], tags=(OTHER_RUNTIME,) * bool(line["latency_ms"].tags))
+        return {**line, "win_rate": Cell(line["win_rate"].value), "latency_ms": time}
+
     table = view.table.with_columns(RANKING_COLUMNS)
-    return Opening(view.lead, table, overall_panel(view, palette), view.overall.record.profile)
+    columns = [replace(one, title=f"{one.title} {one.group}".strip(), group="") for one in table.columns]
+    blocks = [replace(block, lines=list(map(brief, block.lines))) for block in table.blocks]
+    marked = any(map(view.latency_marks, view.overall.standings))
+    return Opening(
+        view.lead,
+        replace(table, columns=columns, blocks=blocks),
+        overall_panel(view, palette),
+        view.overall.record.profile,
+        f"{OTHER_RUNTIME}Timed with another runtime or machine than most." * marked,
+    )
 
 
 def _merit(view: BoardView) -> tuple[bool, ...]:
@@ -71,4 +91,6 @@ def _of_board(view: BoardView, palette: Palette) -> Opening:
     columns = [cells.RANK, cells.MODEL, score, cells.LATENCY]
     table = Table("opening", view.title, columns, cells.race_blocks(view, line, view.contenders))
     plot = None if view.smoke else next(speed_panels(view, palette), None)
-    return Opening(advice.gist(view), table.unranked() if view.smoke else table, plot, view.record.profile)
+    return Opening(
+        Note(advice.gist(view), ""), table.unranked() if view.smoke else table, plot, view.record.profile
+    )

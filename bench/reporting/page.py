@@ -28,7 +28,7 @@ MOST_BOARDS_DRAWN = 16
 """Figures are most of the page's time and size."""
 OVERVIEW = "overview"
 CLAIMS = "The papers' claims"
-PICTURES = ("gallery", "crops", "strips")
+PICTURES = ("gallery", "crops", "maps", "strips")
 
 
 class Tab(NamedTuple):
@@ -71,15 +71,13 @@ def render_page(report: Report, finder: DataFinder | None = None) -> str:
         for view in tab.views
     }
     rankings = [view for view in report.overall if len(view.views) > 1]
-    remarks = [
-        *(
-            r
-            for one in rankings
-            for r in footnotes.remarks("Overall ranking", [one.table], OVERVIEW, one.title)
-        ),
-        *footnotes.remarks(CLAIMS, report.verdicts, OVERVIEW, "Overview"),
-        *(remark for part in parts.values() for remark in part.remarks),
-    ]
+    remarks = []
+    for ranking in rankings:
+        # The page shows the note on the lead above the table.
+        table = replace(ranking.table, notes=[note for note in ranking.table.notes if note != ranking.lead])
+        remarks += footnotes.remarks("Overall ranking", [table], OVERVIEW, ranking.title)
+    remarks += footnotes.remarks(CLAIMS, report.verdicts, OVERVIEW, "Overview")
+    remarks += (remark for part in parts.values() for remark in part.remarks)
     return render(
         "report.html",
         title=TITLE,

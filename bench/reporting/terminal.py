@@ -30,7 +30,7 @@ def print_brief(report: Report, console: Console, narrowed: bool) -> None:
     overall = [view for view in report.overall if len(view.views) > 1]
     for ranking in overall:
         print_table(replace(ranking.table, notes=()), console)
-        print_line(ranking.lead, console)
+        print_line(" ".join(ranking.lead), console)
     own = [view for view in report.views if narrowed or not all(row.reference for row in view.board.rows)]
     shown = own if own or overall else report.views[:1]
     for view in shown:

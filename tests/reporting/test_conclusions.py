@@ -8,6 +8,7 @@ from bench.datasets.strips.loading import load_strip_data
 from bench.periods.rescoring import rescore
 from bench.records.publishing import publish
 from bench.records.schema import DataSummary, Hardware, ModelSummary, Runtime
+from bench.reporting.figures.plots import Point
 from bench.reporting.figures.speed import pareto_front
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
@@ -138,11 +139,9 @@ def test_strips_are_judged_on_the_test_that_needs_periodicity(tmp_path):
     )
 
 
-def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse(tmp_path):
-    for model, skill, ms in (("a", 0.3, 1), ("b", 0.7, 5), ("c", 0.5, 9), ("d", 0.95, 20)):
-        detector_run(tmp_path, model, skill, ms=ms)
-    (view,) = load_report(tmp_path).views
-    assert [entry.name for entry in pareto_front(view.entries)] == ["A", "B", "D"]
+def test_the_pareto_front_leaves_out_rows_that_are_slower_and_worse():
+    points = [Point(None, ms, score) for score, ms in ((30, 1), (70, 5), (50, 9), (95, 20))]
+    assert [point.score for point in pareto_front(points)] == [30, 70, 95]
 
 
 def test_published_runs_on_real_coils_keep_their_mill_figures_and_are_not_rescored(tmp_path):
@@ -190,11 +189,11 @@ def test_a_choice_of_one_seed_says_so_beside_rows_of_three(tmp_path):
     assert "It has one seed" in recommendation(tmp_path).text
 
 
-def test_a_tie_with_an_own_run_is_marked_on_the_pages_card(tmp_path, report):
+def test_a_tie_with_an_own_run_is_named_on_the_page(tmp_path, report):
     seeded_row(tmp_path / "reference", "fpn", 0.7)
     detector_run(tmp_path, "fpn", 0.7, created=LATER)
     report(tmp_path, "--html", "--no-images")
-    assert "tied with FPN" in (tmp_path / "report.html").read_text()
+    assert "Its lead over FPN" in (tmp_path / "report.html").read_text()
 
 
 def test_a_model_that_came_trained_is_marked_and_recommended_with_a_caution(tmp_path):

@@ -1,6 +1,7 @@
 """Which rows are ranked as one, and where a row of one seed gets its training noise."""
 
 import json
+import re
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_an_open_row_is_marked_with_what_differs_and_never_displaces_the_closed_
         ("ssd", "closed", 2, 2),
     ]
     (table,) = tables(tmp_path)
-    assert [block.title for block in table.blocks[:2]] == ["Closed division", "Open division"]
+    assert [block.title.split(",")[0] for block in table.blocks[:2]] == ["Closed division", "Open division"]
     assert lines(table)[2]["model"].tags == ("open", "changed", "steps=9000", "tta=true")
     assert lines(table)[0]["map50"].best
     base, changed = lines(tables(tmp_path, "ablation")[0])
@@ -41,7 +42,7 @@ def test_rows_with_different_starts_are_ranked_apart(tmp_path):
         about = ModelSummary(title=model, pretrained=pretrained, pretrained_on=source)
         detector_run(tmp_path, model, 0.7, about=about, profile="standard", **ONE_CLASS)
     (table,) = tables(tmp_path)
-    assert [(block.title.removeprefix("Closed division, "), len(block.lines)) for block in table.blocks] == [
+    assert [(re.split("[,.] ", block.title)[1], len(block.lines)) for block in table.blocks] == [
         ("pretrained on ImageNet", 2),
         ("pretrained on COCO", 1),
         ("random start", 1),
@@ -53,7 +54,8 @@ def test_a_board_of_open_rows_says_so_once(tmp_path):
     for model in "fpn", "ssd":
         detector_run(tmp_path, model, 0.7, departures=None, **ONE_CLASS)
     (table,) = tables(tmp_path)
-    assert [block.title for block in table.blocks] == ["Open division"]
+    (block,) = table.blocks
+    assert block.title == "Open division, pretrained on ImageNet. Intervals cover the test set only"
     assert [line["model"].tags for line in lines(table)] == [(), ()]
 
 

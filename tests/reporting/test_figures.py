@@ -114,7 +114,7 @@ def test_boards_past_the_limit_keep_their_tables_and_the_page_says_so(tmp_path, 
         detector_run(tmp_path, "fpn", 0.5, suite=suite, classes=("dent",))
     html = page.render_page(load_report(tmp_path))
     assert html.count('data-kind="leaderboard"') == 2 and html.count("<h4>Precision and recall") == 1
-    assert "for the other 1," in html
+    assert html.count("Only the first 1 boards") == 1
 
 
 def test_a_heads_losses_are_added_and_long_histories_averaged():

@@ -74,7 +74,8 @@ def test_models_are_described_and_pretrained_ones_marked(tmp_path):
     )
     detector_run(tmp_path, "ssd", 0.6, about=ModelSummary(title="SSD", backbone="VGG", pretrained=False))
     (table,) = tables(tmp_path)
-    assert [line["backbone"].tags for line in lines(table)] == [("pretrained",), (), ("start unknown",)]
+    assert [line["backbone"].text for line in lines(table)] == ["ResNet-18", "VGG", "thin"]
+    assert [block.scope["start"] for block in table.blocks[:3]] == ["pretrained", "random", "unknown"]
     assert "YOLOv3: No anchors." in notes(table)
 
 

@@ -26,7 +26,7 @@ def lead(entries: Sequence[RowView]) -> str:
     """A sentence on whether the first of several rows is really the best."""
     level = level_with_leader(entries)
     if any(not entry.row.estimate(entry.part).training.known for entry in level or entries[:1]):
-        return "Its lead gets no verdict: without repeated seeds, intervals cover the test set only."
+        return "Its lead gets no verdict without repeated seeds."
     if level:
         names = (
             listed([entry.label for entry in level]) if len(level) <= 2 else counted(len(level), "other row")

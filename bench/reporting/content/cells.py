@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bench.leaderboard.boards import Ranking
-from bench.leaderboard.rows import CLOSED, OPEN, RANDOM, Race, grouped
+from bench.leaderboard.rows import CLOSED, OPEN, Race, grouped
 from bench.leaderboard.statistics import Interval
 from bench.leaderboard.wording import departures, start_name
 from bench.reporting.board_view import CHANGED, ELSEWHERE, IMPORTED, OWN_RUN, BoardView, RowView
@@ -51,14 +51,12 @@ def timed(view: BoardView, entry: RowView, value: float | None) -> Cell:
 
 
 def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str, Cell]:
-    rank, about, start = ranking.ranks.get(entry.row), entry.record.about, entry.row.race.start
+    rank = ranking.ranks.get(entry.row)
     place = f"({ranking.unjudged[entry.row]})" if entry.row in ranking.unjudged else str(rank)
     return {
         RANK.key: Cell(rank.best, text=place) if rank else Cell(),
         MODEL.key: replace(named(entry), tags=_with_departures(entry)),
-        BACKBONE.key: Cell(text=about.backbone, tags=(start_name(start),) * (start != RANDOM))
-        if about.backbone
-        else Cell(text=start_name(start)),
+        BACKBONE.key: Cell(text=entry.record.about.backbone),
         LATENCY.key: timed(view, entry, entry.latency),
         SEEDS.key: Cell(len(entry.row.runs)),
     }
@@ -75,12 +73,10 @@ def _with_departures(entry: RowView) -> tuple[str, ...]:
 
 
 def race_title(view: BoardView, race: Race) -> str:
-    """Empty where the closed division is all that a training set has."""
-    rivals = [other for other in view.races if other.variant == race.variant]
-    if len(rivals) == 1 and race.division == CLOSED:
-        return ""
-    several_starts = len({other.start for other in rivals}) > 1
-    return f"{race.division.capitalize()} division{f', {start_name(race.start)}' * several_starts}"
+    judged = any(entry.row.estimate(entry.part).training.known for entry in view.races[race])
+    bounded = any(entry.score.low is not None for entry in view.races[race])
+    caveat = ". Intervals cover the test set only" * (bounded and not judged)
+    return f"{race.division.capitalize()} division, {start_name(race.start)}{caveat}"
 
 
 def race_blocks(
@@ -167,8 +163,7 @@ def one_seed(entries: Sequence[RowView]) -> str:
 
 def models_note(entries: Sequence[RowView]) -> Note:
     """What each model really is, as its card says."""
-    scratch = any(entry.record.about.backbone and entry.row.race.start == RANDOM for entry in entries)
-    sentences = ["A backbone without a mark starts from random weights." if scratch else ""]
+    sentences = []
     for alike in grouped(
         sorted(entries, key=lambda entry: entry.name.casefold()), lambda e: e.record.about.note
     ):

@@ -72,7 +72,7 @@ def verdicts_table(views: Sequence[BoardView], across: Sequence[JudgedClaim]) ->
         return Cell(text=text, key="; ".join(finding.datasets))
 
     blocks = []
-    for paper in papers():
+    for paper in sorted(papers(), key=lambda paper: not any(one.claim in paper.claims for one in across)):
         tested = ([one for one in (*across, *boards) if one.claim is claim] for claim in paper.claims)
         chosen = [max(found, key=weight) for found in tested if found]
         lines = [claim_line(finding) | {DATA.key: data(finding)} for finding in chosen]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from bench.leaderboard.across import FEWEST_DATASETS
+from bench.leaderboard.across import FEWEST_DATASETS, TOO_FEW_DATASETS
 from bench.leaderboard.overall import Overall, Standing, overall_rankings
 from bench.leaderboard.rows import CLOSED, Row
 from bench.leaderboard.wording import bounds, counted, listed, points, start_name
@@ -55,21 +55,21 @@ class OverallView:
         return self.entries[standing.rows[0]]
 
     @cached_property
-    def lead(self) -> str:
+    def lead(self) -> Note:
         """Who is first, and whether that is beyond noise."""
         first, *others = (one for one in self.overall.standings if one.placed)
         name = self.entry(first).name
         gains = [(self.entry(one).name, self.overall.compare(first.model, one.model)) for one in others]
         if not gains or any(gain is None or gain.verdict is None for _, gain in gains):
-            return f"{name} ranks first. Its lead gets no verdict: too few data sets are shared."
+            return Note(f"{name} ranks first, but its lead gets no verdict.", TOO_FEW_DATASETS)
         level = [rival for rival, gain in gains if gain and gain.verdict != "better"]
         rival, gain = gains[0]
         assert gain
-        margin = f"{points(gain.delta, '+')} points of {self.measure} over {rival} ({bounds(gain)})"
+        margin = f"Against {rival}: {points(gain.delta, '+')} points of {self.measure} ({bounds(gain)})."
         if not level:
-            return f"{name} ranks first, and beats every other model beyond noise: {margin}."
+            return Note(f"{name} ranks first, and beats every other model beyond noise.", margin)
         names = listed(level) if len(level) <= 2 else counted(len(level), "other model")
-        return f"{name} ranks first, but its lead over {names} is within noise. It is {margin}."
+        return Note(f"{name} ranks first, but its lead over {names} is within noise.", margin)
 
     @cached_property
     def runtimes(self) -> dict[str, set[str]]:
@@ -112,7 +112,7 @@ class OverallView:
         ]
         record = self.overall.record
         scope = {"task": record.task, "simulated": False, "profile": record.profile, "division": CLOSED}
-        notes = [Note("Lead.", self.lead), METHOD, Note.of("Means.", *self._means())]
+        notes = [self.lead, METHOD, Note.of("Means.", *self._means())]
         return Table("overall", self.title, columns, blocks, scope, notes)
 
     def _line(self, standing: Standing) -> Line:

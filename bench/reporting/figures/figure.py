@@ -35,7 +35,7 @@ class Panel(NamedTuple):
 
 @dataclass(frozen=True)
 class Figure:
-    layout: Literal["panels", "large_panels", "bars", "matrices", "gallery", "crops", "strips"]
+    layout: Literal["panels", "large_panels", "bars", "matrices", "gallery", "crops", "maps", "strips"]
     """The macro of figures.html that lays out its items."""
     title: str
     caption: str

@@ -44,7 +44,7 @@ def heat_figures(entry: RowView, finder: DataFinder | None) -> Iterator[Figure |
         panels.append(Panel(picture, caption=f"{truth}: {verdict}, with a score of {table.scores[row]:.3g}"))
     outlines = " Green boxes are the true defects." * any(OUTLINE in panel.svg for panel in panels)
     caption = f"{CHOICE} The threshold is {limit:.3g}. {KEY}{outlines}"
-    yield Figure("panels", f"Heat maps of {entry.label}", caption, panels)
+    yield Figure("maps", f"Heat maps of {entry.label}", caption, panels)
 
 
 def _pictures(finder: DataFinder, record: Record) -> Callable[[str], Labelled | None] | None:
@@ -73,7 +73,6 @@ def _picture(table: ScoreTable, row: int, labelled: Labelled | None) -> str:
         if (right - left, bottom - top) != (width, height)
     )
     return (
-        f'<svg role="img" aria-label="Heat map" viewBox="0 0 {width} {height}" style="max-height: 15rem" '
-        f'preserveAspectRatio="xMinYMid">'
+        f'<svg role="img" aria-label="Heat map" viewBox="0 0 {width} {height}">'
         f'<image width="{width}" height="{height}" href="{uri}"/>{outlines}</svg>'
     )

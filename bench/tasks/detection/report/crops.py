@@ -18,7 +18,7 @@ from bench.tasks.detection.images import Reader
 
 DEFECTS, MISTAKES = 4, 6
 LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 400
-KEY = "Dashed yellow: a true box. Blue: a hit. Red: a false alarm. Click a picture to enlarge it."
+KEY = "Dashed yellow: a true box. Blue: a hit. Red: a false alarm. The box in question is the thick one."
 # Of a label, as shares of the smallest picture's side.
 LETTER_WIDTH, LINE_HEIGHT = 0.04, 0.09
 Box = NDArray[np.floating]
