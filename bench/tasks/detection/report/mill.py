@@ -235,6 +235,9 @@ def mill_table(view: BoardView, figures: Mapping[RowView, OnTheLine]) -> Table |
     method = Note.of(
         "Method.",
         "Each row is one run, with 95% intervals. Yes means that all of the interval is within the budget.",
+        "A cross-validated row pools the models of its folds, each of which has thresholds of its own."
+        if any(entry.record.folds for entry in figures)
+        else "",
         "On the test split, every box that matches no true box is a false alarm, even beside a defect.",
         "Rows with clean strip count the alarms that bench line saw on it."
         if any(one.check.on != TEST_SPLIT for one in figures.values())
