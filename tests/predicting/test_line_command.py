@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -10,6 +11,8 @@ import pytest
 from bench import BadInput, load
 from bench.core.hashing import hash_files
 from bench.records.store import OPERATING_POINT, read_run
+from bench.scoring.operating import best_f1_thresholds
+from bench.scoring.table import MatchTable
 from tests.support.coco_files import bench
 
 SCALE = ("--mm-per-pixel", "320x1")
@@ -123,3 +126,11 @@ def test_bad_questions_name_their_cause(run, strip):
     }
     for cause, result in causes.items():
         assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_run_of_version_1_has_its_validation_thresholds_until_line_sets_others(trained, strip, tmp_path):
+    stored = Path(__file__).parents[1] / "records/version_1/results/spots/quick/toy-seed0-b4f5d36f"
+    run = shutil.copytree(stored, tmp_path / "old")
+    assert load(run).thresholds == best_f1_thresholds(MatchTable.load(run / "matches_val.npz"))
+    assert answer(run, strip)["thresholds"] == load(run).thresholds
+    assert hash_files(stored).items() < hash_files(run).items()
