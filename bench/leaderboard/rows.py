@@ -4,11 +4,12 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
 from bench.core.errors import BadInput, unknown
+from bench.core.forking import run_jobs
 from bench.leaderboard import statistics
 from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, Interval, SeedNoise, pooled_noise
 from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
@@ -17,6 +18,8 @@ from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
 
 Item = TypeVar("Item")
+MANY_RUNS = 40
+"""From here on, a second core saves more than starting it costs."""
 CLOSED, OPEN = "closed", "open"
 RANDOM, UNKNOWN, UNNAMED = "random", "unknown", "pretrained"
 
@@ -215,23 +218,32 @@ def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
 
 def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
     """A run whose match table can't be read is left out, and named."""
-    rows, damaged = [], []
-    for seeds in seed_sets(runs):
-        by_seed = {run.record.seed: run for run in sorted(seeds, key=requested)}
-        newest = tuple(by_seed[seed] for seed in sorted(by_seed))
+    sets = [(seeds, _newest_of_each_seed(seeds)) for seeds in seed_sets(runs)]
+    scored = [run for _, newest in sets for run in newest if run.record.status == "ok"]
+    jobs = [partial(_headline_scores, run) for run in scored]
+    read = dict(zip(scored, run_jobs(jobs, heavy=len(jobs) >= MANY_RUNS), strict=True))
+    rows = []
+    for seeds, newest in sets:
         if seeds[0].record.status != "ok":
             rows.append(Row(newest, ()))
-            continue
-        headline, readable = task_named(seeds[0].record.task).headline, {}
-        for run in newest:
-            try:
-                readable[run] = _bootstrap(run, headline)
-            except BadInput as error:
-                damaged.append(Damaged(run.folder, str(error)))
-        if readable:
+        elif readable := {run: scores for run in newest if not isinstance(scores := read[run], Damaged)}:
+            headline = task_named(seeds[0].record.task).headline
             rows.append(Row(tuple(readable), tuple(seeds), {headline: list(readable.values())}))
+    damaged = [one for one in read.values() if isinstance(one, Damaged)]
     contests = grouped(rows, lambda row: _contest(row.runs[0]))
     return [row for alike in contests for row in _with_lenders(alike, alike)], damaged
+
+
+def _newest_of_each_seed(runs: Iterable[Run]) -> tuple[Run, ...]:
+    by_seed = {run.record.seed: run for run in sorted(runs, key=requested)}
+    return tuple(by_seed[seed] for seed in sorted(by_seed))
+
+
+def _headline_scores(run: Run) -> Scores | Damaged:
+    try:
+        return _bootstrap(run, task_named(run.record.task).headline)
+    except BadInput as error:
+        return Damaged(run.folder, str(error))
 
 
 def whole_row(seeds: Sequence[Run], among: Iterable[Run] = ()) -> Row:

@@ -1,11 +1,14 @@
 """The report as one HTML page that needs nothing else: an overview, and a tab for each data set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from bench.leaderboard.rows import grouped
+from bench.core.forking import run_jobs
+from bench.leaderboard.rows import MANY_RUNS, grouped
 from bench.records.scored_data import DataFinder
+from bench.records.store import Damaged
 from bench.reporting import footnotes
 from bench.reporting.board_view import BoardView
 from bench.reporting.content import advice
@@ -21,7 +24,7 @@ from bench.reporting.footnotes import Remark
 from bench.reporting.opening import brief_verdicts, opening
 from bench.reporting.papers import papers
 from bench.reporting.report import TITLE, Report, leaderboard_tables, task_sections
-from bench.reporting.tables import Table
+from bench.reporting.tables import Note, Table
 from bench.reporting.templates import render, slug
 
 MOST_BOARDS_DRAWN = 16
@@ -55,6 +58,13 @@ class BoardPart(NamedTuple):
     remarks: list[Remark]
 
 
+class Study(NamedTuple):
+    """What a board's task adds to its leaderboard."""
+
+    sections: list[Section]
+    recommendation: Note | None
+
+
 class Diagnostics(NamedTuple):
     notes: list[str]
     figures: list[Figure]
@@ -63,10 +73,10 @@ class Diagnostics(NamedTuple):
 def render_page(report: Report, finder: DataFinder | None = None) -> str:
     """Without a finder, the page holds no picture of the data."""
     scored = [view for view in report.views if view.entries]
-    palette, advised = Palette(scored), advice.advised(scored)
-    tabs = _tabs(report.views)
+    palette, tabs = Palette(scored), _tabs(report.views)
+    studies, drawings = _examine(scored, palette, finder)
     parts = {
-        view: _board_part(view, tab.key, palette, finder, view in scored[:MOST_BOARDS_DRAWN], view in advised)
+        view: _board_part(view, tab.key, palette, studies.get(view, Study([], None)), drawings.get(view))
         for tab in tabs
         for view in tab.views
     }
@@ -105,30 +115,52 @@ def _tabs(views: Sequence[BoardView]) -> list[Tab]:
     return list(tabs.values())
 
 
+def _examine(
+    views: Sequence[BoardView], palette: Palette, finder: DataFinder | None
+) -> tuple[dict[BoardView, Study], dict[BoardView, Diagnostics]]:
+    """All that reads match tables or images, which is most of the page's time."""
+    advised, drawn = advice.advised(views), views[:MOST_BOARDS_DRAWN]
+
+    def study(view: BoardView) -> Study:
+        return Study(list(task_sections([view])), advice.recommendation(view) if view in advised else None)
+
+    def draw(view: BoardView) -> Diagnostics:
+        return diagnostics(view, palette, finder)
+
+    def with_damage(work: Callable[[BoardView], Any], view: BoardView) -> tuple[Any, list[Damaged]]:
+        return work(view), view.damaged
+
+    # Simulated boards take longest, since their images must be drawn, so they start first.
+    works = [*((study, view) for view in views), *((draw, view) for view in drawn)]
+    works.sort(key=lambda work: not work[1].record.dataset.simulated)
+    heavy = sum(len(entry.row.runs) for view in views for entry in view.entries) >= MANY_RUNS
+    results = {}
+    done = run_jobs([partial(with_damage, *work) for work in works], heavy)
+    for (work, view), (result, damaged) in zip(works, done, strict=True):
+        results[work, view] = result
+        view.damaged.extend([one for one in damaged if one not in view.damaged])
+    return {view: results[study, view] for view in views}, {view: results[draw, view] for view in drawn}
+
+
 def _board_part(
-    view: BoardView, tab: str, palette: Palette, finder: DataFinder | None, drawn: bool, advised: bool
+    view: BoardView, tab: str, palette: Palette, study: Study, drawn: Diagnostics | None
 ) -> BoardPart:
     leaderboards = Section("leaderboards", "Leaderboards", tables=leaderboard_tables(view, True))
-    sections, costs, shown = [], [], Diagnostics([], [])
-    if view.entries:
-        sections = [
-            Section("claims", CLAIMS, tables=list(map(_untitled_lone_block, claims_tables([view])))),
-            Section("ablations", "Ablations", tables=list(ablation_tables(view))),
-            *task_sections([view]),
-        ]
-        costs = [runs_table(view)]
-        limit = (
-            f"Only the first {MOST_BOARDS_DRAWN} boards have figures: for this one, use --suite or --profile."
-        )
-        shown = diagnostics(view, palette, finder) if drawn else Diagnostics([limit], [])
-    recommendation = advice.recommendation(view) if advised else None
+    sections = [
+        Section("claims", CLAIMS, tables=list(map(_untitled_lone_block, claims_tables([view])))),
+        Section("ablations", "Ablations", tables=list(ablation_tables(view))),
+        *study.sections,
+    ]
+    costs = [runs_table(view)] if view.entries else []
+    limit = f"Only the first {MOST_BOARDS_DRAWN} boards have figures: for this one, use --suite or --profile."
+    shown = drawn or Diagnostics([limit] * bool(view.entries), [])
     html = render(
         "board.html",
         view=view,
         gist=advice.gist(view) if view.entries else "",
         leaderboards=leaderboards.tables,
         speed=list(speed_panels(view, palette)) if drawn and not view.smoke else [],
-        recommendation=recommendation,
+        recommendation=study.recommendation,
         sections=sections,
         figure_notes=shown.notes,
         pictures=[figure for figure in shown.figures if figure.layout in PICTURES],
@@ -137,7 +169,9 @@ def _board_part(
         commands=[table.with_columns(("model", "variant", COMMAND.key)) for table in costs],
         divisions={entry.label: entry.record.division for entry in view.entries},
     )
-    remarks = [Remark("Leaderboards", "Recommendation.", advice.RULE, tab, view.title)] * advised
+    remarks = [Remark("Leaderboards", "Recommendation.", advice.RULE, tab, view.title)] * bool(
+        study.recommendation
+    )
     for section in (leaderboards, *sections, Section("runs", "Cost and commands", tables=costs)):
         if section.lead and section.tables:
             remarks.append(Remark(section.title, "", section.lead, tab, view.title))

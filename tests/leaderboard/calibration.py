@@ -1,6 +1,6 @@
 """How often the statistics are wrong, on simulated test sets and detectors whose true scores are known.
 
-python -m tests.leaderboard.calibration coverage|ranks|seeds|gate [TRIALS]
+python -m tests.leaderboard.calibration coverage|ranks|normal|seeds|gate [TRIALS]
 python -m tests.leaderboard.calibration reference    # the gate, on the reference runs' real seeds
 """
 
@@ -16,7 +16,7 @@ from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import seed_sets, whole_row
 from bench.leaderboard.statistics import NO_TRAINING, Estimate, compare, interval, pooled_noise
 from bench.records.store import read_runs
-from bench.scoring.bootstrap import bootstrap_detections
+from bench.scoring.bootstrap import Bootstrapped, bootstrap_detections
 from bench.scoring.metrics import map50
 from bench.tasks.registry import task_named
 from bench.tasks.sequence.verdict_table import bootstrap_strips
@@ -101,6 +101,16 @@ def false_rankings(trials, groups, seeds, seed_noise):
     return wrong / trials
 
 
+def equal_models(rng, seeds, luck=0.005, training=0.009):
+    """Like variants of one network, they differ only in each seed's luck on the images, and in training."""
+
+    def seed():
+        value = 0.7 + rng.normal(0, np.hypot(luck, training))
+        return Bootstrapped(value, rng.normal(value, luck, 400), 10_000, 1e-4, 500, 500)
+
+    return [Estimate([seed() for _ in range(count)]) for count in seeds]
+
+
 def gate_failures(trials, groups, seed_noise, baseline=3, **change):
     """The share of one-seed runs that fail against a baseline of so many seeds, with the default limits."""
     rng, failed = np.random.default_rng(4), 0
@@ -129,6 +139,14 @@ def print_ranks(trials=300):
     print("Boards of equal models that show a difference, 100 groups")
     for seeds, noise in ((3, *[1] * 7), 2 * USUAL_SEED_NOISE), ((3, 3, 3, 1, 1, 1), USUAL_SEED_NOISE):
         print(f"  seeds {seeds}, seed noise {noise}: {false_rankings(trials, 100, seeds, noise):.3f}")
+
+
+def print_normal_ranks(trials=3000):
+    print("Boards of equal models with normally distributed scores that show a difference")
+    rng = np.random.default_rng(1)
+    for seeds in (3, *[1] * 7), (3, 3, 3, 3, *[1] * 8):
+        boards = (rank(equal_models(rng, seeds, training=0.02)) for _ in range(trials))
+        print(f"  seeds {seeds}: {np.mean([any(place.best > 1 for place in one) for one in boards]):.3f}")
 
 
 def print_seeds(trials=300):
@@ -166,4 +184,6 @@ def print_reference():
 
 if __name__ == "__main__":
     printers = {"coverage": print_coverage, "ranks": print_ranks, "seeds": print_seeds, "gate": print_gate}
-    (printers | {"reference": print_reference})[sys.argv[1]](*map(int, sys.argv[2:]))
+    (printers | {"normal": print_normal_ranks, "reference": print_reference})[sys.argv[1]](
+        *map(int, sys.argv[2:])
+    )

@@ -4,9 +4,14 @@ from scipy.stats import studentized_range
 
 from bench.leaderboard.ranking import rank, tukey_factor
 from bench.leaderboard.statistics import NO_TRAINING, Estimate, compare, interval, pooled_noise
-from bench.scoring.bootstrap import Bootstrapped
 from bench.tasks.sequence.verdict_table import bootstrap_strips
-from tests.leaderboard.calibration import accuracy_coverage, estimates, false_rankings, map_coverage
+from tests.leaderboard.calibration import (
+    accuracy_coverage,
+    equal_models,
+    estimates,
+    false_rankings,
+    map_coverage,
+)
 from tests.support.detectors import Detector, World, strip_table
 
 
@@ -120,16 +125,6 @@ def test_a_row_with_more_seeds_does_not_tie_with_everything():
         for skill, seeds in [(2.8, 3), *[(1.0, 1)] * 9]
     ]
     assert rank(rows)[0] == (1, 1)
-
-
-def equal_models(rng, seeds, luck=0.005, training=0.009):
-    """Like variants of one network, they differ only in each seed's luck on the images, and in training."""
-
-    def seed():
-        value = 0.7 + rng.normal(0, np.hypot(luck, training))
-        return Bootstrapped(value, rng.normal(value, luck, 400), 10_000, 1e-4, 500, 500)
-
-    return [Estimate([seed() for _ in range(count)]) for count in seeds]
 
 
 def test_three_seeds_against_one_give_a_false_verdict_one_time_in_twenty_at_most():

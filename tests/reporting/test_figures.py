@@ -2,14 +2,18 @@ import base64
 import io
 import json
 import shutil
+import sys
+from dataclasses import replace
 
 import numpy as np
 import PIL.Image
 import pytest
 
 from bench.cards.suites import suite_card
+from bench.core import forking
 from bench.datasets.loading import load_detection_data
 from bench.datasets.strips.loading import load_strip_data
+from bench.leaderboard import rows
 from bench.records.publishing import publish
 from bench.records.scored_data import DataFinder, remember_place
 from bench.reporting import page
@@ -131,3 +135,20 @@ def test_a_published_run_and_its_original_miss_the_same_defects(results):
     captions = {name: crop.caption for name, crop in zip(gallery.headings[1:], seen, strict=True)}
     assert "missed" in captions.values()
     assert all(captions[name] == captions[f"{name} (own run)"] for name in ("GOOD", "POOR"))
+
+
+def test_strips_that_are_drawn_on_demand_are_those_that_were_scored():
+    data = load_strip_data(None, "smoke")
+    for name, strips in replace(data, lazy=True).tests().items():
+        assert np.array_equal(strips[3], data.tests()[name][3])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks only on Linux")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+def test_two_cores_make_the_same_page_and_name_the_same_damage(results, monkeypatch):
+    next(results.rglob("matches_val.npz")).unlink()
+    alone = page.render_page(load_report(results), DataFinder())
+    monkeypatch.setattr(forking, "spare_cores", lambda: 2)
+    for module in rows, page:
+        monkeypatch.setattr(module, "MANY_RUNS", 0)
+    assert "matches_val.npz" in alone and page.render_page(load_report(results), DataFinder()) == alone

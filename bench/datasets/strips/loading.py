@@ -34,6 +34,8 @@ class StripData:
     tiles: TileSource | None
     ready_made: Sequence[Picture] = ()
     remarks: Sequence[str] = ()
+    lazy: bool = False
+    """For showing a few strips: only their tiles are drawn."""
 
     @property
     def simulated(self) -> bool:
@@ -75,7 +77,13 @@ class StripData:
             )
         families = self.recipe.train_families if split == "train" else self.recipe.held_out_families
         pool = build_pool(
-            self.tiles, self.content, split, families, self.recipe.tile_size, kind == "strong_scale"
+            self.tiles,
+            self.content,
+            split,
+            families,
+            self.recipe.tile_size,
+            kind == "strong_scale",
+            self.lazy,
         )
         return compose(seeded("strips", split, kind), pool, count, marked_negatives)
 

@@ -1,8 +1,9 @@
 """The tiles of one split, rendered once and kept on disk."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import lru_cache
+from typing import Protocol, cast
 
 import cv2
 import numpy as np
@@ -39,17 +40,41 @@ class Pool:
     """By family."""
 
 
-def build_pool(
-    source: TileSource, content: str, split: str, families: int, size: int, strong_scale: bool = False
-) -> Pool:
-    def render() -> Iterable[Tiles]:
-        for family in track(range(families), families, "Drawing tiles"):
-            rng = seeded("tiles", split, family, strong_scale)
-            tiles = source.family(rng, split, family, strong_scale)
-            yield np.stack([_level(rng, resized(tile, size, size)) for tile in tiles])
+class _DrawnOnDemand:
+    """Stands in for a pool's tiles where only a few are looked at."""
 
-    tiles = cached_tiles([content, split, strong_scale], 2 * FAMILY * families, size, render())
-    return Pool(tiles, np.array([source.batch(split, family) for family in range(families)]))
+    def __init__(self, draw: Callable[[int], Tiles]) -> None:
+        self._draw = lru_cache(maxsize=None)(draw)
+
+    def __getitem__(self, indices: NDArray[np.int64]) -> Tiles:
+        return np.stack(
+            [self._draw(index // (2 * FAMILY))[index % (2 * FAMILY)] for index in indices.tolist()]
+        )
+
+
+def build_pool(
+    source: TileSource,
+    content: str,
+    split: str,
+    families: int,
+    size: int,
+    strong_scale: bool = False,
+    lazy: bool = False,
+) -> Pool:
+    """A `lazy` pool gives its tiles only strip by strip, and draws no others."""
+
+    def draw(family: int) -> Tiles:
+        rng = seeded("tiles", split, family, strong_scale)
+        tiles = source.family(rng, split, family, strong_scale)
+        return np.stack([_level(rng, resized(tile, size, size)) for tile in tiles])
+
+    def render() -> Iterable[Tiles]:
+        yield from map(draw, track(range(families), families, "Drawing tiles"))
+
+    batches = np.array([source.batch(split, family) for family in range(families)])
+    if lazy:
+        return Pool(cast(Tiles, _DrawnOnDemand(draw)), batches)
+    return Pool(cached_tiles([content, split, strong_scale], 2 * FAMILY * families, size, render()), batches)
 
 
 def cached_tiles(key: object, count: int, size: int, blocks: Iterable[Tiles]) -> Tiles:
