@@ -30,7 +30,7 @@ class GivenFeatures(nn.Module):
     def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
         self.channels = list(channels)
-        self.maps: tuple[Tensor, ...] = ()
+        self.maps: Any = ()
 
     def forward(self, pixels: Tensor, **options: Any) -> Any:
         maps, self.maps = self.maps, ()

@@ -54,7 +54,7 @@ def parsing_with(own: OwnLayers) -> Iterator[None]:
     parse = tasks.parse_model
 
     def parse_model(described: dict[str, Any], ch: int, verbose: bool) -> tuple[nn.Sequential, list[int]]:
-        rows, built = described["backbone"] + described["head"], dict[int, nn.Module]()
+        rows, built = described["backbone"] + described["head"], dict[int, Any]()
 
         def parsed(count: int) -> tuple[nn.Sequential, list[int]]:
             layers, saved = parse(
@@ -105,7 +105,7 @@ def _repeated(
     depth, width, widest = _multiples(described)
     _, repeats, _, written = row
     repeats = max(round(repeats * depth), 1) if repeats > 1 else repeats
-    arguments = [
+    arguments: list[Any] = [
         {"None": None, "nc": described["nc"]}.get(one, one) if isinstance(one, str) else one
         for one in written
     ]
