@@ -135,5 +135,4 @@ def _place(row: Row) -> list[str]:
 def _likely_roll(row: Row) -> str:
     if row["rolls"]:
         return " or ".join(dict.fromkeys(roll["name"] for roll in row["rolls"]))
-    nearest = row["nearest_roll"]
-    return f"none ({nearest['name']} would need {nearest['slip']:.0%} slip)"
+    return f"none (nearest: {row['nearest_roll']['name']})"

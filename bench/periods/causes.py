@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import pdtrc, stdtrit
+from scipy.special import bdtrc, pdtrc, stdtrit
 
 from bench.periods.finder import find_series
 from bench.periods.lanes import Floats
@@ -24,7 +24,7 @@ NEAR_STEP = 0.1
 MISTAKE_CHANCE = 1e-3
 """The level of the t-tests that tell the camera's marks from a roll's."""
 FRAMES_COMPARED, MARKS_COMPARED = 32, 64
-CROWDED_CHANCE = 0.1
+EDGE_CHANCE, CROWDED_CHANCE = 0.01, 0.1
 
 
 class Marks(NamedTuple):
@@ -67,8 +67,10 @@ def _off_grid(values: Floats, step: float) -> Floats:
 
 
 def _cut_by_edges(along: Floats, lengths: Floats, frame: float) -> bool:
-    """Whether most touch an end of their frame. The centres of such boxes say little."""
-    return bool(np.mean(_off_grid(along, frame) < lengths / 2 + EDGE * frame) > 0.5)
+    """Whether most touch an end of their frame, more than their length explains. Their centres say little."""
+    reach = lengths / 2 + EDGE * frame
+    cut, by_chance = np.count_nonzero(_off_grid(along, frame) < reach), min(2 * reach.mean() / frame, 1)
+    return bool(cut > len(along) / 2 and bdtrc(cut - 1, len(along), by_chance) < EDGE_CHANCE)
 
 
 def _keeps_step(along: Floats, period: float, length: float, frame: float) -> bool:
@@ -106,7 +108,10 @@ def _on_crowded_rows(series: Series, marks: Marks, length: float, frame: float, 
     compared = series.members[:: -(-len(series.members) // MARKS_COMPARED)]
     across = marks.across_mm[compared]
     near = np.flatnonzero((marks.across_mm > across.min() - lane) & (marks.across_mm < across.max() + lane))
-    gaps = marks.along_mm[near] - marks.along_mm[compared, None]
+    along, furthest = marks.along_mm[compared], (FRAMES_COMPARED + 1) * frame
+    first, last = (np.searchsorted(along, marks.along_mm[near] + side * furthest) for side in (-1, 1))
+    near = near[first < last]
+    gaps = marks.along_mm[near] - along[:, None]
     frames = np.abs(np.rint(gaps / frame))
     in_lane = (np.abs(marks.across_mm[near] - across[:, None]) < lane) & (frames > 0)
     in_lane &= frames <= FRAMES_COMPARED

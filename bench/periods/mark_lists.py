@@ -48,9 +48,8 @@ def read_marks(path: Path, frames: dict[str, tuple[float, float]] | None = None)
     placed = np.flatnonzero(np.isfinite(along + across))
     if len(placed) < len(table):
         found.notes.append(f"Boxes that lie on no coil, and are left out: {len(table) - len(placed):,}.")
-    scores, lengths = (
-        table.numbers(name) if any(table.text(name)) else None for name in ("score", "length_mm")
-    )
+    scores = table.numbers("score") if any(table.text("score")) else None
+    lengths = table.numbers("length_mm", blank=0) if "length_mm" in table else None
     if predicted:
         top, bottom, lengths = table.numbers("ymin"), table.numbers("ymax"), np.zeros(len(table))
     images, coils, classes = map(table.text, ("image", "coil", "class"))

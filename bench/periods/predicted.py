@@ -34,11 +34,13 @@ def read_any_marks(path: Path) -> MarkList:
     """From a table, or from the folder of `bench predict`, for which either of its JSON files may stand."""
     if path.is_dir() or path.name in (RESULTS, SUMMARY):
         return _every_box(path if path.is_dir() else path.parent)
-    coils: dict[str, _Coil] = {}
+    coils = None
     if path.name == BOXES:
         with suppress(BadInput):
             coils = _coils(path.parent)
-    scales = {name: (coil.frame_size[0], coil.mm_per_pixel[0]) for name, coil in coils.items()}
+    if coils == {}:
+        raise _no_coils(path.parent)
+    scales = {name: (coil.frame_size[0], coil.mm_per_pixel[0]) for name, coil in (coils or {}).items()}
     return read_marks(path, {name: (rows * row_mm, row_mm) for name, (rows, row_mm) in scales.items()})
 
 
@@ -59,10 +61,7 @@ def _every_box(folder: Path) -> MarkList:
     """The very boxes that `bench predict` searched."""
     coils, found = _coils(folder), MarkList()
     if not coils:
-        raise BadInput(
-            f"The predictions in {folder} lie on no coil. Give `bench predict` --mm-per-pixel, "
-            "and --one-coil if the names of the frames do not count up by one."
-        )
+        raise _no_coils(folder)
     places = {image: (name, frame) for name, coil in coils.items() for image, frame in coil.images.items()}
     groups: dict[tuple[str, str], list[tuple[float, ...]]] = {}
     results = _decoded(folder / RESULTS, list[CocoResult])
@@ -77,3 +76,10 @@ def _every_box(folder: Path) -> MarkList:
     if unplaced := len(results) - sum(map(len, groups.values())):
         found.notes.append(f"Boxes that lie on no coil, and are left out: {unplaced:,}.")
     return found
+
+
+def _no_coils(folder: Path) -> BadInput:
+    return BadInput(
+        f"The predictions in {folder} lie on no coil. Give `bench predict` --mm-per-pixel, "
+        "and --one-coil if the names of the frames do not count up by one."
+    )

@@ -69,7 +69,7 @@ class RollWatcher:
 
     def finish(self) -> list[Alarm]:
         """Call it once, at the coil's end. Returns the series that only a last, fuller search shows."""
-        watches, self._classes = sorted(self._classes.items()), defaultdict(self._classes.default_factory)
+        watches = sorted(self._classes.items())
         return [Alarm(label, series, self._frame) for label, watch in watches for series in watch.last_look()]
 
 

@@ -32,6 +32,12 @@ def test_a_roll_that_nearly_or_now_and_then_keeps_step_with_the_frames_is_a_roll
     assert causes(boxed(rng, series(rng, frames_in_a_turn * HEIGHT, 40, jitter=0.002))) == {"roll"}
 
 
+def test_a_rolls_long_marks_may_often_touch_an_edge():
+    frames, rows = np.divmod(200 + (2.5 * HEIGHT + 300) * np.arange(24), HEIGHT)
+    found = boxes_at(frames, 900, rows - 300, rows + 300, 0.5)
+    assert np.mean((found[:, 2] == 0) | (found[:, 4] == HEIGHT)) > 0.5 and causes(found) == {"roll"}
+
+
 def test_a_roll_in_the_lane_of_an_artefact_is_found_first():
     rng = np.random.default_rng(0)
     roll = boxed(rng, series(rng, 1700, 24, drift=0, jitter=0.002))

@@ -154,7 +154,7 @@ def test_the_likely_roll_is_named(with_rolls, table):
 def test_rolls_that_fit_alike_are_all_named_and_none_is_forced(with_rolls):
     header = "stand,roll,diameter,exit thickness\n"
     assert "F7 top or F7 bottom" in with_rolls(header + "F7,bottom,595,2\nF7,top,580,2\n").stdout
-    assert "none (F7 top would need 20% slip)" in with_rolls(header + "F7,top,500,2\n").stdout
+    assert "none (nearest: F7 top)" in with_rolls(header + "F7,top,500,2\n").stdout
     assert listed(with_rolls(header + "F7,top,500,2\n", "--json"))[0]["likely_roll"] is None
 
 

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from bench.scoring.predictions import read_predictions
+from tests.support.coco_files import bench
 
 HEIGHT, PERIOD = 200, 230
 
@@ -65,6 +66,13 @@ def test_an_unreadable_or_absent_frame_keeps_its_place(predict, coil, tmp_path):
     assert (series["period_mm"], series["across_mm"], series["marks"], series["turns"]) == (460, 22.5, 11, 13)
     assert PIL.Image.open(tmp_path / "out/coil_maps/frame.png").width > 1000
     assert float(boxes(tmp_path / "out")[-1]["along_mm"]) == 2 * (7 + 12 * PERIOD)
+
+
+def test_bench_periods_finds_in_its_output_what_it_found(predict, coil, tmp_path):
+    summary = json.loads(predict(coil, "--mm-per-pixel", "2x0.5", "--no-pictures", "--json").stdout)
+    for given in "out", "out/boxes.csv":
+        result = bench("periods", tmp_path / given, "--json")
+        assert json.loads(result.stdout) == summary["series"] != [] and "--frame-length" not in result.stderr
 
 
 def test_a_faint_mark_in_a_series_is_listed_and_drawn(predict, coil, tmp_path):
