@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import Any, NamedTuple
 
 from bench.core.folders import PACKAGE
-from bench.records.schema import TEST, VALIDATION, Record
+from bench.records.schema import VALIDATION, Record
 from bench.records.store import REFERENCE, Run, read_runs
 from bench.running.jobs import Job
 
@@ -26,6 +26,8 @@ class Cost(NamedTuple):
 
     training: float
     scoring: float
+    predictions: int = 0
+    """How many it makes while it scores."""
 
     @property
     def total(self) -> float:
@@ -54,7 +56,8 @@ def expected_costs(jobs: Sequence[Job], own: Sequence[Run], untrained: Container
     scoring = median([cost.scoring for cost in costs.values()] or [0])
     for job in jobs:
         cost = costs.get(job.label) or Cost(rate * _samples(job.settings.recorded), scoring)
-        costs[job.label] = cost if job.label in untrained else cost._replace(training=0.0)
+        training = cost.training * (job.label in untrained)
+        costs[job.label] = Cost(training, cost.scoring, _predictions(job, job.dataset.counts))
     return costs
 
 
@@ -98,11 +101,12 @@ def _scoring(job: Job, record: Record) -> float:
     assert record.latency_ms
     # The images of other data may be of any size, so only its whole time says anything.
     counts = job.dataset.counts if job.dataset.name == record.dataset.name else record.dataset.counts
-    passes = 1 + job.robustness * CORRUPTED_PASSES
-    images = passes * counts.get(TEST, record.latency_ms.samples) + VALIDATION_PASSES * counts.get(
-        VALIDATION, 0
-    )
-    return images * record.latency_ms.p50 / 1000
+    return (_predictions(job, counts) or record.latency_ms.samples) * record.latency_ms.p50 / 1000
+
+
+def _predictions(job: Job, counts: Mapping[str, int]) -> int:
+    tests = sum(count for split, count in counts.items() if split not in ("train", VALIDATION))
+    return (1 + job.robustness * CORRUPTED_PASSES) * tests + VALIDATION_PASSES * counts.get(VALIDATION, 0)
 
 
 def _samples(settings: Mapping[str, Any]) -> float:

@@ -24,7 +24,7 @@ FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0
 MOST_BARS = 16
 STEADY_SECONDS, ESTIMATE_DUE_SECONDS = 10.0, 40.0
-"""How long a training is timed for the estimate, and when its lack is reported."""
+"""How long a stage is timed for the estimate, and when its lack is reported."""
 
 
 @dataclass
@@ -118,13 +118,17 @@ class SweepProgress:
             self._print_estimate()
 
     def _measure(self, job: Job, state: JobProgress) -> bool:
-        """Whether its training has been timed for long enough to go by."""
+        """Whether its training or testing has been timed for long enough to go by."""
         timing = self._forecast.timings.setdefault(job.label, Timing())
         if timing.start_up is None and state.event.total:
             timing.start_up = state.since - state.started
-        if state.event.stage != "training" or not state.pace:
+        stage, pace = state.event.stage, state.pace
+        if pace and stage == "training":
+            timing.training, state.resumed_seconds = pace * state.event.total, pace * state.first.done
+        elif pace and stage.startswith("testing"):
+            timing.prediction = pace
+        else:
             return False
-        timing.training, state.resumed_seconds = state.pace * state.event.total, state.pace * state.first.done
         return state.heard - state.since >= STEADY_SECONDS
 
     def finished(self, job: Job, run: Run, skipped: bool) -> None:
@@ -159,9 +163,7 @@ class SweepProgress:
         if measured:
             line = f"Estimate: about {duration(seconds)} more for {jobs}, at the pace measured here."
         else:
-            line = (
-                f"No estimate yet for {jobs}: none has reported a step. One follows when the pace is known."
-            )
+            line = f"No estimate yet for {jobs}: nothing has been timed. One follows when the pace is known."
         self._console.print(line, soft_wrap=True)
 
     def _overall(self) -> str:

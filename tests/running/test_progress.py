@@ -13,7 +13,7 @@ JOBS = [SimpleNamespace(label=f"net seed {seed}", seed=seed) for seed in range(3
 ALIKE = [Cost(50, 0)] * 3
 
 
-def train_for_100_seconds(monkeypatch, console, costs=ALIKE, resumed=0, slots=1):
+def train_for_100_seconds(monkeypatch, console, costs=ALIKE, resumed=0, slots=1, stage="training"):
     """Half of the first job, at a step a second."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(progress, "time", clock)
@@ -22,7 +22,7 @@ def train_for_100_seconds(monkeypatch, console, costs=ALIKE, resumed=0, slots=1)
     with shown.shown():
         for step in range(101):
             clock.now = step
-            shown.progress(JOBS[0], Event("training", resumed + step, 200, 0.5))
+            shown.progress(JOBS[0], Event(stage, resumed + step, 200, 0.5))
     return console.file.getvalue()
 
 
@@ -44,6 +44,10 @@ def test_a_log_gets_a_plain_line_now_and_then(monkeypatch):
         ({"slots": 2}, "4 min 55 s"),
         # This machine takes four times as long as the records say: 240 s, 840 s and 40 s, less 10 s.
         ({"costs": [Cost(50, 10), Cost(200, 10), Cost(0, 10)]}, "18 min 30 s"),
+        (
+            {"costs": [Cost(0, 100, 200), Cost(0, 50, 200), Cost(0, 25, 200)], "stage": "testing"},
+            "5 min 40 s",
+        ),
     ],
 )
 def test_one_estimate_follows_from_the_costs_and_the_first_ten_seconds(monkeypatch, changes, time_left):

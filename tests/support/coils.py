@@ -41,6 +41,7 @@ def boxes_at(frames, columns, tops, bottoms, scores, width=20):
 
 def boxed(rng, marks, scores=(0.02, 0.9)):
     """Marks in millimetres, as a detector boxes them. An edge of the frame cuts off the smaller part."""
+    marks = marks[marks[:, 0] >= 0]
     frames, rows = np.divmod(marks[:, 0] / SCALE[0], HEIGHT)
     half = rng.uniform(6, 20, len(marks))
     return boxes_at(

@@ -11,7 +11,7 @@ from bench.records.schema import CORRUPTED, Record
 from bench.records.store import table_file
 from bench.scoring.bootstrap import Scores, bootstrap_detections
 from bench.scoring.overlap import Pairs
-from bench.scoring.table import MatchTable
+from bench.scoring.table import Matches, MatchTable
 
 
 def bootstrap(table: Path, metric: str) -> Scores:
@@ -41,7 +41,7 @@ def _ranking_alone(table: MatchTable) -> MatchTable:
     # Among the false alarms between two hits the order does not matter, and a sorted one compresses better.
     order = np.lexsort((found.image, hit, np.cumsum(hit) - hit, found.label))
     order = order[kept[order]]
-    blank = found._make(np.zeros_like(column[order]) for column in found)
+    blank = Matches(*(np.zeros_like(column[order]) for column in found))
     blank.hits[:, 0] = hit[order]
     found = blank._replace(image=found.image[order], label=found.label[order], truth=hit[order] - np.int32(1))
     truths = table.truths._replace(box=np.zeros_like(table.truths.box))
