@@ -82,7 +82,14 @@ class Robustness:
             Note.of("Not run with --robustness.", lacking and f"{lacking}."),
         ]
         blocks = cells.race_blocks(view, self._line, self.losses)
-        return Table("robustness", f"{view.title}: robustness", columns, blocks, view.scope, notes)
+        return Table(
+            "robustness",
+            f"{view.title}: what each model loses under corruption",
+            columns,
+            blocks,
+            view.scope,
+            notes,
+        )
 
     def _line(self, entry: RowView) -> Line:
         own = self.losses[entry]
