@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bench.leaderboard.rows import grouped
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import advice, cells
+from bench.reporting.content.claims import NOT_REACHED
 from bench.reporting.content.overall import OverallView
 from bench.reporting.figures.figure import Panel
 from bench.reporting.figures.palette import Palette
@@ -49,12 +50,18 @@ def opening(report: Report, palette: Palette) -> Opening | None:
 
 def brief_verdicts(table: Table) -> Table:
     """Without its minor columns, and with the data behind each verdict as a heading."""
+
+    def brief(line: Line) -> Line:
+        missed = line["claimed_size"].text == NOT_REACHED
+        return {**line, "claimed": replace(line["claimed"], tags=(NOT_REACHED,) * missed)}
+
     blocks = [
-        Block(lines, f"{block.title}, on {lines[0]['data'].text}")
+        Block(list(map(brief, lines)), f"{block.title}, on {lines[0]['data'].text}")
         for block in table.blocks
         for lines in grouped(block.lines, lambda line: line["data"].text)
     ]
-    return replace(table, blocks=blocks).with_columns(VERDICT_COLUMNS)
+    columns = [replace(column, group="") for column in table.with_columns(VERDICT_COLUMNS).columns]
+    return replace(table, columns=columns, blocks=blocks)
 
 
 def _of_ranking(view: OverallView, palette: Palette) -> Opening:

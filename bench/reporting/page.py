@@ -86,8 +86,8 @@ def render_page(report: Report, finder: DataFinder | None = None) -> str:
         # The page shows the note on the lead above the table.
         table = replace(ranking.table, notes=[note for note in ranking.table.notes if note != ranking.lead])
         remarks += footnotes.remarks("Overall ranking", [table], OVERVIEW, ranking.title)
-    remarks += footnotes.remarks(CLAIMS, report.verdicts, OVERVIEW, "Overview")
     remarks += (remark for part in parts.values() for remark in part.remarks)
+    remarks += footnotes.remarks(CLAIMS, report.verdicts, OVERVIEW, "Overview")
     return render(
         "report.html",
         title=TITLE,

@@ -141,7 +141,7 @@ def print_ranks(trials=300):
         print(f"  seeds {seeds}, seed noise {noise}: {false_rankings(trials, 100, seeds, noise):.3f}")
 
 
-def print_normal_ranks(trials=3000):
+def print_normal(trials=3000):
     print("Boards of equal models with normally distributed scores that show a difference")
     rng = np.random.default_rng(1)
     for seeds in (3, *[1] * 7), (3, 3, 3, 3, *[1] * 8):
@@ -183,7 +183,4 @@ def print_reference():
 
 
 if __name__ == "__main__":
-    printers = {"coverage": print_coverage, "ranks": print_ranks, "seeds": print_seeds, "gate": print_gate}
-    (printers | {"normal": print_normal_ranks, "reference": print_reference})[sys.argv[1]](
-        *map(int, sys.argv[2:])
-    )
+    globals()[f"print_{sys.argv[1]}"](*map(int, sys.argv[2:]))

@@ -15,7 +15,7 @@ VERDICTS: dict[str | None, tuple[str, Tone]] = {
     "tie": ("undecided", "unsure"),
     None: ("no verdict", "unsure"),
 }
-GAIN = "Gain (points)"
+GAIN, NOT_REACHED = "Gain (points)", "not reached"
 COLUMNS = (
     Column("comparison", "Comparison"),
     Column("verdict", "Verdict"),
@@ -99,7 +99,7 @@ def claim_line(finding: JudgedClaim) -> Line:
         size, caveats = "", ("test set only",)
     else:
         size = (
-            "not reached" if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
+            NOT_REACHED if claimed > measured.high else "exceeded" if claimed < measured.low else "possible"
         )
         caveats = ("one seed",) if 1 in (len(model.row.runs), len(baseline.row.runs)) and not datasets else ()
     return {
