@@ -18,7 +18,7 @@ SEEDS = Column("seeds", "Seeds", WHOLE, minor=True)
 OTHER_MACHINE, OWN_RECIPE = "other machine", "own recipe"
 MOST_DEPARTURES_SHOWN = 4
 DIVISIONS = {
-    CLOSED: "Closed division: the rows share the suite's recipe, and differ only in design and learning rate.",
+    CLOSED: "Closed division: rows share the suite's recipe, and differ only in design and learning rate.",
     OPEN: "Open division: any other way of training, ranked apart. A row's marks say what differs.",
 }
 MEANINGS = {
