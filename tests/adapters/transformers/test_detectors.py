@@ -8,7 +8,9 @@ from bench.adapters.common.storage import ARCHITECTURE
 from bench.adapters.protocol import Setup, Training
 from bench.cards.models import model_card
 from bench.core.errors import BadInput
+from bench.exporting.formats import open_model, write_model
 from bench.runtimes.choice import use_runtime
+from bench.tasks.detection.export import WholeDetector
 from bench.training.batches import Batch
 from tests.support.spots import spots
 
@@ -88,6 +90,19 @@ def test_a_wide_grey_frame_is_cut_into_tiles_of_the_training_size_also_on_openvi
     assert loaded.settings.tile == 64 and expected.boxes[:, 0].max() > 300
     use_runtime(loaded, "openvino", "fp32")
     np.testing.assert_allclose(loaded.predict(frame).scores[:10], expected.scores[:10], rtol=1e-3)
+
+
+def test_the_exported_graph_gives_the_same_boxes(tmp_path):
+    whole, tile = (
+        WholeDetector(fitted(detector("dfine", 1, crop=64), tmp_path)).eval(),
+        IMAGES[:1, :, :64, :1].clone(),
+    )
+    write_model(whole, tile, ["boxes", "scores", "labels"], "{}", tmp_path / "model.onnx")
+    other = tile.flip(1).numpy()
+    found, expected = open_model(tmp_path / "model.onnx")(other), whole.graph(other)
+    assert len(expected[1]) > 5
+    np.testing.assert_allclose(found[1], expected[1], rtol=1e-3)
+    np.testing.assert_allclose(np.sort(found[0], 0), np.sort(expected[0], 0), atol=0.05)
 
 
 @pytest.fixture
