@@ -41,7 +41,7 @@ def seconds(fit, options):
 
 def ours(work, options):
     machine.prepare_process(0, options.device)
-    settings = {"views": [1], "cell": 8, "coreset": SHARE}
+    settings = {"context": 0, "cell": 8, "coreset": SHARE}
     model, good = PatchCore(Setup(settings, (), 3, device=options.device)), samples(options.folder)
     model.settings.fetch()
     taken = seconds(lambda: model.fit(good, [], Training(options.folder)), options)

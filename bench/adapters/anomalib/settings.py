@@ -1,6 +1,6 @@
 """The settings of a model of anomalib's. Free of torch."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -13,6 +13,7 @@ class AnomalibSettings(AnomalyRecipe):
 
     model: Annotated[str, Field(pattern=r"^\w+$")]
     """A class of `anomalib.models`, such as Padim."""
+    second_backbone: Literal["none"] = "none"
     arguments: dict[str, Any] = Field(default_factory=dict)
     """For that class."""
     tile: Annotated[int, Field(ge=32, le=2048)] = 256

@@ -10,16 +10,21 @@ from bench.adapters.common.settings import OWN_WEIGHTS, TrunkSettings
 from bench.adapters.protocol import Description
 from bench.core.detection import Sample
 
+NONE = "none"
+TimmName = Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")]
+
 
 class AnomalyRecipe(BaseModel):
     """What the anomaly models of a closed board share."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    backbone: Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")] = "resnet18.tv_in1k"
+    backbone: TimmName = "resnet18.tv_in1k"
     """A timm name."""
     weights: str = OWN_WEIGHTS
     """`pretrained` for the backbone's usual weights, a hub name, a file, or `random`."""
+    second_backbone: TimmName = NONE
+    """A further pretrained network, for a model that can use one."""
     scale: Annotated[float, Field(ge=0.05, le=4)] = 1
     """Images are resized by this factor. At 1, none is shrunk, however wide."""
     megapixels: NonNegativeFloat = 0

@@ -4,7 +4,6 @@ import torch
 
 from bench.adapters.patchcore import coreset
 from bench.adapters.patchcore.adapter import PatchCore
-from bench.adapters.patchcore.patches import patch_features
 from bench.adapters.protocol import Setup, Training
 from bench.tasks.anomaly.trial import AnomalyTrial
 
@@ -42,12 +41,24 @@ def test_a_full_pool_keeps_a_rare_point_that_came_early(monkeypatch):
 
 
 @torch.no_grad()
-def test_tiles_leave_no_seam(fitted):
-    image = np.random.default_rng(0).integers(256, size=(40, 1100, 1), dtype=np.uint8)
-    uncut = fitted.settings.model_copy(update={"tile": 2048})
-    for turned in (image, image.swapaxes(0, 1)):
-        tiled, whole = (patch_features(turned, fitted.trunk, one, "cpu") for one in (fitted.settings, uncut))
-        torch.testing.assert_close(tiled, whole, atol=1e-4, rtol=0)
+@pytest.mark.parametrize("grid", [(3, 70), (70, 3)])
+def test_tiles_leave_no_seam(fitted, grid, monkeypatch):
+    pixels, view = 255 * torch.rand(1, 1, 16 * grid[0], 16 * grid[1]), fitted.views[0]
+    tiled = view(pixels, grid)
+    monkeypatch.setattr(view, "tile", 2048)
+    torch.testing.assert_close(tiled, view(pixels, grid), atol=1e-4, rtol=0)
+
+
+def test_a_transformer_takes_the_second_view_in_tiles_and_is_stored(tmp_path):
+    setup = Setup({"weights": "random", "second_backbone": "test_vit", "context": 1}, ())
+    model, again = PatchCore(setup), PatchCore(setup)
+    model.fit(AnomalyTrial.make(tmp_path, None).good[:2], [], Training(tmp_path))
+    frame = np.random.default_rng(1).normal(128, 6, (64, 2048, 1)).astype(np.uint8)
+    frame[:32, 1792:1824] = 20
+    model.save(tmp_path), again.load(tmp_path)
+    score, heat = again.predict(frame)
+    assert score == model.predict(frame).score and abs(16 * heat.max(axis=0).argmax() - 1800) <= 64
+    assert model.describe().backbone == "ResNet-18 + test_vit"
 
 
 def test_a_small_mark_is_found_in_a_wide_frame_at_any_exposure(fitted):
