@@ -20,7 +20,7 @@ from bench.reporting import NO_BUDGET, Budget
 from bench.reporting.document import Section
 from bench.reporting.figures.figure import Figure, PlotSeries
 from bench.reporting.papers import Paper, PublishedTable, published
-from bench.reporting.tables import Table
+from bench.reporting.tables import Note, Table
 from bench.tasks.registry import task_part
 
 OWN_RUN, IMPORTED, ELSEWHERE, CHANGED = "own run", "imported", "trained elsewhere", "changed"
@@ -91,6 +91,10 @@ class BoardView(ABC):
 
     def brief_tables(self) -> Sequence[Table]:
         """Those of its sections' tables that a terminal shows beside the leaderboards, unasked."""
+        return ()
+
+    def brief_statements(self) -> Sequence[Note]:
+        """Findings of its sections that a terminal shows even without `--all`."""
         return ()
 
     def sections(self) -> Sequence[Section]:

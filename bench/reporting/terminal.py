@@ -58,4 +58,5 @@ def _print_board(view: BoardView, console: Console) -> None:
     ):
         print_table(replace(table, notes=()), console)
     if view.entries:
-        print_line(gist(view), console)
+        for line in (gist(view), *map(" ".join, view.brief_statements())):
+            print_line(line, console)

@@ -9,7 +9,7 @@ from bench.records.schema import DataSummary
 from bench.reporting.report import load_report
 from bench.scoring.table import MatchTable
 from tests.support.boxes import sample
-from tests.support.coco_files import bench_json
+from tests.support.coco_files import bench, bench_json
 from tests.support.made_up_runs import detector_run, record
 from tests.support.report_tables import by_model, lines, tables
 from tests.support.sorted_images import anomaly_run
@@ -66,6 +66,8 @@ def test_it_says_after_how_many_labels_a_detector_wins(results, skills, seeds, a
         detector(results, "millnet", skill, share, seeds if share == 1 else 1)
     (section,) = (one for one in load_report(results, "anomaly").document.sections if one.key == "labels")
     assert re.search(answer, section.statements[0].text)
+    brief = bench("report", "--results", results, "--suite", "anomaly").stdout
+    assert section.statements[0].text in " ".join(brief.split())
     assert [line["train_boxes"].value for line in lines(section.tables[0])] == [0, 40, 120, 400]
 
 

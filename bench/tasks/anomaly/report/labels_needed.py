@@ -119,7 +119,8 @@ def labels_section(view: BoardView, rows: Sequence[SupervisedRow]) -> Section:
     tables = (
         [Table("labels", title, columns, blocks, view.scope, [Note.of("Method.", METHOD)])] if found else []
     )
-    statements = [Note(f"{view.data}: {_name(steps)}.", answer(steps, base.label)) for steps in found]
+    data = view.record.dataset.name + " (simulated)" * view.record.dataset.simulated
+    statements = [Note(f"{_name(steps)} on {data}.", answer(steps, base.label)) for steps in found]
     return Section("labels", "How many labels?", LEAD, tables, () if view.smoke else statements)
 
 
