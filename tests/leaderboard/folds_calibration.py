@@ -85,7 +85,7 @@ def coverage(trials, groups, folds, seeds, seed_noise, truth=None):
     return np.mean(covered, axis=0)
 
 
-def print_coverage(trials=400):
+def print_coverage(trials=300):
     print("Coverage of 95% intervals: one score, paired difference")
     for case in (
         (150, 5, 1, USUAL_SEED_NOISE),

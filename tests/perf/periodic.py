@@ -4,13 +4,13 @@ import torch
 
 from bench.adapters.periodic.adapter import StripClassifier
 from bench.adapters.protocol import Setup
-from bench.cards.models import model_card
 from bench.runtimes import machine
 from tests.perf import workbench
+from tests.support.strips import classifier_settings
 
 
 def classifier(options):
-    settings = model_card("vgg16_lstm_attention").settings_for("paper", "periodic") | {"weights": "random"}
+    settings = classifier_settings("vgg16_lstm_attention", "paper") | {"weights": "random"}
     return StripClassifier(Setup(settings, (), device=options.device))
 
 

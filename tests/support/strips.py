@@ -4,6 +4,9 @@ import numpy as np
 import PIL.Image
 from scipy import ndimage
 
+from bench.cards.models import model_card
+from bench.cards.suites import suite_card
+
 
 def texture(rng, height=48, width=48, mean=128, contrast=10):
     grain = ndimage.gaussian_filter(rng.normal(size=(height, width)), 0.8)
@@ -32,3 +35,8 @@ def strip_folders(root, count=10, seed=200):
     fill(root / "positive", count, seed, height=32, width=320)
     fill(root / "negative", count, seed + 1, height=32, width=320)
     return root
+
+
+def classifier_settings(model, profile):
+    """The recipe's, and the card's over them."""
+    return suite_card("periodic").settings_for(profile) | model_card(model).settings_for(profile, "periodic")

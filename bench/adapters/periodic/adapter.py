@@ -1,6 +1,7 @@
 """The adapter behind all four cards of the periodic suite."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from bench.adapters.common.imagenet import load_backbone, read_weights
 from bench.adapters.common.storage import load_weights, save_weights
-from bench.adapters.periodic.features import as_input, frozen_features, run_trunk
-from bench.adapters.periodic.settings import StripSettings
+from bench.adapters.periodic.features import FeatureStore, as_input, frozen_features, run_trunk
+from bench.adapters.periodic.settings import IMAGENET, StripSettings
 from bench.adapters.periodic.strip_model import StripModel
 from bench.adapters.protocol import Description, Setup, Training
 from bench.core.images import Image
-from bench.core.sequences import THRESHOLD, Strips, Verdict, cut_tiles
+from bench.core.sequences import THRESHOLD, TILES, Strips, Verdict, cut_tiles
 from bench.runtimes.network import Network
 from bench.training import loop
 from bench.training.epochs import drawn_at
@@ -65,12 +66,24 @@ class StripClassifier:
         # Checkpoints hold it too: a resumed job finds its own features, and its clock has counted those.
         resumable = torch.nn.Sequential(self.model)
         resumable.register_buffer("cached_seconds", self.cached_seconds)
-        loop.train(resumable, batches, loss, settings, self.device, training, lambda: self.predict)
+        loop.train(resumable, batches, loss, settings, self.device, training, self._as_it_stands)
         self.details["cached_seconds"] = self.cached_seconds.item()
 
     def predict(self, strip: Image) -> Verdict:
         tiles = as_input(cut_tiles(strip), self.settings.tile_size).to(self.device)
-        (features,) = self.networks["trunk"](tiles)
+        return self._verdict(*self.networks["trunk"](tiles))
+
+    def _as_it_stands(self) -> Callable[[Image], Verdict]:
+        """For the validation curve. A frozen trunk would cost more at each point than the training does."""
+        if not self.settings.frozen:
+            return self.predict
+        return lambda strip: self._verdict(self._store.of(cut_tiles(strip), np.arange(TILES)[None])[0])
+
+    @cached_property
+    def _store(self) -> FeatureStore:
+        return FeatureStore(self.model.backbone, self.settings)
+
+    def _verdict(self, features: Tensor) -> Verdict:
         with torch.inference_mode():
             output = self.model.classify(features)
         score = output.logits.sigmoid().item()
@@ -93,6 +106,7 @@ class StripClassifier:
             f"{settings.blocks} blocks": settings.blocks < 5,
             f"width {settings.width:g}": settings.width < 1,
             "frozen": settings.frozen,
+            "squeezed": settings.squeezed,
             f"{settings.tile_size} px": True,
         }
         return Description(
@@ -100,6 +114,7 @@ class StripClassifier:
             pretrained=settings.pretrained,
             parameters=sum(parameter.numel() for parameter in self.model.parameters()),
             details=self.details,
+            pretrained_on="ImageNet" if settings.weights == IMAGENET else "",
         )
 
     def _cached_inputs(self, train: Strips) -> Callable[[Rows], Tensor]:

@@ -58,22 +58,35 @@ def frozen_features(trunk: Trunk, strips: Strips, settings: StripSettings) -> Fr
         inputs, rows = np.arange(len(strips.pool))[:, None], strips.layout
     else:
         inputs, rows = strips.layout, np.arange(len(strips))[:, None]
-    if not settings.pretrained:  # No other job has the same random weights.
-        return FrozenFeatures(run_trunk(trunk, strips.pool, inputs, settings), rows)
+    vectors, seconds = FeatureStore(trunk, settings).of(strips.pool, inputs)
+    return FrozenFeatures(vectors, rows, seconds)
 
-    device = next(trunk.parameters()).device
-    with mixed_precision(settings, device):
-        reduced = torch.is_autocast_enabled(device.type)
-    digest = hashlib.sha256(f"{VERSION} {trunk} {device.type} {reduced} {strips.pool.shape}".encode())
-    for array in (strips.pool, inputs, *(weight.cpu().numpy() for weight in trunk.parameters())):
-        digest.update(np.ascontiguousarray(array).data)
-    path = cache("features") / f"{digest.hexdigest()[:32]}.safetensors"
-    with suppress(FileNotFoundError, safetensors.SafetensorError):  # A damaged file is made again.
-        stored = safetensors.torch.load_file(path)
-        return FrozenFeatures(stored["vectors"].to(device), rows, stored["seconds"].item())
-    start = time.perf_counter()
-    vectors = run_trunk(trunk, strips.pool, inputs, settings)
-    stored = {"vectors": vectors.cpu().contiguous(), "seconds": torch.tensor(time.perf_counter() - start)}
-    with atomic(path) as draft:
-        draft.write_bytes(safetensors.torch.save(stored))
-    return FrozenFeatures(vectors, rows)
+
+class FeatureStore:
+    """Keeps what a frozen trunk computes, by its weights and its input."""
+
+    def __init__(self, trunk: Trunk, settings: StripSettings) -> None:
+        self._trunk, self._settings, self._device = trunk, settings, next(trunk.parameters()).device
+        with mixed_precision(settings, self._device):
+            reduced = torch.is_autocast_enabled(self._device.type)
+        self._digest = hashlib.sha256(f"{VERSION} {trunk} {self._device.type} {reduced}".encode())
+        for weight in trunk.parameters():
+            self._digest.update(np.ascontiguousarray(weight.cpu().numpy()).data)
+
+    def of(self, pool: Tiles, inputs: NDArray[np.int64]) -> tuple[Tensor, float]:
+        """What `run_trunk` gives, and the seconds that an earlier job spent on it."""
+        if not self._settings.pretrained:  # No other job has the same random weights.
+            return run_trunk(self._trunk, pool, inputs, self._settings), 0.0
+        digest = self._digest.copy()
+        for array in (np.array(pool.shape), pool, inputs):
+            digest.update(np.ascontiguousarray(array).data)
+        path = cache("features") / f"{digest.hexdigest()[:32]}.safetensors"
+        with suppress(FileNotFoundError, safetensors.SafetensorError):  # A damaged file is made again.
+            stored = safetensors.torch.load_file(path)
+            return stored["vectors"].to(self._device), stored["seconds"].item()
+        start = time.perf_counter()
+        vectors = run_trunk(self._trunk, pool, inputs, self._settings)
+        stored = {"vectors": vectors.cpu().contiguous(), "seconds": torch.tensor(time.perf_counter() - start)}
+        with atomic(path) as draft:
+            draft.write_bytes(safetensors.torch.save(stored))
+        return vectors, 0.0

@@ -21,24 +21,26 @@ class HeadOutput(NamedTuple):
     periods: Tensor | None = None
 
 
-class Squeezed(nn.Module):
-    """The plain CNN: two dense layers on the features of a strip that was squeezed into a square."""
+class Dense(nn.Module):
+    """The plain CNN: two dense layers where its rivals have an LSTM, on all the steps side by side."""
 
     def __init__(self, features: int, settings: StripSettings) -> None:
         super().__init__()
+        self.project = _projection(features, settings)
+        inputs = (settings.projection or features) * (1 if settings.squeezed else TILES)
         self.dense = nn.Sequential(
-            nn.Linear(features, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, 1)
+            nn.Linear(inputs, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, 1)
         )
 
     def forward(self, steps: Tensor) -> HeadOutput:
-        return HeadOutput(self.dense(steps).flatten())
+        return HeadOutput(self.dense(self.project(steps).flatten(1)).flatten())
 
 
 class Encoder(nn.Module):
     def __init__(self, features: int, settings: StripSettings) -> None:
         super().__init__()
         inputs = settings.projection or features
-        self.project = nn.Linear(features, inputs) if settings.projection else nn.Identity()
+        self.project = _projection(features, settings)
         self.lstm = nn.LSTM(inputs, settings.hidden, batch_first=True)
         # PyTorch scales these by the hidden size, which would saturate the gates on 25,088 inputs.
         nn.init.normal_(self.lstm.get_parameter("weight_ih_l0"), std=inputs**-0.5)
@@ -84,6 +86,10 @@ class Attention(nn.Module):
             state, cell = self.decoder(context, (state, cell))
             history.append(weights)
         return state, torch.stack(history, dim=1)
+
+
+def _projection(features: int, settings: StripSettings) -> nn.Module:
+    return nn.Linear(features, settings.projection) if settings.projection else nn.Identity()
 
 
 def attend(state: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench.adapters.periodic.heads import Attention, HeadOutput, Lstm, Squeezed
+from bench.adapters.periodic.heads import Attention, Dense, HeadOutput, Lstm
 from bench.adapters.periodic.period_scan import PeriodScan
 from bench.adapters.periodic.settings import StripSettings
 from bench.adapters.periodic.trunk import Trunk
 
-HEADS = {"squeezed": Squeezed, "lstm": Lstm, "attention": Attention, "period_scan": PeriodScan}
+HEADS = {"dense": Dense, "lstm": Lstm, "attention": Attention, "period_scan": PeriodScan}
 LEAST_SPREAD = 0.2
 """Of the mean spread. A feature that is nearly dead in training must not be magnified without bound."""
 

@@ -30,7 +30,7 @@ class Trunk(nn.Module):
     def __init__(self, settings: StripSettings) -> None:
         super().__init__()
         self.size, self.slices = settings.tile_size, settings.slices
-        self.sees = "squeezed" if settings.head == "squeezed" else "tiles" if settings.frozen else "strips"
+        self.sees = "squeezed" if settings.squeezed else "tiles" if settings.frozen else "strips"
         self.features = vgg16(settings.blocks, settings.width)
         self.side = self.size >> settings.blocks
         self.channels = round(BLOCKS[settings.blocks - 1][0] * settings.width)

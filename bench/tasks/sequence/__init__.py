@@ -9,6 +9,7 @@ from bench.tasks.registry import Task
 class SequenceTask(Task):
     headline = "accuracy"
     benchmark = "bench.tasks.sequence.benchmark:SequenceBenchmark"
+    recipe = "bench.adapters.periodic.settings:StripRecipeSettings"
     bootstrap = "bench.tasks.sequence.verdict_table:bootstrap"
     publish = "bench.tasks.sequence.verdict_table:publish"
     view = "bench.tasks.sequence.report.view:SequenceView"

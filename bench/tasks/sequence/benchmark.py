@@ -21,6 +21,7 @@ from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
 from bench.tasks.sequence.verdict_table import SCORING_RULE, StripTable, summarise_strips
 
 SCREEN_STRIPS = 64
+CURVE_STRIPS = {"smoke": 16, "quick": 32, "standard": 128, "paper": 324}
 
 
 class Strip(NamedTuple):
@@ -44,7 +45,7 @@ class SequenceBenchmark(Benchmark):
         self.train = _each([self._train])
         self.evaluations = {VALIDATION: _each([self._val]), TEST: _each(self._tests.values())}
         if len(self._val) > SCREEN_STRIPS:
-            self.screen = _some(self._val)
+            self.screen = _some(self._val, SCREEN_STRIPS)
         self.training_data = hash_value([variant, *map(_hash, (self._train, self._val))])
         self.summary = schema.DataSummary(
             name=loaded.name,
@@ -74,7 +75,7 @@ class SequenceBenchmark(Benchmark):
         return float(np.mean(called == self._val.labels[[strip.place for strip in samples]]))
 
     def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
-        strips = _some(self._val)
+        strips = _some(self._val, CURVE_STRIPS[profile])
         return CurveSamples(strips, f"{len(strips)} of the {len(self._val)} validation strips")
 
     def score(self, evaluation: str, outputs: Sequence[Verdict], table: Path) -> dict[str, Any]:
@@ -112,9 +113,9 @@ def _hash(strips: Strips) -> list[int]:
     ]
 
 
-def _some(strips: Strips) -> list[Strip]:
+def _some(strips: Strips, count: int) -> list[Strip]:
     """Drawn at random, since ready-made strips are sorted by class."""
-    places = np.random.default_rng(0).permutation(len(strips))[:SCREEN_STRIPS]
+    places = np.random.default_rng(0).permutation(len(strips))[:count]
     return [Strip(strips, place) for place in places.tolist()]
 
 

@@ -18,7 +18,11 @@ from bench.core.errors import BadInput
 from bench.core.folders import cache
 from bench.core.sequences import CLASSES, Strips
 from bench.datasets.strips.loading import load_strip_data
+from bench.running.planning.division import departures
+from bench.running.planning.settings import resolve
 from bench.runtimes.choice import use_runtime
+from tests.adapters.periodic.rate_search import SUITE, best_rates
+from tests.support.strips import classifier_settings
 
 MODELS = ("vgg16", "vgg16_lstm", "vgg16_lstm_attention", "period_scan")
 DEVICES = [
@@ -40,7 +44,7 @@ def weights_file(tmp_path_factory):
 
 
 def build(model, profile="smoke", seed=0, device="cpu", **changes):
-    settings = model_card(model).settings_for(profile, "periodic") | changes
+    settings = classifier_settings(model, profile) | changes
     return StripClassifier(Setup(settings, CLASSES, seed=seed, device=device))
 
 
@@ -107,8 +111,9 @@ def test_features_are_shared_between_models_but_not_between_data(strips, weights
     assert not (tmp_path / "without a checkpoint").exists()
     assert reused("vgg16_lstm_attention", first(strips, 8))
     assert not reused("vgg16_lstm", replace(strips, pool=255 - strips.pool))
-    assert not reused("vgg16", strips)
-    assert not reused("vgg16", first(strips, 8))
+    assert reused("vgg16", strips)
+    assert not reused("vgg16", strips, squeezed=True)
+    assert not reused("vgg16", first(strips, 8), squeezed=True)
     for file in cache("features").iterdir():
         file.write_bytes(file.read_bytes()[:-1])
     assert [reused("vgg16", strips), reused("vgg16", strips)] == [False, True]
@@ -150,13 +155,50 @@ def test_a_strip_of_the_wrong_shape_is_refused(shape):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_only_smoke_goes_without_imagenet_weights(model):
-    card = model_card(model)
-    pretrained = [StripSettings(**card.settings_for(profile, "periodic")).pretrained for profile in PROFILES]
+    pretrained = [StripSettings(**classifier_settings(model, profile)).pretrained for profile in PROFILES]
     assert pretrained == [False, True, True, True]
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_at_quick_each_card_keeps_the_recipe_and_its_best_rate(model):
+    def leaves(**changes):
+        settings = resolve(model_card(model), SUITE, "quick", changes)
+        return departures(model_card(model), settings, SUITE, "quick", lambda *_: {})
+
+    assert leaves() == {} and leaves(blocks=1) == {"blocks": 1}
+    assert classifier_settings(model, "quick")["learning_rate"] == best_rates()[model]
+
+
+def test_the_plain_cnn_sees_the_features_that_the_lstm_does(strips):
+    plain, lstm = (build(model).model.backbone for model in ("vgg16", "vgg16_lstm"))
+    tiles = torch.tensor(strips.pool[:10])
+    assert torch.equal(plain(tiles), lstm(tiles))
+
+
+def test_a_version_1_squeezed_model_has_the_same_tensors():
+    model = build("vgg16", head="squeezed").model
+    shapes = {name: tuple(tensor.shape) for name, tensor in model.head.state_dict().items()}
+    assert model.backbone.sees == "squeezed" and shapes == {
+        "dense.0.weight": (16, 64),
+        "dense.0.bias": (16,),
+        "dense.2.weight": (1, 16),
+        "dense.2.bias": (1,),
+    }
+
+
+def test_the_curve_scores_as_predict_does(strips, weights_file, tmp_path):
+    adapter = build("vgg16_lstm", weights=weights_file, width=1, blocks=1, slices="max", steps=100)
+    curve = {}
+
+    def validate(step, steps, predict):
+        curve[step] = predict(strips[0]).score
+
+    adapter.fit(first(strips, 8), strips, Training(tmp_path, validate=validate))
+    assert curve[20] != curve[100] == pytest.approx(adapter.predict(strips[0]).score, abs=1e-3)
+
+
 def test_paper_trains_for_twenty_epochs_unless_steps_cut_it_short():
-    paper = model_card("vgg16_lstm").settings_for("paper", "periodic")
+    paper = classifier_settings("vgg16_lstm", "paper")
     assert StripSettings(**paper).steps_for(15_000) == 20 * 15_000 / paper["batch_size"]
     assert StripSettings(**paper, steps=7).steps_for(15_000) == 7
     with pytest.raises(ValidationError, match="steps or of epochs"):

@@ -9,8 +9,8 @@ from bench.adapters.periodic.heads import Attention, Lstm, attend
 from bench.adapters.periodic.period_scan import PeriodLogic
 from bench.adapters.periodic.settings import StripSettings
 from bench.adapters.periodic.trunk import Trunk
-from bench.cards.models import model_card
 from bench.core.sequences import every_pattern, period_of
+from tests.support.strips import classifier_settings
 
 
 def settings(**changes):
@@ -23,13 +23,13 @@ def tiles(count, size):
     )
 
 
-def paper_trunk(model):
+def paper_trunk(model, **changes):
     """Without memory or arithmetic: only the shapes are real."""
     with torch.device("meta"):
-        return Trunk(StripSettings(**model_card(model).settings_for("paper", "periodic")))
+        return Trunk(StripSettings(**classifier_settings(model, "paper"), **changes))
 
 
-@pytest.mark.parametrize("model", ["vgg16_lstm", "vgg16_lstm_attention"])
+@pytest.mark.parametrize("model", ["vgg16", "vgg16_lstm", "vgg16_lstm_attention"])
 def test_a_strip_of_224_by_2240_gives_7_by_70_by_512_in_ten_steps(model):
     trunk, strip = paper_trunk(model), tiles(10, 224).to("meta")
     assert trunk.feature_map(strip).shape == (1, 512, 7, 70)
@@ -37,8 +37,8 @@ def test_a_strip_of_224_by_2240_gives_7_by_70_by_512_in_ten_steps(model):
     assert all(weight.requires_grad for weight in trunk.parameters())
 
 
-def test_the_plain_cnn_sees_the_strip_squeezed_to_224_square():
-    assert paper_trunk("vgg16").feature_map(tiles(10, 224).to("meta")).shape == (1, 512, 7, 7)
+def test_the_papers_plain_cnn_sees_the_strip_squeezed_to_224_square():
+    assert paper_trunk("vgg16", squeezed=True).feature_map(tiles(10, 224).to("meta")).shape == (1, 512, 7, 7)
 
 
 def test_each_step_is_the_seven_columns_over_its_tile():
