@@ -144,6 +144,9 @@ def between_folds(estimates: Sequence[Estimate], factors: Sequence[float]) -> Se
 
     Each fold has its own model, so K folds are K trainings. They also have different test images, whose
     luck cancels in a difference and is otherwise what the folds' own draws show.
+
+    Half of that luck is taken out before the spread gets its t quantile. With none taken out, a 95% interval
+    of a steady model covers 98% of the time, and with all, that of an unsteady one covers 91 to 93%.
     """
     count, shares = len(estimates[0].folds), _shares(estimates[0].folds)
     if count < 2:
@@ -151,7 +154,8 @@ def between_folds(estimates: Sequence[Estimate], factors: Sequence[float]) -> Se
     values = np.array(factors) @ [[fold.value for fold in one.folds] for one in estimates]
     draws = np.tensordot(factors, [[fold.draws for fold in one.folds] for one in estimates], 1)
     spread = shares**2 @ (values - shares @ values) ** 2 * count / (count - 1)
-    return SeedNoise(float(spread), 1, count - 1, float(shares**2 @ np.nanvar(draws, axis=1)))
+    half_luck = float(shares**2 @ np.nanvar(draws, axis=1)) / 2
+    return SeedNoise(max(0.0, float(spread) - half_luck), 1, count - 1, half_luck)
 
 
 def within_folds(folds: Sequence[Estimate]) -> SeedNoise:

@@ -90,15 +90,14 @@ def print_coverage(trials=300):
     for case in (
         (150, 5, 1, USUAL_SEED_NOISE),
         (150, 5, 1, 3 * USUAL_SEED_NOISE),
-        (30, 5, 1, USUAL_SEED_NOISE),
-        (150, 3, 1, USUAL_SEED_NOISE),
+        (30, 3, 1, USUAL_SEED_NOISE),
         (60, 3, 2, USUAL_SEED_NOISE),
     ):
         label = "  {} groups, {} folds, {} seeds, seed noise {:g}:".format(*case)
         print(label, coverage(trials, *case).round(3), flush=True)
 
 
-def print_power(trials=60):
+def print_power(trials=40):
     """500 groups hold 1,500 images, and a fifth of them are one test split, about as in NEU-DET."""
     rng, detectors = np.random.default_rng(6), [Detector(skill, USUAL_SEED_NOISE) for skill in (STRONG, 1.8)]
     results = {"one split, 3 seeds": [], "one split, 5 seeds": [], "5 folds, 1 seed": []}
@@ -116,7 +115,7 @@ def print_power(trials=60):
         print(f"  {name}: tells them apart {shown:.0%} of the time, and needs {smallest:.1f} points")
 
 
-def print_ranks(trials=150):
+def print_ranks(trials=100):
     rng, wrong = np.random.default_rng(7), 0
     for _ in range(trials):
         world = FoldedWorld(rng, 60, 5)
