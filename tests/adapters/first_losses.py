@@ -15,6 +15,7 @@ from bench.core.sequences import CLASSES, TILES, Strips
 from bench.running.planning.imports import import_class
 from bench.tasks.anomaly.trial import AnomalyTrial
 from tests.support.spots import spots
+from tests.support.strips import classifier_settings
 
 FILE = Path(__file__).with_suffix(".json")
 # What anomalib's models learn is anomalib's to hold.
@@ -36,7 +37,8 @@ def measure(card, folder):
     if card.task == "anomaly":
         return _summary(card, *_first_scores(card, folder))
     strips, losses, threads = card.task == "sequence", [], torch.get_num_threads()
-    settings = card.settings_for("smoke", "custom") | LOOP | ({} if strips else DETECTORS)
+    own = classifier_settings(card.name, "smoke") if strips else card.settings_for("smoke", "custom")
+    settings = own | LOOP | ({} if strips else DETECTORS)
     classes, data = (CLASSES, _strips()) if strips else (("a", "b"), spots(folder, 6))
     adapter = import_class(card.adapter, card.folder)(Setup(settings, classes))
     torch.set_num_threads(1)  # Batch normalisation's sums depend on how they are shared out.

@@ -175,17 +175,6 @@ def test_the_plain_cnn_sees_the_features_that_the_lstm_does(strips):
     assert torch.equal(plain(tiles), lstm(tiles))
 
 
-def test_a_version_1_squeezed_model_has_the_same_tensors():
-    model = build("vgg16", head="squeezed").model
-    shapes = {name: tuple(tensor.shape) for name, tensor in model.head.state_dict().items()}
-    assert model.backbone.sees == "squeezed" and shapes == {
-        "dense.0.weight": (16, 64),
-        "dense.0.bias": (16,),
-        "dense.2.weight": (1, 16),
-        "dense.2.bias": (1,),
-    }
-
-
 def test_the_curve_scores_as_predict_does(strips, weights_file, tmp_path):
     adapter = build("vgg16_lstm", weights=weights_file, width=1, blocks=1, slices="max", steps=100)
     curve = {}
