@@ -84,3 +84,10 @@ def test_a_time_from_another_runtime_is_marked(tmp_path):
     marks = {model: line["latency_ms"].tags for model, line in by_model(table).items()}
     assert marks == {"fpn": (), "cfpn": (), "ssd": ("openvino int8",)}
     assert "with torch fp32" in notes(table)
+
+
+def test_a_setting_that_tells_rows_apart_and_leaves_the_recipe_is_shown_once(tmp_path):
+    for rate in 1, 2:
+        changed = {"overrides": {"steps": 2, "rate": rate}, "departures": {"steps": 2}}
+        detector_run(tmp_path, "fpn", 1 / rate, **changed, **ONE_CLASS)
+    assert lines(tables(tmp_path)[0])[0]["model"].tags == ("changed", "steps=2 rate=1")

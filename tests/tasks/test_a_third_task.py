@@ -98,7 +98,8 @@ def test_it_runs_ranks_reports_and_gates(project, tmp_path):
         'title = "Light"\ntask = "brightness"\nmodels = ["low", "median"]\n'
     )
 
-    assert "agreement (%)" in bench("run", "--suite", "light.toml", "--out", "baseline").stdout
+    ran = bench("run", "--suite", "light.toml", "--seeds", "0,1", "--out", "baseline")
+    assert "agreement (%)" in ran.stdout
     rows = bench_json("report", "--results", "baseline", "--html")
     assert [(row["model"], row["rank"], row["agreement"]) for row in rows] == [
         ("median", 1, 1),

@@ -63,13 +63,14 @@ def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str,
 
 
 def _with_departures(entry: RowView) -> tuple[str, ...]:
-    differing = departures(entry.record)
+    shown = f" {' '.join(entry.tags)} "
+    differing = [setting for setting in departures(entry.record) if f" {setting} " not in shown]
     if len(differing) > MOST_DEPARTURES_SHOWN:
         kept = MOST_DEPARTURES_SHOWN - 1
         differing = [*differing[:kept], f"{len(differing) - kept} more"]
     elif OPEN in entry.tags and entry.record.departures is None and entry.record.trained_here:
         differing = [OWN_RECIPE]
-    return tuple(dict.fromkeys([*entry.tags, *differing]))
+    return (*entry.tags, *differing)
 
 
 def race_title(view: BoardView, race: Race) -> str:
