@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import OPEN, grouped
-from bench.leaderboard.wording import bounds, counted, listed
+from bench.leaderboard.wording import bounds, counted, listed, start_name
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.tables import PERCENT, TENTHS, Note
 
@@ -42,11 +42,13 @@ def gist(view: BoardView) -> str:
     if not view.ranking.ranks:
         return view.ranking.note
     entries = view.finalists
-    leader, division = entries[0], entries[0].row.race.division
+    leader, race = entries[0], entries[0].row.race
+    starts = {other.start for other in view.races if other[:2] == race[:2]}
+    field = f"the {race.division} division" + f" ({start_name(race.start)})" * (len(starts) > 1)
     score = f"{view.contest} {PERCENT.show(leader.score.value)}%"
     if len(entries) == 1:
-        return f"{leader.label} scores {score}, and has no rival in the {division} division."
-    return f"{leader.label} leads the {division} division, with {score}. {lead(entries)}"
+        return f"{leader.label} scores {score}, and has no rival in {field}."
+    return f"{leader.label} leads {field}, with {score}. {lead(entries)}"
 
 
 def choose(view: BoardView) -> RowView:

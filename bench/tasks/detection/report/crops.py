@@ -45,6 +45,11 @@ class Label(NamedTuple):
     y: float
     """Of its top left corner, as shares of the window's side."""
 
+    @property
+    def foot(self) -> float:
+        """A label above its box is held by this edge, so that it stays on the box in a larger picture."""
+        return self.y + LINE_HEIGHT
+
 
 class Crop(NamedTuple):
     window: Window
