@@ -140,7 +140,7 @@ class Row:
             return Estimate(seeds, NO_TRAINING)
         if self.record.folds:
             return Estimate(seeds)
-        return Estimate(seeds, self.lenders and self.lenders.noise(part, metric))
+        return Estimate(seeds, self.lenders.noise(part, metric) if self.lenders else None)
 
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
         return statistics.interval(self.estimate(part, metric))

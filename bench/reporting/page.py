@@ -81,7 +81,7 @@ def render_page(report: Report, finder: DataFinder | None = None) -> str:
         for view in tab.views
     }
     rankings = [view for view in report.overall if len(view.views) > 1]
-    remarks = []
+    remarks: list[Remark] = []
     for ranking in rankings:
         # The page shows the note on the lead above the table.
         table = replace(ranking.table, notes=[note for note in ranking.table.notes if note != ranking.lead])

@@ -26,6 +26,7 @@ def test_every_field_is_kept(project, old):
         about = written.pop("about")
         said = {} if about["backbone"] else {"pretrained": None}
         assert (about | said).items() <= run.record.about.model_dump().items()
+        assert written.pop("dataset").items() <= run.record.dataset.model_dump(mode="json").items()
         assert written.items() <= run.record.model_dump(mode="json").items()
 
 

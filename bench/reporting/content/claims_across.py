@@ -75,7 +75,7 @@ def verdicts_table(views: Sequence[BoardView], across: Sequence[JudgedClaim]) ->
     for paper in sorted(papers(), key=lambda paper: not any(one.claim in paper.claims for one in across)):
         tested = ([one for one in (*across, *boards) if one.claim is claim] for claim in paper.claims)
         chosen = [max(found, key=weight) for found in tested if found]
-        lines = [claim_line(finding) | {DATA.key: data(finding)} for finding in chosen]
+        lines = [{**claim_line(finding), DATA.key: data(finding)} for finding in chosen]
         blocks.append(Block(lines, paper.cite, scope={"paper": paper.cite}))
     names = list(dict.fromkeys(name for finding in across for name in finding.datasets))
     notes = [NOTES[0], Note.of(*METHOD, f"The data sets are {listed(names)}." if names else ""), *NOTES[1:]]
