@@ -82,12 +82,11 @@ class Row:
 
     def made_like(self, other: "Row") -> bool:
         """In one race, of one origin, and with the same `--set` and `--runtime`: only the model differs."""
+        # Of a grid each model keeps its best, so those values need not agree.
+        searched = dict.fromkeys([*self.record.grid, *other.record.grid])
 
         def making(row: Row) -> tuple[object, ...]:
-            record = row.record
-            # Of a grid each model keeps its best, so the values need not agree.
-            changes = record.overrides | dict.fromkeys(record.grid)
-            return row.race, row.reference, changes, _requested_runtime(record)
+            return row.race, row.reference, row.record.overrides | searched, _requested_runtime(row.record)
 
         return making(self) == making(other)
 

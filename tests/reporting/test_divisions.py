@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from bench.records.schema import ModelSummary, Runtime
+from bench.records.schema import Evaluation, ModelSummary, Runtime
+from bench.records.store import write_record
 from tests.support.made_up_runs import detector_run, seeded_row
 from tests.support.report_tables import by_model, lines, notes, tables
 
@@ -91,3 +92,13 @@ def test_a_setting_that_tells_rows_apart_and_leaves_the_recipe_is_shown_once(tmp
         changed = {"overrides": {"steps": 2, "rate": rate}, "departures": {"steps": 2}}
         detector_run(tmp_path, "fpn", 1 / rate, **changed, **ONE_CLASS)
     assert lines(tables(tmp_path)[0])[0]["model"].tags == ("changed", "steps=2 rate=1")
+
+
+def test_of_a_grid_only_the_best_on_validation_is_shown_and_tests_a_claim(tmp_path):
+    detector_run(tmp_path, "fpn", 0.6)
+    for rate, skill, validation in (1, 0.9, 0.5), (2, 0.3, 0.6):
+        run = detector_run(tmp_path, "cfpn", skill, overrides={"rate": rate}, grid=["rate"])
+        run.record.evaluations["val"] = Evaluation(metrics={"map50": validation})
+        write_record(run.record, run.folder)
+    assert [line["model"].key for line in lines(tables(tmp_path)[0])] == ["fpn", "cfpn"]
+    assert lines(tables(tmp_path, "claims")[0])[0]["measured"].value < 0

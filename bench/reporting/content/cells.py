@@ -85,11 +85,14 @@ def race_blocks(
 ) -> list[Block]:
     """A block for each race, so that rows which are ranked apart also stand apart.
 
+    Of a grid they hold only the best on validation, so that the test split crowns none of the others.
+
     Args:
         line: Makes a row's cells.
         entries: The rows to show, in their order. By default all, best first.
     """
-    shown = list(view.entries if entries is None else entries)
+    competing = set(view.board.competing)
+    shown = [entry for entry in (view.entries if entries is None else entries) if entry.row in competing]
     return [
         Block(lines, race_title(view, race), scope={"division": race.division, "start": race.start})
         for race in view.races
@@ -127,7 +130,7 @@ def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     )
     yield ranks_sentence(view.ranking, measure)
     if len(view.board.competing) < len(entries):
-        yield "Of the rows of a grid, only the best on validation is ranked."
+        yield "Of a grid, only the best on validation is here. The table of its variations has the others."
     yield one_seed(entries)
     if view.machines:
         runtime = f", with {view.runtime}" if view.runtime else ""

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bench.leaderboard.rows import OPEN
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content.overall import OverallView
 from bench.reporting.figures import plots
-from bench.reporting.figures.figure import Panel
+from bench.reporting.figures.figure import Panel, PlotSeries
 from bench.reporting.figures.palette import Palette
 from bench.reporting.figures.plots import Point
 
@@ -33,7 +34,10 @@ def speed_panels(view: BoardView, palette: Palette) -> Iterator[Panel]:
         if len(timed) < 2:
             continue
         points = {
-            entry: _marked(_point(entry, palette, number), entry.runtime not in ("", view.runtime))
+            entry: _marked(
+                _point(entry, palette.of(entry, number, _short_name(entry, timed))),
+                entry.runtime not in ("", view.runtime),
+            )
             for number, entry in enumerate(timed)
         }
         rivals = [point for entry, point in points.items() if entry in finalists]
@@ -55,11 +59,16 @@ def overall_panel(view: OverallView, palette: Palette) -> Panel | None:
     return _panel(points, points, "", f"Mean {view.measure} (%)") if len(points) > 1 else None
 
 
-def _point(entry: RowView, palette: Palette, number: int) -> Point:
+def _short_name(entry: RowView, among: Sequence[RowView]) -> str:
+    """Marks crowd a plot, so only a namesake keeps all of its own."""
+    if sum(other.name == entry.name for other in among) > 1:
+        return entry.label
+    return f"{entry.name} ({OPEN})" if OPEN in entry.tags else entry.name
+
+
+def _point(entry: RowView, series: PlotSeries) -> Point:
     value, low, high, _ = entry.score
-    return Point(
-        palette.of(entry, number), entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high
-    )
+    return Point(series, entry.latency or 0, 100 * value, low and 100 * low, high and 100 * high)
 
 
 def _marked(point: Point, other_runtime: bool) -> Point:
@@ -89,7 +98,7 @@ def _panel(
 
 
 def _shared_trunk(points: Sequence[Point]) -> str:
-    """Such as " on ResNet-18", if most names hold it."""
+    """Such as " on ResNet-18", if several names hold it."""
     words = (point.series.name.rstrip(OTHER_RUNTIME).partition(" on ")[2].split() for point in points)
     counts = Counter(f" on {rest[0]}" for rest in words if rest)
-    return next((trunk for trunk, count in counts.items() if 2 * count > len(points)), "")
+    return next((trunk for trunk, count in counts.items() if count > 1), "")
