@@ -11,7 +11,7 @@ ALARM_SHARE = 0.05
 
 
 def threshold(good: NDArray[np.floating], share: float) -> float:
-    """A new good image scores above it with a chance of at most `share` (the split conformal quantile).
+    """An independent good image exceeds it with a chance of at most `share` (the split conformal quantile).
 
     With too few images for that, it is their highest score, and the chance is one in their number plus one.
     """

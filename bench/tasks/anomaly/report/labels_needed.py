@@ -115,13 +115,13 @@ def labels_section(view: BoardView, rows: Sequence[SupervisedRow]) -> Section:
     unlabelled = {cells.MODEL.key: cells.named(base), LABELS.key: Cell(0), AUROC: cells.estimated(base.score)}
     blocks = [Block([unlabelled | {cells.SEEDS.key: Cell(len(base.row.runs))}])]
     blocks += [Block(list(map(_line, steps)), _name(steps)) for steps in found]
-    title = f"{view.title}: labels against {base.name}"
+    title = f"{view.title}: detectors against {base.name}"
     tables = (
         [Table("labels", title, columns, blocks, view.scope, [Note.of("Method.", METHOD)])] if found else []
     )
     data = view.record.dataset.name + " (simulated)" * view.record.dataset.simulated
     statements = [Note(f"{_name(steps)} on {data}.", answer(steps, base.label)) for steps in found]
-    return Section("labels", "How many labels?", LEAD, tables, () if view.smoke else statements)
+    return Section("labels", "Labels needed", LEAD, tables, () if view.smoke else statements)
 
 
 def _name(steps: Sequence[Step]) -> str:

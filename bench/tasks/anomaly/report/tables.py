@@ -106,7 +106,8 @@ def thresholds_table(view: BoardView, supervised: Sequence[SupervisedRow]) -> Ta
         f"Each threshold is set on the {counted(good, 'good image')} of the validation split,",
         "and tried on the test split.",
         few,
-        "`bench predict` uses the one for 5%.",
+        "Images of one group are alike, so with few groups it can be far off.",
+        "Predictions use the one for 5%.",
     )
     return Table("thresholds", view.title, columns, blocks, view.scope, [note])
 
