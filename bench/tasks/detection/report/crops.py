@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.hashing import hash_value
+from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import spoken
 from bench.reporting.board_view import RowView
 from bench.reporting.figures.figure import Figure, data_uri
@@ -38,12 +40,21 @@ class Window(NamedTuple):
     """The box that it is centred on."""
 
 
+class Mark(NamedTuple):
+    kind: str
+    box: Box
+    name: str
+    score: float | None
+
+
 class Label(NamedTuple):
     kind: str
     text: str
     x: float
     y: float
     """Of its top left corner, as shares of the window's side."""
+    spare: bool = False
+    """Shown only in the enlarged picture, since it repeats a class and would hide the steel."""
 
     @property
     def foot(self) -> float:
@@ -152,25 +163,39 @@ def _crop(diagnosis: Diagnosis, window: Window, caption: str) -> Crop:
     image = int(np.argmax(table.images.name == window.image))
     found, truths, names = table.detections, table.truths, list(map(spoken, table.classes))
     marks = [
-        (
-            "hit" if table.hit[row] else "alarm",
-            found.box[row],
-            f"{names[found.label[row]]} {found.score[row]:.2f}",
-        )
+        Mark("hit" if table.hit[row] else "alarm", found.box[row], names[found.label[row]], found.score[row])
         for row in np.flatnonzero((found.image == image) & diagnosis.alarms)
     ]
-    marks += [
-        ("truth", truths.box[row], names[truths.label[row]]) for row in np.flatnonzero(truths.image == image)
+    rows = np.flatnonzero(truths.image == image)
+    marks += [Mark("truth", truths.box[row], names[truths.label[row]], None) for row in rows]
+    corner = np.array([window.x, window.y])
+    marks = [
+        one for one in marks if (one.box[2:] > corner).all() and (one.box[:2] < corner + window.side).all()
     ]
-    boxes, labels = [], list[Label]()
-    for kind, box, text in marks:
-        left, top, right, bottom = ((box - [window.x, window.y] * 2) / window.side).tolist()
-        if right > 0 and bottom > 0 and left < 1 and top < 1:
-            x1, y1, x2, y2 = box.tolist()
-            role = f"{kind} subject" if box.tolist() == window.subject else kind
-            boxes.append((role, [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)]))
-            labels.append(_label(kind, text, left, top - LINE_HEIGHT if kind == "truth" else bottom, labels))
-    return Crop(window, boxes, caption, labels)
+    boxes = [
+        (
+            f"{mark.kind} subject" if mark.box.tolist() == window.subject else mark.kind,
+            [round(value, 1) for value in (*mark.box[:2].tolist(), *(mark.box[2:] - mark.box[:2]).tolist())],
+        )
+        for mark in marks
+    ]
+    return Crop(window, boxes, caption, _labels(marks, window))
+
+
+def _labels(marks: Sequence[Mark], window: Window) -> list[Label]:
+    """Of each kind and class, all are spare but the box in question, or else the most confident."""
+    marks = sorted(marks, key=lambda mark: mark.box.tolist() != window.subject)
+    turns = [
+        (place > 0, mark)
+        for alike in grouped(marks, attrgetter("kind", "name"))
+        for place, mark in enumerate(alike)
+    ]
+    labels: list[Label] = []
+    for spare, (kind, box, name, score) in sorted(turns, key=itemgetter(0)):
+        left, top, _, bottom = ((box - [window.x, window.y] * 2) / window.side).tolist()
+        text, y = (name, top - LINE_HEIGHT) if score is None else (f"{name} {score:.2f}", bottom)
+        labels.append(_label(kind, text, left, y, labels)._replace(spare=spare))
+    return labels
 
 
 def _label(kind: str, text: str, x: float, y: float, earlier: Sequence[Label]) -> Label:
