@@ -56,8 +56,8 @@ def repeating_command(record: Record, seeds: Sequence[int] = ()) -> str:
     device = "cuda" if _typed(record, "--device") == "cuda" else "cpu"
     runtime = record.runtime.requested if record.runtime else _typed(record, "--runtime") or "auto"
     job = suite, record.model, record.profile, seeds or [record.seed], device
-    options = portable(record.overrides), bool(record.corruptions), record.folds
-    return one_line(run_command(*job, data, runtime, *options))
+    further = portable(record.overrides), bool(record.corruptions), record.folds
+    return one_line(run_command(*job, data, runtime, *further))
 
 
 def _typed(record: Record, option: str) -> str | None:

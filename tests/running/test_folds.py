@@ -98,6 +98,13 @@ def test_folds_are_one_row_that_resumes_compares_and_gates(project):
     assert len(project.fits()) == 7 and len(project.runs()) == 2 and bench_json("report")[0]["robustness"]
 
 
+def test_a_grid_and_seeds_give_one_row_for_each_setting(project):
+    assert project.run("--folds", "2", "--seeds", "0,1", "--grid", "rate=0.02,0.2").exit_code == 0
+    rows = bench_json("report")
+    assert [(row["seeds"], row["folds"]) for row in rows] == [([0, 1], 2)] * 2
+    assert sorted(row["chosen"] for row in rows) == [False, True]
+
+
 def test_a_failed_fold_fails_the_row(project):
     project.add_model("toy", fault="raise")
     assert project.run("--folds", "2").exit_code == 1

@@ -52,7 +52,7 @@ def stratify(
     held = np.zeros((len(parts), weights.shape[1]))
     home: dict[Hashable, int] = {}
     for group, indices in members.items():
-        if len(before := {kept[index] for index in indices} & set(parts)) == 1:
+        if len(before := set(parts).intersection(kept[index] for index in indices)) == 1:
             home[group] = parts.index(before.pop())
             held[home[group]] += loads[group]
     # The hardest to place go first: large groups, and those with much of a rare class.

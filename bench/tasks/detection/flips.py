@@ -27,8 +27,8 @@ class FlippedDetector:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
     def predict(self, image: Image) -> Detections:
-        fused = fuse([self._in_flip(image, axes) for axes in FLIPS])
-        return Detections(*(column[: self._cap] for column in fused))
+        boxes, scores, labels = fuse([self._in_flip(image, axes) for axes in FLIPS])
+        return Detections(boxes[: self._cap], scores[: self._cap], labels[: self._cap])
 
     def _in_flip(self, image: Image, axes: tuple[int, ...]) -> Detections:
         output = self.__wrapped__.predict(np.flip(image, axes).copy())

@@ -40,13 +40,14 @@ def concatenated(tables: Sequence[MatchTable]) -> MatchTable:
         found.append(own._replace(image=own.image + first_image, truth=truth))
         first_image += len(table.images.name)
         first_truth += len(table.truths.label)
-    matches = Matches(*_joined(found))
+    columns = _joined(found)
+    matches = Matches(*columns)
     order = np.lexsort((-matches.score, matches.label))
     return replace(
         tables[0],
         images=Images(*_joined(images)),
         truths=Truths(*_joined(truths)),
-        detections=Matches(*(column[order] for column in matches)),
+        detections=Matches(*(column[order] for column in columns)),
     )
 
 
