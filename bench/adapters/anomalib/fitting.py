@@ -40,7 +40,8 @@ class GoodTiles(LightningDataModule):
 
 def fit(module: Any, tiles: GoodTiles, settings: AnomalibSettings, setup: Setup, training: Training) -> None:
     """A model that asks for a number of passes gets those, and any other gets `steps`."""
-    options, batches = dict(module.trainer_arguments), len(tiles.train_dataloader())
+    options: dict[str, Any] = dict(module.trainer_arguments)
+    batches = len(tiles.train_dataloader())
     descends = "max_epochs" not in options
     steps = settings.steps if descends else options["max_epochs"] * batches
     done = 0
@@ -63,10 +64,10 @@ def fit(module: Any, tiles: GoodTiles, settings: AnomalibSettings, setup: Setup,
         "callbacks": [LambdaCallback(on_train_batch_end=after_batch)],
         "plugins": [LightningEnvironment()],  # One process, even inside a cluster's job.
     }
-    quiet = dict.fromkeys(
+    options |= dict.fromkeys(
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
-    trainer = Trainer(**options | quiet)
+    trainer = Trainer(**options)
     trainer.fit(module, datamodule=tiles)
     # Some models finish learning here, from good images that they were not trained on.
     trainer.limit_val_batches = 1.0

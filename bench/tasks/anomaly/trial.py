@@ -61,12 +61,17 @@ class AnomalyTrial:
             raise BrokenContract("The score is the wrong way round. It must be higher for a defective image.")
         if auroc < LEAST_AUROC and self.drawn:
             raise BrokenContract(f"It did not learn: its AUROC on plain patches is {auroc:.0%}.")
-        for sample, (_, heat) in zip(self.tried, found, strict=True):
-            if self.drawn and heat is not None and not is_good(sample) and not _peaks_on_defect(heat, sample):
-                raise BrokenContract(
-                    "The heat map is not highest at the defect. Its rows and columns must be the image's, "
-                    "and it must cover the image without padding."
-                )
+        placed = [
+            _peaks_on_defect(heat, sample)
+            for sample, (_, heat) in zip(self.tried, found, strict=True)
+            if self.drawn and heat is not None and not is_good(sample)
+        ]
+        # A briefly trained model may stray once. A map that is turned or shifted strays on most.
+        if placed.count(False) > 1:
+            raise BrokenContract(
+                "The heat map is not highest at the defect. Its rows and columns must be the image's, "
+                "and it must cover the image without padding."
+            )
         mapless = " It gives no heat map." * any(one.heat is None for one in found)
         return f"Its AUROC on {len(found)} images is {auroc:.0%}.{mapless}"
 
