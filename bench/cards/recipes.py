@@ -12,6 +12,9 @@ from bench.cards.profiles import ByProfile
 from bench.cards.toml import read_card
 from bench.tasks.registry import task_named
 
+RATE = "learning_rate"
+"""The one shared setting that is always left to the card."""
+
 
 class RecipeCard(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)

@@ -1,11 +1,12 @@
 """A board: the rows that may be compared, which share a suite, a protocol and a profile."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from bench.leaderboard.divisions import held_to_one_recipe
 from bench.leaderboard.ranking import Rank, rank
 from bench.leaderboard.rows import CLOSED, RANDOM, UNKNOWN, Race, Row, build_rows, grouped
 from bench.records.schema import TRAIN_SHARE, Record
@@ -38,14 +39,8 @@ class Board:
 
     @cached_property
     def competing(self) -> list[Row]:
-        """Of a model's rows from `--grid`, only each race's best on validation, or the test would choose."""
-
-        def entrant(row: Row) -> Hashable:
-            record = row.record
-            return record.model, row.race, row.reference, record.overrides.get(TRAIN_SHARE)
-
-        best = {chosen_on_validation(rows) for rows in grouped(self.scored, entrant)}
-        return [row for row in self.scored if row in best or not row.record.grid]
+        """The rows that are ranked."""
+        return without_grid_losers(self.scored)
 
     @cached_property
     def races(self) -> dict[Race, list[Row]]:
@@ -88,9 +83,29 @@ class Board:
 
 def build_leaderboard(runs: Iterable[Run]) -> tuple[list[Board], list[Damaged]]:
     """With the runs whose match table can't be read."""
-    rows, damaged = build_rows(runs)
+    rows, damaged = build_rows(held_to_one_recipe(runs))
     boards = [Board(tuple(sorted(alike, key=_place))) for alike in grouped(rows, _board_key)]
     return sorted(boards, key=lambda board: _board_key(board.rows[0])), damaged
+
+
+def without_grid_losers(rows: Sequence[Row]) -> list[Row]:
+    """Of a model's rows from `--grid`, only each race's best on validation, or the test would choose."""
+
+    def entrant(row: Row) -> Hashable:
+        record = row.record
+        return _board_key(row), record.model, row.race, row.reference, record.overrides.get(TRAIN_SHARE)
+
+    losers: set[Row] = set()
+    for own in grouped(rows, entrant):
+        if grid := [row for row in own if any(_on_grid_of(row.record, other.record) for other in own)]:
+            losers |= set(grid) - {chosen_on_validation(grid)}
+    return [row for row in rows if row not in losers]
+
+
+def _on_grid_of(record: Record, other: Record) -> bool:
+    """A point that was run before its grid is not run again, so its own record names no grid."""
+    searched = dict.fromkeys(other.grid)
+    return bool(searched) and record.overrides | searched == other.overrides | searched
 
 
 def chosen_on_validation(rows: Iterable[Row]) -> Row:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from bench.core.assignments import parse_assignments, split_at_commas
 from bench.core.errors import BadInput, unknown
-from bench.leaderboard.boards import UNRANKED_PROFILE
+from bench.leaderboard.boards import UNRANKED_PROFILE, without_grid_losers
+from bench.leaderboard.divisions import held_to_one_recipe
 from bench.leaderboard.filters import having
-from bench.leaderboard.rows import CLOSED, Row, seed_sets, whole_row
+from bench.leaderboard.rows import CLOSED, Row, newest_of_each_seed, seed_sets, whole_row
 from bench.leaderboard.statistics import Comparison
 from bench.leaderboard.wording import cause, protocol_differences, settings_of
 from bench.records.store import REFERENCE, Run, requested
@@ -36,6 +37,7 @@ def find_pair(
     """
     if len(variants) > len(names):
         raise BadInput("--variant takes one name, or one for each model.")
+    runs = held_to_one_recipe(runs)
     for field, value in board.items():
         runs = _having(runs, field, value) if value else runs
     sides = [_of_model(runs, name) for name in names]
@@ -85,10 +87,13 @@ def _of_model(runs: Sequence[Run], name: str) -> list[Run]:
 
 
 def _scored_sets(name: str, runs: Sequence[Run]) -> list[list[Run]]:
+    """Of a grid, only the row that the card gives and the best on validation."""
     scored = [seeds for seeds in seed_sets(runs) if seeds[0].record.status == "ok"]
     if not scored:
         raise BadInput(f"Every run of '{name}' failed. {cause(runs[-1].record)}")
-    return scored
+    rows = {Row(newest_of_each_seed(seeds), ()): seeds for seeds in scored}
+    chosen = without_grid_losers(list(rows))
+    return [seeds for row, seeds in rows.items() if row in chosen or not row.record.overrides]
 
 
 def _differences(first: Run, second: Run, variants_chosen: bool) -> list[str]:

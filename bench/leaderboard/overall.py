@@ -12,7 +12,7 @@ from bench.leaderboard.across import Table, WinRate, fair_means, mean_gain, win_
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board
 from bench.leaderboard.rows import Row, grouped
 from bench.leaderboard.statistics import Comparison
-from bench.records.schema import TRAIN_SHARE, Hardware, Record
+from bench.records.schema import Hardware, Record
 from bench.records.store import requested
 
 Heat = dict[str, Row]
@@ -119,7 +119,7 @@ def one_for_each_dataset(heats: Sequence[Heat]) -> list[Heat]:
 
 
 def _heats(board: Board) -> list[Heat]:
-    rows = [row for row in board.competing if row.closed and TRAIN_SHARE not in row.record.overrides]
+    rows = [row for row in board.competing if row.closed]
     # Of a model's several rows, the last stays.
     ordered = sorted(rows, key=lambda row: row.precedence)
     return [{row.record.model: row for row in race} for race in grouped(ordered, lambda row: row.race)]

@@ -196,10 +196,10 @@ def recipe_key(run: Run) -> tuple[Any, ...]:
     record = run.record
     overrides = json.dumps(record.overrides, sort_keys=True)
     origin = record.imported, run.reference, record.division
-    return (*_contest(run), record.model, record.recipe, overrides, *origin)
+    return (*contest_of(run), record.model, record.recipe, overrides, *origin)
 
 
-def _contest(run: Run) -> tuple[str, ...]:
+def contest_of(run: Run) -> tuple[str, ...]:
     """The board, and the training set."""
     return run.record.suite, run.record.protocol.hash, run.record.profile, run.record.variant
 
@@ -217,7 +217,7 @@ def seed_sets(runs: Iterable[Run]) -> list[list[Run]]:
 
 def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
     """A run whose match table can't be read is left out, and named."""
-    sets = [(seeds, _newest_of_each_seed(seeds)) for seeds in seed_sets(runs)]
+    sets = [(seeds, newest_of_each_seed(seeds)) for seeds in seed_sets(runs)]
     scored = [run for _, newest in sets for run in newest if run.record.status == "ok"]
     jobs = [partial(_headline_scores, run) for run in scored]
     read = dict(zip(scored, run_jobs(jobs, heavy=len(jobs) >= MANY_RUNS), strict=True))
@@ -229,11 +229,11 @@ def build_rows(runs: Iterable[Run]) -> tuple[list[Row], list[Damaged]]:
             headline = task_named(seeds[0].record.task).headline
             rows.append(Row(tuple(readable), tuple(seeds), {headline: list(readable.values())}))
     damaged = [one for one in read.values() if isinstance(one, Damaged)]
-    contests = grouped(rows, lambda row: _contest(row.runs[0]))
+    contests = grouped(rows, lambda row: contest_of(row.runs[0]))
     return [row for alike in contests for row in _with_lenders(alike, alike)], damaged
 
 
-def _newest_of_each_seed(runs: Iterable[Run]) -> tuple[Run, ...]:
+def newest_of_each_seed(runs: Iterable[Run]) -> tuple[Run, ...]:
     by_seed = {run.record.seed: run for run in sorted(runs, key=requested)}
     return tuple(by_seed[seed] for seed in sorted(by_seed))
 
@@ -255,7 +255,7 @@ def whole_row(seeds: Sequence[Run], among: Iterable[Run] = ()) -> Row:
         raise BadInput(damaged[0].reason)
     if len(rows[0].runs) > 1:
         return rows[0]
-    board = seed_sets(run for run in among if _contest(run) == _contest(seeds[0]))
+    board = seed_sets(run for run in among if contest_of(run) == contest_of(seeds[0]))
     repeated, _ = build_rows(run for runs in board if len(runs) > 1 for run in runs)
     return _with_lenders(rows, repeated)[0]
 

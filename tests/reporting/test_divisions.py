@@ -2,11 +2,13 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
 from bench.records.schema import Evaluation, ModelSummary, Runtime
 from bench.records.store import write_record
+from tests.support.coco_files import bench_json
 from tests.support.made_up_runs import detector_run, seeded_row
 from tests.support.report_tables import by_model, lines, notes, tables
 
@@ -102,3 +104,52 @@ def test_of_a_grid_only_the_best_on_validation_is_shown_and_tests_a_claim(tmp_pa
         write_record(run.record, run.folder)
     assert [line["model"].key for line in lines(tables(tmp_path)[0])] == ["fpn", "cfpn"]
     assert lines(tables(tmp_path, "claims")[0])[0]["measured"].value < 0
+
+
+def validated(results, model, validation, **fields):
+    run = detector_run(results, model, 0.7, **ONE_CLASS, **fields)
+    run.record.evaluations["val"] = Evaluation(metrics={"map50": validation})
+    write_record(run.record, run.folder)
+
+
+def test_a_grid_takes_in_a_point_that_was_run_before_it_and_no_other_experiment(tmp_path):
+    validated(tmp_path, "fpn", 0.5)
+    validated(tmp_path, "fpn", 0.6, overrides={"rate": 2}, grid=["rate"])
+    validated(tmp_path, "fpn", 0.9, overrides={"channels": 8})
+    shown = {line["model"].tags for line in lines(tables(tmp_path)[0])}
+    assert shown == {("changed", "rate=2"), ("changed", "channels=8")}
+
+
+def test_compare_takes_the_best_on_validation_from_a_grid_without_the_cards_own_row(tmp_path):
+    detector_run(tmp_path, "ssd", 0.7, **ONE_CLASS)
+    for day, validation in (1, 0.6), (2, 0.5):
+        created = datetime(2025, 2, day, tzinfo=UTC)
+        validated(tmp_path, "fpn", validation, overrides={"rate": day}, grid=["rate"], created=created)
+    command = "compare", "fpn", "ssd", "--suite", "neu_det", "--results", tmp_path
+    assert bench_json(*command)["a"]["overrides"] == {"rate": 1}
+    validated(tmp_path, "fpn", 0.1, grid=["rate"])
+    assert bench_json(*command)["a"]["overrides"] == {}
+
+
+@pytest.mark.parametrize(("folder", "closed"), [("old", {"ssd"}), ("reference", {"fpn", "cfpn"})])
+def test_runs_of_two_recipes_are_never_one_closed_board(tmp_path, report, folder, closed):
+    for model, rate in ("fpn", 0.001), ("cfpn", 0.003):
+        settings = {"steps": 1000, "learning_rate": rate, "channels": len(model)}
+        detector_run(tmp_path / folder, model, 0.7, settings=settings, **ONE_CLASS)
+    later = datetime(2025, 6, 1, tzinfo=UTC)
+    detector_run(tmp_path, "ssd", 0.9, settings={"steps": 9000}, created=later, **ONE_CLASS)
+
+    found = rows(report, tmp_path)
+    assert {row["model"] for row in found if row["division"] == "closed"} == closed
+    assert {key for row in found for key in row["departures"]} == {"steps"}
+    compared = bench_json("compare", "fpn", "ssd", "--suite", "neu_det", "--results", tmp_path)
+    assert "open division: steps=" in compared["differences"][0]
+
+
+def test_a_row_with_fewer_labels_is_open(tmp_path, report):
+    detector_run(tmp_path, "fpn", 0.9, **ONE_CLASS)
+    detector_run(tmp_path, "ssd", 0.5, overrides={"train_share": 0.1}, **ONE_CLASS)
+    assert [(row["division"], row["departures"]) for row in rows(report, tmp_path)] == [
+        ("closed", {}),
+        ("open", {"train_share": 0.1}),
+    ]

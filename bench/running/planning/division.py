@@ -5,11 +5,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from bench.cards.models import ModelCard
+from bench.cards.recipes import RATE
 from bench.cards.suites import SuiteCard
 from bench.running.planning.settings import Derive, Settings, follows_recipe
 from bench.tasks.registry import task_part
-
-RATE = "learning_rate"
 
 
 def departures(
