@@ -1,10 +1,9 @@
-"""`bench line`, with the toy detector. At 320 mm a pixel, a frame of 64 rows is 20 m of strip."""
+"""`bench line`, with the toy detector."""
 
 import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import PIL.Image
 import pytest
 
@@ -13,36 +12,13 @@ from bench.core.hashing import hash_files
 from bench.records.store import OPERATING_POINT, read_run
 from bench.scoring.operating import best_f1_thresholds
 from bench.scoring.table import MatchTable
+from tests.support.clean_strip import SCALE, answer, line, write_strip
 from tests.support.coco_files import bench
-
-SCALE = ("--mm-per-pixel", "320x1")
-
-
-def write_strip(folder, frames, coils=8, brightest=(200,)):
-    """Noise, with a drop of water in each frame. Coil n's are up to brightest[n] bright."""
-    rng = np.random.default_rng(1)
-    for coil in range(coils):
-        (folder / f"coil{coil}").mkdir(parents=True)
-        for number in range(frames // coils):
-            image = rng.integers(40, 80, (64, 64), np.uint8)
-            image[tuple(rng.integers(64, size=2))] = rng.integers(80, brightest[coil % len(brightest)])
-            PIL.Image.fromarray(image).save(folder / f"coil{coil}/{number}.bmp")
-    return folder
 
 
 @pytest.fixture(scope="module")
 def strip(tmp_path_factory):
     return write_strip(tmp_path_factory.mktemp("strip"), 400)
-
-
-def line(run, *options, speed=1, budget=3):
-    return bench("line", run, "--speed", speed, "--false-alarms-per-km", budget, *options)
-
-
-def answer(run, clean, *options, **question):
-    result = line(run, "--clean", clean, *SCALE, "--json", *options, **question)
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
 
 
 def test_enough_strip_says_yes_and_the_thresholds_become_the_runs(run, strip, tmp_path):

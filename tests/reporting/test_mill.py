@@ -29,7 +29,6 @@ WATCHED = {
     "false_alarms_per_km": 0.4,
     "false_alarms_per_km_low": 0.05,
     "false_alarms_per_km_high": 1.4,
-    "metres_per_second": 9,
 }
 
 

@@ -5,6 +5,8 @@ import pytest
 from bench.records.commands import repeating_command
 from bench.records.publishing import publish
 from bench.tasks.detection.corruptions import CORRUPTIONS
+from bench.tasks.detection.operating_point import LINE, operating_point
+from tests.support.clean_strip import answer, write_strip
 from tests.support.coco_files import bench
 
 
@@ -15,6 +17,8 @@ def reported(results):
 def test_it_is_added_to_a_finished_run_and_no_later_command_loses_it(project):
     assert project.run().exit_code == 0
     (plain,) = project.runs()
+    clean = write_strip(project.folder / "clean", 4, coils=1)
+    thresholds = answer(plain.folder, clean)["thresholds"]
     assert "score: already trained" in project.run("--robustness", "--dry-run").stdout
 
     result = project.run("--robustness")
@@ -22,6 +26,7 @@ def test_it_is_added_to_a_finished_run_and_no_later_command_loses_it(project):
     (run,) = project.runs()
     assert (run.folder, run.record.latency_ms) == (plain.folder, plain.record.latency_ms)
     assert run.record.corruptions == list(CORRUPTIONS) and not run.damaged()
+    assert operating_point(run)[:2] == (thresholds, LINE)
     assert repeating_command(run.record).endswith("--robustness")
 
     (row,) = reported(project.results)

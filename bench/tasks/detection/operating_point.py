@@ -17,8 +17,8 @@ from bench.core.errors import BadInput
 from bench.core.files import atomic
 from bench.core.hashing import hash_value
 from bench.core.outputs import check_outside_data
-from bench.records.schema import VALIDATION
-from bench.records.store import OPERATING_POINT, Run
+from bench.records.schema import CORRUPTED, VALIDATION
+from bench.records.store import OPERATING_POINT, Run, table_file
 from bench.scoring.alarm_budget import Estimate, Floats, within
 from bench.scoring.operating import best_f1_thresholds
 from bench.scoring.table import MatchTable
@@ -45,7 +45,6 @@ class LineResult(BaseModel):
     false_alarms_per_km: Rate
     false_alarms_per_km_low: Rate
     false_alarms_per_km_high: Rate
-    metres_per_second: Rate
 
     @property
     def rate(self) -> Estimate:
@@ -122,6 +121,8 @@ def is_writable(run: Run) -> bool:
 
 
 def run_id(run: Run) -> str:
-    """The same for every copy of the run, wherever it lies."""
+    """The same for every copy of the run, wherever it lies, and after `--robustness` has added its tables."""
     record = run.record
-    return hash_value([record.model, record.seed, record.created.timestamp(), record.files])
+    added = {table_file(CORRUPTED + name) for name in record.corruptions}
+    files = {name: one for name, one in record.files.items() if name not in added}
+    return hash_value([record.model, record.seed, record.created.timestamp(), files])
