@@ -89,7 +89,8 @@ def _findings(result: dict[str, Any]) -> Iterator[str]:
         f"{result['km_checked']:.3g} km checked the thresholds that the rest set."
     )
     if result["km_needed"] and result["meets"] is False:
-        yield f"This much strip cannot show the false alarms; bring {result['km_needed']:g} km."
+        undecided = "false alarms" if result["checks"]["false_alarms"] is None else "recall"
+        yield f"This much strip cannot show the {undecided}; bring {result['km_needed']:g} km."
     machine = result["hardware"]
     count, unit = (
         (result["gpus_needed"], "GPU") if machine["accelerator"] else (result["cores_needed"], "core")

@@ -106,20 +106,25 @@ def calibrate(start: Floats, setting: Strip, check_length: float, budget: float)
     One step for all keeps the classes in balance, and spends the few alarms that a budget allows on one
     unknown. A strip that is too short can only raise the thresholds.
     """
-    start_odds = _log_odds(start)
-    margins = _log_odds(setting.score) - start_odds[setting.label]
-    order = np.argsort(-margins, kind="stable")
-    dispersion = setting.dispersion(order[: int(min(budget * setting.length, len(order)))])
+    margins, order, dispersion = _ranked(start, setting, budget)
     allowed = _allowed_alarms(setting.length / dispersion, check_length / dispersion, budget)
     silenced = order[int(max(allowed, 0) * dispersion) :]
     step = margins[silenced[0]] if len(silenced) else margins.min(initial=0)
-    thresholds = expit(start_odds + step).astype(np.float32)
-    if step == 0 or (step < 0 and allowed < 0):
-        thresholds = np.array(start, np.float32)
-    just_above = np.nextafter(setting.score[silenced].astype(np.float32), np.float32(np.inf))
-    np.maximum.at(thresholds, setting.label[silenced], just_above)
+    thresholds = _moved(start, max(step, 0) if allowed < 0 else step, setting, silenced)
     needed = length_needed(budget / dispersion, setting.length + check_length)
     return Calibration(thresholds, allowed >= 0, needed)
+
+
+def loosest(start: Floats, strip: Strip, budget: float) -> Floats:
+    """The lowest thresholds of that kind whose alarms the strip does not show to exceed the budget.
+
+    `calibrate` leaves room that more strip would not need. What even these miss, no more strip would find.
+    """
+    margins, order, dispersion = _ranked(start, strip, budget)
+    most = _last(
+        lambda count: not count or gammaincinv(count / dispersion, TAIL) * dispersion <= budget * strip.length
+    )
+    return _moved(start, margins[order[most]] if most < len(order) else -math.inf, strip, order[most:])
 
 
 def length_needed(budget: float, tried: float = 0) -> float:
@@ -153,6 +158,21 @@ def share(found: Mask, groups: np.ndarray) -> Estimate | None:
     low = betaincinv(hits, misses + 1, TAIL) if hits else 0
     high = betaincinv(hits + 1, misses, 1 - TAIL) if misses else 1
     return Estimate(value, float(low), float(high))
+
+
+def _ranked(start: Floats, strip: Strip, budget: float) -> tuple[Floats, Indices, float]:
+    """Each box's log-odds above its threshold, the boxes by those, and the dispersion of the highest."""
+    margins = _log_odds(strip.score) - _log_odds(start)[strip.label]
+    order = np.argsort(-margins, kind="stable")
+    return margins, order, strip.dispersion(order[: int(min(budget * strip.length, len(order)))])
+
+
+def _moved(start: Floats, step: float, strip: Strip, silenced: Indices) -> Floats:
+    """By a step in log-odds, and above the `silenced` boxes whatever the rounding."""
+    thresholds = np.array(expit(_log_odds(start) + step) if step else start, np.float32)
+    just_above = np.nextafter(strip.score[silenced].astype(np.float32), np.float32(np.inf))
+    np.maximum.at(thresholds, strip.label[silenced], just_above)
+    return thresholds
 
 
 def _design_effect(counts: np.ndarray, sizes: np.ndarray, independent_variance: float) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bench.scoring.alarm_budget import Strip, calibrate, length_needed, setting_part, share, within
+from bench.scoring.alarm_budget import Strip, calibrate, length_needed, loosest, setting_part, share, within
 
 START = np.array([0.3, 0.6], np.float32)
 
@@ -33,6 +33,16 @@ def test_alarms_that_cluster_in_one_coil_widen_the_interval():
         for frame in (np.arange(10), np.zeros(10, int))
     )
     assert even.value == crowded.value and crowded.high > 3 * even.high
+
+
+def test_the_loosest_thresholds_are_the_last_that_are_not_shown_to_exceed_the_budget():
+    strip = Strip(
+        np.ones(10), np.arange(10), np.arange(99) % 10, np.zeros(99, int), np.linspace(0.9, 0.1, 99)
+    )
+    alarms = strip.alarms(loosest(START, strip, 3))
+    one_more = np.arange(99) <= alarms.sum()
+    assert strip.rate(alarms).low <= 3 < strip.rate(one_more).low
+    assert strip.alarms(loosest(START, strip, 20)).all()
 
 
 @pytest.mark.parametrize("km", [length_needed(3), 40])

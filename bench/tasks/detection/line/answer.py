@@ -14,7 +14,16 @@ from bench.predicting.line import MOST_KM, LineQuestion
 from bench.predicting.model import Loaded
 from bench.records.store import OPERATING_POINT, Run
 from bench.runtimes.machine import hardware
-from bench.scoring.alarm_budget import Estimate, Floats, Mask, calibrate, length_needed, setting_part, within
+from bench.scoring.alarm_budget import (
+    Estimate,
+    Floats,
+    Mask,
+    calibrate,
+    length_needed,
+    loosest,
+    setting_part,
+    within,
+)
 from bench.scoring.matching import Predictions
 from bench.scoring.operating import alarms_in, recall
 from bench.scoring.table import MatchTable
@@ -47,12 +56,10 @@ def answer(run: Run, load: Callable[[], Loaded], question: LineQuestion, tell: T
     model.check_frames = question.check_frames
     test, record = MatchTable.load(run.table()), run.record
     watched = watch(model)
-    figures, holds = _figures(model, watched, test, question)
-    checks = {
-        "false_alarms": holds if question.clean or record.dataset.simulated else None,
-        "speed": watched.metres_per_second >= question.speed,
-        "recall": _finds_enough(figures, question.recall, holds),
-    }
+    figures, holds, finds = _figures(model, watched, test, question)
+    if not (question.clean or record.dataset.simulated):  # Simulated strip cannot judge real steel's model.
+        holds, finds = None, finds or None
+    checks = {"false_alarms": holds, "speed": watched.metres_per_second >= question.speed, "recall": finds}
     result = {
         "model": record.model,
         "run_id": run_id(run),
@@ -99,35 +106,44 @@ def _watcher(run: Run, question: LineQuestion, tell: Tell) -> Callable[[Detector
 
 def _figures(
     model: DetectorModel, watched: Watched, test: MatchTable, question: LineQuestion
-) -> tuple[dict[str, Any], bool | None]:
-    """With whether the budget holds."""
+) -> tuple[dict[str, Any], bool | None, bool | None]:
+    """With whether the budget holds, and whether the recall is enough."""
     strip, budget = watched.strip, question.false_alarms_per_km
     sets = setting_part(strip)
     check = strip.part(~sets)
     thresholds, enough, needed = calibrate(model.by_label, strip.part(sets), check.length, budget)
     alarms, found = check.alarms(thresholds), alarms_in(test, thresholds)
     rate = check.rate(alarms)
-    holds = within(rate, budget, enough)
+    holds, finds = within(rate, budget, enough), _finds_enough(test, thresholds, question.recall)
+    # The thresholds may only be too cautious, for want of strip.
+    too_cautious = (
+        finds is False
+        and _finds_enough(test, loosest(model.by_label, strip, budget), question.recall) is not False
+    )
     by_label = np.bincount(check.label[alarms], minlength=len(model.classes)).tolist()
     marks = _roll_marks(test, model.run.record.dataset.mm_per_pixel or question.mm_per_pixel)
     rescored = _recalls(test, None if marks is None else found | marks) | _named(
         None if watched.in_series is None else check.rate(alarms | watched.in_series[~sets[strip.frame]]),
         "false_alarms_per_km",
     )
-    return {
-        "km": strip.length,
-        "km_checked": check.length,
-        "km_needed": needed if holds is None else None,
-        "enough_strip": enough,
-        "frames": len(strip.lengths),
-        "coils": len(np.unique(strip.coils)),
-        "thresholds": _by_name(model.classes, thresholds),
-        **_recalls(test, found),
-        "false_alarms": sum(by_label),
-        "false_alarms_by_class": dict(zip(model.classes, by_label, strict=True)),
-        **rate.named("false_alarms_per_km"),
-        "rescored": None if marks is None and watched.in_series is None else rescored,
-    }, holds
+    return (
+        {
+            "km": strip.length,
+            "km_checked": check.length,
+            "km_needed": needed if holds is None or too_cautious else None,
+            "enough_strip": enough,
+            "frames": len(strip.lengths),
+            "coils": len(np.unique(strip.coils)),
+            "thresholds": _by_name(model.classes, thresholds),
+            **_recalls(test, found),
+            "false_alarms": sum(by_label),
+            "false_alarms_by_class": dict(zip(model.classes, by_label, strict=True)),
+            **rate.named("false_alarms_per_km"),
+            "rescored": None if marks is None and watched.in_series is None else rescored,
+        },
+        holds,
+        None if too_cautious else finds,
+    )
 
 
 def _by_name(classes: tuple[str, ...], thresholds: Floats) -> dict[str, float]:
@@ -159,12 +175,13 @@ def _roll_marks(test: MatchTable, scale: Scale | None) -> Mask | None:
     return marks
 
 
-def _finds_enough(figures: dict[str, Any], least: float | None, holds: bool | None) -> bool | None:
-    """A model that finds nothing keeps any budget. Unproven thresholds cannot fail a model."""
-    if figures["recall"] and figures["recall_low"] >= (least or 0):
-        return True
-    too_few = not figures["recall"] or figures["recall_high"] < (least or 0)
-    return False if too_few and holds is not None else None
+def _finds_enough(test: MatchTable, thresholds: Floats, least: float | None) -> bool | None:
+    """None if the interval holds `least`. A model that finds nothing keeps any budget, and fails here."""
+    if (found := recall(test, alarms_in(test, thresholds))) is None:
+        return None
+    if not found.value or found.high < (least or 0):
+        return False
+    return found.low >= (least or 0) or None
 
 
 def _speed(model: DetectorModel, watched: Watched, speed: float) -> dict[str, Any]:
