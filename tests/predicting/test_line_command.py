@@ -78,6 +78,18 @@ def test_bad_and_repeated_frames_are_no_strip(run, tmp_path):
     assert said["bad_frame_counts"] == {"repeated": 6, "black": 1} and said["frames"] == 6
 
 
+def test_frames_that_the_run_was_trained_on_are_no_strip(project):
+    clean = write_strip(project.folder / "clean", 5, coils=1)
+    shutil.copy(clean / "coil0/0.bmp", project.folder / "squares/images/train/sound.bmp")
+    (project.folder / "squares/labels/train/sound.txt").touch()
+    assert project.run().exit_code == 0
+    (run,) = project.runs()
+    said = answer(run.folder, clean)
+    assert said["bad_frame_counts"] == {"trained on": 1} and said["frames"] == 4
+    shutil.rmtree(project.folder / "squares")
+    assert "squares was not found here" in answer(run.folder, clean)["notes"][0]
+
+
 def test_a_read_only_run_is_answered_and_left_alone(run, strip, tmp_path):
     copy = shutil.copytree(run, tmp_path / "copy")
     run.chmod(0o555)

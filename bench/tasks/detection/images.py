@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bench.core.detection import Sample
+from bench.core.detection import DetectionData, Sample
 from bench.core.images import Image
 from bench.datasets import strip_sim
 from bench.datasets.loading import find_recorded_data
@@ -38,7 +38,12 @@ def placed(finder: DataFinder, record: Record, table: MatchTable) -> MatchTable:
     return replace(table, truths=truths, neighbours=None)
 
 
-def _samples(finder: DataFinder, record: Record) -> dict[str, Sample]:
+def recorded_data(finder: DataFinder, record: Record) -> DetectionData | None:
+    """Of a run on real images. None if the data is gone or has changed."""
     load = partial(find_recorded_data, dataset=record.dataset.name, content=record.protocol.data)
-    data = finder.find(record, load)
+    return finder.find(record, load)
+
+
+def _samples(finder: DataFinder, record: Record) -> dict[str, Sample]:
+    data = recorded_data(finder, record)
     return {sample.name: sample for sample in (*data.train, *data.val, *data.test)} if data else {}

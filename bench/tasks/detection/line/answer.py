@@ -204,6 +204,10 @@ def _notes(run: Run, watched: Watched, question: LineQuestion) -> Iterator[str]:
         yield f"The model was trained on simulated data ({data.name}), and its recall is simulated too."
     if not question.clean and not data.simulated:
         yield f"Simulated strip says nothing of false alarms on steel like that of {data.name}. Give --clean."
+    if watched.notes.get("training_unknown"):
+        yield f"{data.name} was not found here. If the run was trained on these frames, its alarms are too few."
+    if question.mm_per_pixel and data.mm_per_pixel not in (None, question.mm_per_pixel):
+        yield f"These frames have another scale than {data.name}, so its recall may not hold on them."
     if question.clean and len(np.unique(watched.strip.coils)) == 1:
         yield "All frames are taken for one coil's. Coils differ, so bring several, each in its own folder."
 

@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import groupby
@@ -26,12 +25,12 @@ from bench.predicting.stream import ImageStream
 from bench.scoring.alarm_budget import Mask, Strip
 from bench.scoring.matching import Predictions
 from bench.scoring.operating import MM_PER_KM
+from bench.tasks.detection.line.fresh_frames import fresh_frames, training_frames
 from bench.tasks.detection.predict.coils import CoilFrames, numbered_runs
 from bench.tasks.detection.predict.following import CoilFollower
 from bench.tasks.detection.predict.model import DetectorModel
 
 FEWEST_FRAMES = 2
-REPEATED = "repeated"
 
 
 class Stretch(NamedTuple):
@@ -49,7 +48,7 @@ class Watched(NamedTuple):
     timed_frames: int
     metres_per_second: float
     notes: dict[str, Any]
-    """On bad frames, for the JSON."""
+    """On frames that were left out, or may have had to be, for the JSON."""
 
 
 def watch_files(
@@ -65,14 +64,16 @@ def watch_files(
     order = sorted(range(len(sources)), key=places.__getitem__)
     sources, places = [sources[index] for index in order], [places[index] for index in order]
     stream = ImageStream(sources, model.run.record.dataset, tell, model.check_frames)
+    training = training_frames(model.run.record)
+    fresh = fresh_frames(stream, training or {})
     _warm_up(model, stream)
     stretches = [
         _watch(model, ((places[index][1], image) for index, image in frames), scale, in_order)
-        for (in_order, _), frames in groupby(_without_repeats(stream), lambda frame: places[frame[0]][0])
+        for (in_order, _), frames in groupby(fresh, lambda frame: places[frame[0]][0])
     ]
     if sum(len(one.strip.lengths) for one in stretches) < FEWEST_FRAMES:
         raise BadInput("It takes two good frames at least: one to set the thresholds, and one to check them.")
-    return _joined(stretches, stretches, stream.summary())
+    return _joined(stretches, stretches, stream.summary() | {"training_unknown": training is None})
 
 
 def watch_simulator(model: DetectorModel, km: float) -> Watched:
@@ -116,20 +117,6 @@ def _warm_up(model: DetectorModel, stream: ImageStream) -> None:
         with suppress(BadFrame):
             model.infer(stream.read(index))
             return
-
-
-def _without_repeats(stream: ImageStream) -> Iterator[tuple[int, Image]]:
-    """A copy of a frame, or a frozen camera, would pass for more strip than was seen."""
-    seen: dict[tuple[int, int], int] = {}
-    for index, image in stream:
-        first = seen.setdefault((zlib.crc32(image.data), zlib.adler32(image[0].data)), index)
-        if first == index:
-            yield index, image
-        else:
-            reason = (
-                f"{stream.sources[index].path}: it repeats {stream.sources[first].name}, pixel for pixel."
-            )
-            stream.skip(index, reason, REPEATED)
 
 
 def _watch(
