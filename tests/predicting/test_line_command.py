@@ -4,7 +4,6 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import PIL.Image
 import pytest
 
@@ -54,18 +53,13 @@ def test_each_way_to_fail_is_a_no(run, strip, tmp_path):
     assert slow["cores_needed"] >= 500_000 / slow["metres_per_second"]
     wetter = answer(run, write_strip(tmp_path / "wetter", 400, brightest=(230, 150)))
     assert wetter["meets"] is wetter["checks"]["false_alarms"] is False
-    blinded = answer(run, write_strip(tmp_path / "glare", 400, brightest=(256,)))
+    blinded = answer(run, write_strip(tmp_path / "glare", 400, brightest=(256,), faintest=254))
     assert blinded["checks"] == {"false_alarms": True, "speed": True, "recall": False}
     assert "finds too few" in line(run, "--clean", strip, *SCALE, "--recall", 0.99).stdout
 
 
 def test_thresholds_that_are_cautious_for_want_of_strip_do_not_fail_the_recall(run, tmp_path):
-    clean = write_strip(tmp_path / "clean", 400, brightest=(100,))
-    for coil, folder in enumerate(sorted(clean.iterdir())):  # One alarm per km that outshines every defect.
-        PIL.Image.fromarray(np.uint8(255 * np.eye(64, k=coil) + 50 * (1 - np.eye(64, k=coil)))).save(
-            folder / "9.bmp"
-        )
-    said = answer(run, clean)
+    said = answer(run, write_strip(tmp_path / "clean", 400, brightest=(256,)))
     assert (said["recall"], said["meets"], said["km_needed"]) == (0, None, 17)
     assert said["checks"] == {"false_alarms": True, "speed": True, "recall": None}
 

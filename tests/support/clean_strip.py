@@ -10,14 +10,14 @@ from tests.support.coco_files import bench
 SCALE = ("--mm-per-pixel", "320x1")
 
 
-def write_strip(folder, frames, coils=8, brightest=(200,)):
+def write_strip(folder, frames, coils=8, brightest=(200,), faintest=80):
     """Noise, with a drop of water in each frame. Coil n's are up to brightest[n] bright."""
     rng = np.random.default_rng(1)
     for coil in range(coils):
         (folder / f"coil{coil}").mkdir(parents=True)
         for number in range(frames // coils):
             image = rng.integers(40, 80, (64, 64), np.uint8)
-            image[tuple(rng.integers(64, size=2))] = rng.integers(80, brightest[coil % len(brightest)])
+            image[tuple(rng.integers(64, size=2))] = rng.integers(faintest, brightest[coil % len(brightest)])
             PIL.Image.fromarray(image).save(folder / f"coil{coil}/{number}.bmp")
     return folder
 

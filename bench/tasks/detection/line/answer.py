@@ -115,11 +115,9 @@ def _figures(
     alarms, found = check.alarms(thresholds), alarms_in(test, thresholds)
     rate = check.rate(alarms)
     holds, finds = within(rate, budget, enough), _finds_enough(test, thresholds, question.recall)
-    # The thresholds may only be too cautious, for want of strip.
-    too_cautious = (
-        finds is False
-        and _finds_enough(test, loosest(model.by_label, strip, budget), question.recall) is not False
-    )
+    # The thresholds may be too cautious only for want of strip.
+    at_best = _finds_enough(test, loosest(model.by_label, strip, budget), question.recall)
+    too_cautious = finds is False and (holds is None or at_best is not False)
     by_label = np.bincount(check.label[alarms], minlength=len(model.classes)).tolist()
     marks = _roll_marks(test, model.run.record.dataset.mm_per_pixel or question.mm_per_pixel)
     rescored = _recalls(test, None if marks is None else found | marks) | _named(
@@ -205,7 +203,7 @@ def _notes(run: Run, watched: Watched, question: LineQuestion) -> Iterator[str]:
     if not question.clean and not data.simulated:
         yield f"Simulated strip says nothing of false alarms on steel like that of {data.name}. Give --clean."
     if watched.notes.get("training_unknown"):
-        yield f"{data.name} was not found here. If the run was trained on these frames, its alarms are too few."
+        yield f"{data.name} was not found here. Frames that the run was trained on give too few alarms."
     if question.mm_per_pixel and data.mm_per_pixel not in (None, question.mm_per_pixel):
         yield f"These frames have another scale than {data.name}, so its recall may not hold on them."
     if question.clean and len(np.unique(watched.strip.coils)) == 1:
