@@ -85,6 +85,11 @@ class BoardView(ABC):
     damaged: list[Damaged] = field(default_factory=list)
     """Fills as tables beside the test's turn out to be unreadable."""
 
+    def note_damage(self, run: Run, error: Exception) -> None:
+        """Once for each run."""
+        if all(one.folder != run.folder for one in self.damaged):
+            self.damaged.append(Damaged(run.folder, str(error)))
+
     @abstractmethod
     def tables(self, with_published: bool) -> list[Table]:
         """Its leaderboards."""

@@ -12,7 +12,7 @@ from bench.leaderboard.rows import Row, grouped, seed_sets
 from bench.leaderboard.statistics import NO_TRAINING, Estimate, SeedNoise, interval, pooled_noise
 from bench.leaderboard.wording import changes
 from bench.records.schema import TRAIN_SHARE, VALIDATION, Record
-from bench.records.store import Damaged, Run
+from bench.records.store import Run
 from bench.reporting.board_view import ELSEWHERE, IMPORTED, OWN_RUN, BoardView, RowView
 from bench.scoring.table import MatchTable
 from bench.tasks.anomaly import AUROC, METRICS
@@ -80,7 +80,7 @@ def supervised_rows(view: BoardView) -> list[SupervisedRow]:
             paths = [run.table(VALIDATION) for run in row.runs]
             vals = [ScoreTable.of_detector(MatchTable.load(path)) for path in paths if path.exists()]
         except BadInput as error:
-            view.damaged.append(Damaged(row.newest.folder, str(error)))
+            view.note_damage(row.newest, error)
             continue
         entry = RowView(row, _tags(view, row), None, next(iter(row.machines), None))
         rows.append(SupervisedRow(entry, tests, vals if len(vals) == len(tests) else ()))

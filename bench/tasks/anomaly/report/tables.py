@@ -6,7 +6,6 @@ from bench.core.errors import BadInput
 from bench.leaderboard.statistics import Estimate, Interval, interval
 from bench.leaderboard.wording import counted
 from bench.records.schema import VALIDATION
-from bench.records.store import Damaged
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
 from bench.reporting.tables import PERCENT, Block, Cell, Column, Line, Note, Table
@@ -116,8 +115,7 @@ def own_rates(view: BoardView, entry: RowView) -> dict[str, Interval]:
     try:
         validations = [ScoreTable.load(run.table(VALIDATION)) for run in entry.row.runs]
     except BadInput as error:
-        if (fault := Damaged(entry.row.newest.folder, str(error))) not in view.damaged:
-            view.damaged.append(fault)
+        view.note_damage(entry.row.newest, error)
         return {}
     return at_thresholds(validations, [ScoreTable.load(run.table()) for run in entry.row.runs])
 

@@ -15,7 +15,6 @@ from bench.reporting.content import cells
 from bench.reporting.content.cells import MODEL, percent
 from bench.reporting.tables import TENTHS, WHOLE, Block, Cell, Column, Note, Table
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.report.mill import note_damage
 
 Figures = Mapping[str, float]
 """By column key. A figure that is undefined is absent."""
@@ -51,7 +50,7 @@ def rescoring_figures(view: BoardView) -> dict[RowView, Figures]:
         try:
             test, val = (MatchTable.load(run.table(name)) for name in (TEST, VALIDATION))
         except BadInput as error:
-            note_damage(view, run, error)
+            view.note_damage(run, error)
             continue
         if rescoring := rescore(test, val, view.focus, run.record.dataset.mm_per_pixel):
             for key, value in _rescored(rescoring):

@@ -8,7 +8,7 @@ from bench.core.errors import BadInput
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, compare
 from bench.records.schema import CORRUPTED
-from bench.records.store import Damaged, Run
+from bench.records.store import Run
 from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
 from bench.reporting.document import Section
@@ -47,7 +47,7 @@ class Robustness:
                     found[entry] = _losses(runs, entry.part)
                 except BadInput as error:
                     at_fault = next((run for run in runs if str(run.folder) in str(error)), runs[0])
-                    self._view.damaged.append(Damaged(at_fault.folder, str(error)))
+                    self._view.note_damage(at_fault, error)
         return found
 
     def as_json(self, entry: RowView) -> dict[str, Any] | None:

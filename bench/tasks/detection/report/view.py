@@ -16,6 +16,7 @@ from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.operating_point import FALLBACK
 from bench.tasks.detection.report import mill, rescoring
+from bench.tasks.detection.report.mill_table import mill_table, on_the_line
 from bench.tasks.detection.report.robustness import Robustness
 from bench.tasks.detection.report.tables import detection_tables
 
@@ -56,14 +57,14 @@ class DetectionView(BoardView):
 
     def sections(self) -> Sequence[Section]:
         tables = (
-            mill.mill_table(self, self.mill_figures),
+            mill_table(self, self.mill_figures),
             rescoring.rescoring_table(self, self.rescoring_figures),
         )
         return [Section("mill", "For a mill", MILL, list(filter(None, tables))), self.robustness.section]
 
     def advice(self, choice: RowView) -> Iterable[str]:
-        on_the_line = mill.on_the_line(self, self.mill_figures[choice]) if choice in self.mill_figures else ()
-        return *on_the_line, *rescoring.with_periods(self.rescoring_figures.get(choice, {}))
+        found = on_the_line(self, self.mill_figures[choice]) if choice in self.mill_figures else ()
+        return *found, *rescoring.with_periods(self.rescoring_figures.get(choice, {}))
 
     def json_fields(self, entry: RowView) -> dict[str, Any]:
         figures = self.mill_figures[entry].as_json() if entry in self.mill_figures else {}
