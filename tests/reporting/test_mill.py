@@ -7,6 +7,8 @@ import pytest
 from bench.records.schema import DataSummary
 from bench.records.store import OPERATING_POINT
 from bench.reporting import Budget
+from bench.reporting.figures.palette import Palette
+from bench.reporting.page import diagnostics
 from bench.reporting.report import load_report
 from bench.tasks.detection.operating_point import run_id, store_line
 from tests.support.made_up_runs import coils, detector_run
@@ -64,6 +66,11 @@ def test_the_seed_that_bench_line_watched_is_shown_on_its_strip(tmp_path):
     (table,), line = tables(tmp_path, "mill"), row(tmp_path)
     assert table.title.endswith("2 false alarms per km") and line["seed"].value == 1
     assert (line["false_alarms_per_km"].high, line["within_budget"].text) == (1.4, "yes")
+    (view,) = load_report(tmp_path).views
+    assert (
+        "FPN is shown by seed 1, which bench line was run on."
+        in diagnostics(view, Palette([view]), None).notes
+    )
 
     store_line(run, WATCHED | {"run_id": run_id(run), "simulated_strip": True})
     assert row(tmp_path)["within_budget"].text.startswith("cannot show")

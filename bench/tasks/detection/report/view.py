@@ -85,6 +85,11 @@ class DetectionView(BoardView):
             if (point := mill.readable_point(self, mill.shown_run(entry))).source != FALLBACK
         }
         figures: list[Figure | str] = [curve_figure(self, series, tables)]
+        figures += [
+            f"{entry.label} is shown by seed {run.record.seed}, which bench line was run on."
+            for entry in series
+            if (run := mill.shown_run(entry)) is not entry.row.runs[0]
+        ]
         if lacking := [entry.label for entry in tables if entry not in diagnoses]:
             figures.append(f"No threshold from validation, so no errors or pictures: {', '.join(lacking)}.")
         if diagnoses:
