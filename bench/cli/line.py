@@ -105,7 +105,7 @@ def _findings(result: dict[str, Any]) -> Iterator[str]:
 
 def _table(result: dict[str, Any]) -> Any:
     sides = [result, *filter(None, [result["rescored"]])]
-    headings = ["threshold", "value [95% interval]", "with re-scoring by period"]
+    headings = ["threshold", "value [95% interval]", "re-scored by period, as in predict"]
     table = plain_table([""], headings[: 1 + len(sides)])
     table.add_row("false alarms per km", "", *(_span(side, "false_alarms_per_km") for side in sides))
     table.add_row("recall (%)", "", *(_span(side, "recall", 100) for side in sides))

@@ -1,4 +1,4 @@
-"""What re-scoring by period adds to each detector of a board."""
+"""What tuned re-scoring by period adds to each detector of a board."""
 
 import math
 from collections import defaultdict
@@ -35,9 +35,10 @@ RESCORING_COLUMNS = (
 )
 RESCORING_METHOD = Note(
     "Method.",
-    "Re-scoring raises faint detections that recur at one period in one lane of a coil, by a rule chosen on "
-    "validation. Both sides are allowed the false alarms that the detector raises at its best-F1 threshold. "
-    "Figures are means over seeds.",
+    "Tuned re-scoring raises faint detections that recur at one period in one lane of a coil, by a rule "
+    "chosen on validation. Both sides are allowed the false alarms that the detector raises at its best-F1 "
+    "threshold. Figures are means over seeds. The rule of bench predict is plainer: it lists every mark of "
+    "a roll's series. Bench line measures that one.",
 )
 
 
@@ -89,7 +90,7 @@ def rescoring_table(view: BoardView, figures: Mapping[RowView, Figures]) -> Tabl
             else "",
         ),
     ]
-    title = f"{view.title}: without and with re-scoring by period"
+    title = f"{view.title}: without and with tuned re-scoring by period"
     lines = [
         {MODEL.key: cells.named(entry)} | {key: Cell(value) for key, value in figures[entry].items()}
         for entry in rescored
@@ -104,7 +105,8 @@ def with_periods(figures: Figures) -> Iterator[str]:
     if round(figures["rescored_missed"]) < round(figures["plain_missed"]):
         marks = WHOLE.show(figures["marks"])
         alarms = counted(round(figures["plain_false_alarms"]), "false alarm")
-        yield f"Add re-scoring by period: allowed the {alarms} of its best-F1 threshold,"
+        yield f"Add re-scoring by period: tuned, and allowed the {alarms} of its best-F1 threshold,"
         yield f"it then misses {rescored} of {marks} marks rather than {plain}."
+        yield "Bench line shows what the plainer rule of bench predict gains."
     else:
-        yield f"Re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."
+        yield f"Tuned re-scoring by period did not help it: {rescored} marks missed with it, {plain} without."
