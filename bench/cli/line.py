@@ -62,6 +62,8 @@ def line(
 
 
 def _verdict(result: dict[str, Any]) -> str:
+    from bench.scoring.alarm_budget import length_needed
+
     checks, where = result["checks"], " on simulated strip" * result["simulated_strip"]
     budget = f"{result['budget_per_km']:g} false alarms per km"
     if result["meets"]:
@@ -75,10 +77,11 @@ def _verdict(result: dict[str, Any]) -> str:
         return (
             f"No: {result['model']} {', and '.join(faults[key] for key in checks if checks[key] is False)}."
         )
+    if result["simulated_strip"] and not result["simulated_training"]:
+        needed = length_needed(result["budget_per_km"])
+        return f"Simulated strip cannot show it; bring {needed:g} km of your own with --clean."
     if result["km_needed"]:
         return f"This much strip cannot show it; bring {result['km_needed']:g} km."
-    if checks["false_alarms"] is None:
-        return "Simulated strip cannot show it; bring your own with --clean."
     return "The test split holds too few defects to show this recall; label more."
 
 

@@ -106,6 +106,7 @@ def test_simulated_strip_leaves_no_file_and_decides_nothing_for_real_steel(run, 
     assert (said["frames"], said["km"], said["simulated"]) == (2, pytest.approx(0.002048), True)
     assert said["checks"]["false_alarms"] is None and not said["meets"] and not said["stored"]
     assert not list(tmp_path.rglob("*.tif"))
+    assert "bring 5.9 km of your own" in line(run, "--km", 0.002, speed=0.01).stdout
 
 
 def test_bad_questions_name_their_cause(run, strip):

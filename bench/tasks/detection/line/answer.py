@@ -66,6 +66,7 @@ def answer(run: Run, load: Callable[[], Loaded], question: LineQuestion, tell: T
         "trained_on": record.dataset.name,
         "simulated": record.dataset.simulated or not question.clean,
         "simulated_strip": not question.clean,
+        "simulated_training": record.dataset.simulated,
         "speed": question.speed,
         "budget_per_km": question.false_alarms_per_km,
         "least_recall": question.recall,
