@@ -9,6 +9,8 @@ import safetensors
 from bench.core.errors import BadInput, unknown
 
 HUB_NAME = re.compile(r"(?P<model>[\w-]+/[\w.-]+)(@(?P<revision>[\w.-]+))?")
+IMAGENET_ONLY = re.compile(r"timm/[\w-]+\.(?!.*_ft_)\w*in1k(@[\w.-]+)?")
+"""timm's tags end in the data of the last training, and `_ft_` says that another came before it."""
 HUB_FILE = "model.safetensors"
 FILE_SUFFIXES = (".safetensors", ".pt", ".pth")
 HUB_REVISIONS = {

@@ -132,8 +132,8 @@ class FoundModels:
     """Why a card or a plug-in could not be read, by its name."""
 
     def chosen(self, names: Iterable[str], task: str) -> list[ModelCard]:
-        """Each once. `all` stands for every card of the task."""
-        every = [name for name, card in self.cards.items() if card.task == task]
+        """Each once. `all` stands for every card of the task, so a broken card is an error, and no gap."""
+        every = [*(name for name, card in self.cards.items() if card.task == task), *self.broken]
         spelt_out = (one for name in names for one in (every if name == "all" else [name]))
         return [self.named(name) for name in dict.fromkeys(spelt_out)]
 

@@ -62,6 +62,10 @@ class Benchmark(ABC):
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
         return Setup(settings, tuple(self.protocol.classes), self.summary.channels, seed, device)
 
+    def keeps_recipe(self, adapter: Any) -> bool:
+        """Whether an adapter that takes the recipe's settings is also trained by them."""
+        return True
+
     @abstractmethod
     def fit(self, adapter: Any, training: Training) -> None: ...
 

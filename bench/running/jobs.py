@@ -42,6 +42,7 @@ class JobResult(BaseModel):
     provenance: dict[str, Any] = {}
     peak_memory_mb: float | None = None
     gflops: float | None = None
+    keeps_recipe: bool = True
     cause: str | None = None
     """Why it failed, if it did."""
     log: str = ""
@@ -156,7 +157,7 @@ class Job(BaseModel):
             about=trained.about if trained else self.about(),
             settings=self.settings.recorded,
             overrides=overrides,
-            departures=self.departures,
+            departures=self.departures if outcome.keeps_recipe else None,
             grid=list(self.grid),
             recipe=self._row_recipe,
             revision=self.card.revision,

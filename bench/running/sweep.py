@@ -75,8 +75,8 @@ class Sweep:
             else:
                 self._waiting.append(job)
         untrained = {job.label: job for job in self._waiting if not cache.weights(job)}
-        for job in {job.card.name: job for job in untrained.values()}.values():
-            fetch(job.card, job.settings)
+        for job in {job.recipe.hash: job for job in untrained.values()}.values():
+            fetch(job.card, job.settings)  # It also refuses, so each point of a grid needs it.
         costs = expected_costs(self._waiting, cache.own, untrained)
         self._waiting = deque(cheapest_first(self._waiting, costs))
         self._observer.planned(costs)

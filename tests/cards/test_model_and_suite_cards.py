@@ -114,3 +114,7 @@ def test_all_stands_for_every_model_of_the_task(own):
 
     assert names[0] == "net" and len(set(names)) == len(names)
     assert {"fpn", "rtdetr"} < set(names) and "vgg16" not in names
+
+    (own / "fpn.toml").write_text("title = ", encoding="utf-8")
+    with pytest.raises(BadInput, match=r"fpn\.toml is not valid TOML"):
+        find_models().chosen(["all"], "detection")

@@ -4,6 +4,7 @@ from bench.adapters.common.settings import DetectorRecipe
 from bench.cards.models import model_card
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import suite_card, suite_cards
+from bench.core.errors import BadInput
 from bench.running.planning.division import departures
 from bench.running.planning.settings import resolve
 
@@ -55,6 +56,7 @@ def test_a_models_own_design_and_a_rate_of_the_grid_stay_closed():
         ("fpn", {"depth": 50}),
         ("millnet", {"blocks": [2, 2, 2]}),
         ("yolo11n", {"backbone": "native"}),
+        ("ssd", {"backbone": "native"}),
         ("yolo11n", {"model": "best.pt"}),
     ],
 )
@@ -71,3 +73,32 @@ def test_a_users_card_gets_the_budget_of_the_built_in_ones(project):
     assert [departures_of("mine", profile) for profile in PROFILES] == [{}] * len(PROFILES)
     assert departures_of("longer") == {"steps": 9000}
     assert departures_of("looped") is None
+
+
+@pytest.mark.parametrize("unused", [{"weights": "best.pt"}, {"frozen_stages": 1}])
+def test_a_native_yolo_refuses_the_settings_that_it_would_ignore(unused):
+    with pytest.raises(BadInput, match="are for a timm `backbone`"):
+        departures_of("yolo11n", backbone="native", **unused)
+
+
+def test_a_loop_of_its_own_is_open_whatever_its_schema(project):
+    (project.folder / "adapters" / "own.py").write_text(
+        "from toy import Toy\n"
+        "class Own(Toy):\n"
+        "    def __init__(self, setup):\n"
+        "        self.settings, self.threshold = {'fault': ''}, 128\n"
+        "    def fit(self, train, val, training): pass\n"
+    )
+    card = 'title = "Own"\nadapter = "own.py:Own"\nschema = "bench.adapters:TorchSettings"'
+    (project.folder / "adapters" / "own.toml").write_text(card)
+
+    assert project.run("--models", "own", "--profile", "smoke").exit_code == 0
+    assert [record.division for record in project.records()] == ["open"]
+
+
+def test_every_yaml_of_a_grid_is_checked_for_a_backbone_that_the_trunk_would_replace(project):
+    rows = "backbone: [[-1, 1, Conv, [24, 7, 2]]]\nhead: [[[0], 1, Detect, [nc]]]"
+    (project.folder / "changed.yaml").write_text(rows)
+    grid = "--grid", "model=changed.yaml,yolo11n.yaml"
+    result = project.run("--models", "yolo11n", "--set", "weights=random", "--set", "steps=1", *grid)
+    assert result.exit_code == 2 and "changed.yaml" in result.output and not project.records()

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from bench.adapters.common.folding import fold, folded_while_training
 from bench.adapters.common.framing import predict_frame
-from bench.adapters.common.settings import OWN_WEIGHTS, DetectorSettings
+from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.common.storage import load_weights, save_weights
 from bench.adapters.common.suppression import (
     CANDIDATES_PER_DETECTION,
@@ -25,6 +25,7 @@ from bench.adapters.common.suppression import (
 )
 from bench.adapters.common.trunk import Trunk
 from bench.adapters.protocol import Description, Setup, Training
+from bench.adapters.weights import IMAGENET_ONLY
 from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.images import Image
@@ -45,6 +46,8 @@ class LoopDetector(ABC, Generic[Settings]):
     """`model` takes a batch of uint8 images to a tuple of tensors, which `losses` and `candidates` read."""
 
     schema: type[Settings]
+    on_shared_loop = True
+    """A card's schema alone does not put its row in the closed division."""
     foldable = True
     """Whether the model's layers run in the order that `folding` assumes."""
     implies_backbone = False
@@ -176,12 +179,11 @@ class LoopDetector(ABC, Generic[Settings]):
     def describe(self) -> Description:
         settings = self.settings
         name, pretrained = (settings.trunk_name(), settings.pretrained) if self.trunk else self.backbone()
-        usual = pretrained and settings.weights == OWN_WEIGHTS and "in1k" in settings.source
         return Description(
             name,
             pretrained,
             sum(parameter.numel() for parameter in self.model.parameters()),
             {"cached_seconds": self.cached_seconds} if self.cached_seconds else {},
-            "ImageNet" if usual else "",
+            "ImageNet" if pretrained and IMAGENET_ONLY.fullmatch(settings.source) else "",
             f"on {name.partition(' (')[0]}" if self.trunk and self.implies_backbone else "",
         )

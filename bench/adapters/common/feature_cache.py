@@ -27,9 +27,10 @@ Compute = Callable[[Tensor], list[Tensor]]
 class FeatureCache:
     """A crop is found by its pixels and by the layers' weights, so an entry cannot be out of date."""
 
-    def __init__(self, compute: Compute, layers: nn.Module) -> None:
+    def __init__(self, compute: Compute, layers: nn.Module, outputs: str) -> None:
+        """`outputs` says which of the layers' maps are returned, where the layers alone do not."""
         self.compute, self.folder = compute, cache("trunk_features")
-        digest = hashlib.sha256(str(layers).encode())
+        digest = hashlib.sha256(f"{layers}{outputs}".encode())
         for tensor in layers.state_dict().values():
             digest.update(tensor.contiguous().numpy().data)
         self.key = digest.digest()
@@ -38,10 +39,12 @@ class FeatureCache:
         """What earlier jobs spent on the entries that this one used. It belongs in its training time."""
 
     @classmethod
-    def if_fits(cls, compute: Compute, layers: nn.Module, example: Tensor, crops: int) -> Self | None:
+    def if_fits(
+        cls, compute: Compute, layers: nn.Module, outputs: str, example: Tensor, crops: int
+    ) -> Self | None:
         with torch.no_grad():
             size = sum(level.numel() for level in compute(example[:1])) * torch.float16.itemsize
-        return cls(compute, layers) if size * crops <= LARGEST_CACHE else None
+        return cls(compute, layers, outputs) if size * crops <= LARGEST_CACHE else None
 
     def __call__(self, images: Tensor) -> list[Tensor]:
         paths = [self._path(image) for image in images]

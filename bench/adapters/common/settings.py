@@ -51,6 +51,11 @@ class TrunkSettings(BaseModel):
             return self.weights
         return timm_repository(self.backbone) if self.on_trunk else self.native_weights()
 
+    def refuse_unused(self) -> None:
+        """For a model that can neither load nor freeze its own backbone apart from the rest."""
+        if not self.on_trunk and (self.weights not in (OWN_WEIGHTS, RANDOM) or self.frozen_stages >= 0):
+            raise ValueError("`weights` and `frozen_stages` are for a timm `backbone`, and none is named")
+
     def native_weights(self) -> str:
         raise BadInput("This backbone has no usual weights. Give `weights`: a hub name, a file or `random`.")
 

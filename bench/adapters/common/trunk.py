@@ -90,7 +90,8 @@ class Trunk(nn.Module):
         if self.frozen and example.is_cpu:
             self.train()
             layers = nn.ModuleList(self._layers(self.frozen))
-            self.cache = FeatureCache.if_fits(self._frozen_maps, layers, example, crops)
+            outputs = str(self.stage_strides) if self.frozen == [""] else ""
+            self.cache = FeatureCache.if_fits(self._frozen_maps, layers, outputs, example, crops)
         try:
             yield self.cache
         finally:

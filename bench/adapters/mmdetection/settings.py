@@ -13,6 +13,9 @@ from bench.core.errors import BadInput, unknown
 from bench.core.folders import package_folder
 from bench.training.settings import Fraction
 
+SSD_TILE = 320
+"""The published 300 px, in whole strides."""
+
 
 class TwoStageSettings(DetectorSettings):
     native_keys = ("depth", "width")
@@ -54,6 +57,8 @@ class SSDSettings(DetectorSettings):
     def _input_is_fixed(self) -> Self:
         if self.on_trunk:
             return self
+        if "tile" not in self.model_fields_set:
+            self.tile = SSD_TILE
         if self.tile < 64:
             raise ValueError("SSD has a fixed input: it trains and predicts on a tile of at least 64 px")
         if self.width < 1 and self.pretrained:

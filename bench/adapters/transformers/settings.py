@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.adapters.common.settings import OWN_WEIGHTS, RANDOM, DetectorSettings
+from bench.adapters.common.settings import DetectorSettings
 from bench.adapters.weights import HUB_NAME, hub_file
 from bench.core.errors import BadInput
 from bench.core.extras import require_extra
@@ -42,8 +42,7 @@ class TransformersSettings(DetectorSettings):
     def _starts_once(self) -> Self:
         if self.on_trunk and self.keeps_backbone({"model": self.model}):
             raise ValueError(f"{self.model} brings its own backbone, so `backbone` cannot name another")
-        if not self.on_trunk and (self.weights not in (OWN_WEIGHTS, RANDOM) or self.frozen_stages >= 0):
-            raise ValueError("`weights` and `frozen_stages` are for a timm `backbone`, and none is named")
+        self.refuse_unused()
         return self
 
     @classmethod

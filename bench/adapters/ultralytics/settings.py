@@ -35,6 +35,7 @@ class YoloSettings(DetectorSettings):
     def _starts_once(self) -> Self:
         if self.from_checkpoint and self.on_trunk:
             raise ValueError("a .pt file brings its own backbone, so `backbone` cannot name another")
+        self.refuse_unused()
         return self
 
     @property

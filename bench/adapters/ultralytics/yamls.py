@@ -1,6 +1,7 @@
 """Reading a model's YAML, and what the shared trunk would replace of it. Free of torch."""
 
 from collections.abc import Collection
+from functools import cache
 from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def check_stages(path: Path, shipped: Collection[Path]) -> None:
         return
     own = _stages(path)
     agreeing = 0
-    for other in map(_stages, shipped):
+    for other in map(_shipped_stages, shipped):
         if [row for _, row in own] == [row for _, row in other]:
             return
         pairs = zip_longest(own, other, fillvalue=(0, None))
@@ -54,3 +55,6 @@ def _stages(path: Path) -> list[tuple[int, list[Any]]]:
     """Each stage's number and row. Its source is left out, since a block before it shifts that."""
     rows = enumerate(read_yaml(path)["backbone"])
     return [(number, row[1:]) for number, row in rows if row[2] in STAGE_LAYERS]
+
+
+_shipped_stages = cache(_stages)

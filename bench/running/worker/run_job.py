@@ -95,6 +95,7 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         runtime=runtime,
         evaluations=evaluations,
         gflops=gflops,
+        keeps_recipe=benchmark.keeps_recipe(adapter),
         provenance=provenance(),
         peak_memory_mb=max(trained.peak_memory_mb or 0, _peak_memory_mb()),
     )

@@ -76,6 +76,9 @@ class DetectionBenchmark(Benchmark):
     def setup(self, settings: Mapping[str, Any], seed: int, device: str) -> Setup:
         return replace(super().setup(settings, seed, device), max_detections=self._cap)
 
+    def keeps_recipe(self, adapter: Detector) -> bool:
+        return getattr(adapter, "on_shared_loop", False)
+
     def fit(self, adapter: Detector, training: Training) -> None:
         adapter.fit(self._data.train, self._data.val, training)
 

@@ -6,6 +6,7 @@ import torchvision
 from bench.adapters.common import feature_cache
 from bench.adapters.common.settings import TrunkSettings
 from bench.adapters.common.trunk import Trunk
+from bench.adapters.millnet.detector import MillnetDetector
 from bench.adapters.protocol import Setup, Training
 from bench.cards.models import model_card
 from bench.cards.suites import suite_card
@@ -86,6 +87,33 @@ def test_cached_features_follow_the_pixels_and_the_weights(resnet, tmp_path, mon
     assert not through_cache(batch)
     trunk.backbone.conv1.weight.mul_(2)
     assert not through_cache(batch)
+
+
+def test_a_backbone_that_is_frozen_whole_caches_each_choice_of_stages_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
+    batch = images()
+    for stages in 3, 4:
+        torch.manual_seed(0)
+        settings = TrunkSettings(backbone="test_efficientnet", backbone_stages=stages, frozen_stages=4)
+        trunk = Trunk(settings, 1, STRIDES)
+        with trunk.caching(batch, 10):
+            levels = trunk(batch)
+        torch.testing.assert_close(levels, trunk(batch), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("given", "start"),
+    [
+        ({}, "ImageNet"),
+        ({"weights": "timm/resnet18.a1_in1k"}, "ImageNet"),
+        ({"backbone": "resnet18.fb_swsl_ig1b_ft_in1k"}, ""),
+        ({"weights": "steel_in1k.pth"}, ""),
+        ({"weights": "random"}, ""),
+    ],
+)
+def test_a_start_is_called_imagenet_by_its_weights(given, start):
+    settings = {"backbone": "resnet18.tv_in1k", "backbone_stages": 2, "strides": [8]} | given
+    assert MillnetDetector(Setup(settings, ("a",))).describe().pretrained_on == start
 
 
 def test_the_cache_keeps_to_its_size(resnet, tmp_path, monkeypatch):
