@@ -63,7 +63,9 @@ def test_a_share_of_the_labels_is_a_marked_row_on_the_same_board(project):
     ("options", "steps"), [([], 9), (["--set", "steps=5"], 5), (["--set", "epochs=1"], 3)]
 )
 def test_of_epochs_and_steps_the_one_that_was_set_last_counts(project, options, steps):
-    (project.folder / "adapters/mine.toml").write_text('extends = "fpn"\nsettings.epochs = 3\n')
+    (project.folder / "adapters/mine.toml").write_text(
+        'extends = "fpn"\nsettings = { epochs = 3, batch_size = 4 }'
+    )
 
     listed = project.run("--models", "mine", "--dry-run", *options).stdout
 

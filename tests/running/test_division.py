@@ -31,8 +31,8 @@ def test_rows_of_a_closed_board_differ_in_no_shared_setting_but_the_learning_rat
     resolved = [resolve(card, suite, profile, {}) for card in cards]
 
     for card, settings in zip(cards, resolved, strict=True):
-        assert {key: settings.values[key] for key in shared} == {
-            key: resolved[0].values[key] for key in shared
+        assert {key: settings.recorded[key] for key in shared} == {
+            key: resolved[0].recorded[key] for key in shared
         }
         assert departures(card, settings, suite, profile, nothing_derived) == {}
 
@@ -62,6 +62,18 @@ def test_a_models_own_design_and_a_rate_of_the_grid_stay_closed():
 )
 def test_a_setting_of_the_native_backbone_keeps_that_backbone(model, change):
     assert departures_of(model, **change)["backbone"] == "native"
+
+
+@pytest.mark.parametrize(
+    ("model", "change"),
+    [
+        ("yolo11n", {"backbone": "native"}),
+        ("fpn", {"depth": 101}),
+        ("millnet", {"backbone": "native", "frozen_stages": 2}),
+    ],
+)
+def test_what_selects_the_native_backbone_stays_in_the_command_that_repeats_the_run(model, change):
+    assert resolve(model_card(model), suite_card("neu_det"), "quick", change).overrides == change
 
 
 def test_a_users_card_gets_the_budget_of_the_built_in_ones(project):

@@ -105,13 +105,15 @@ def resolve_over(
     derive: Derive | None = None,
 ) -> Settings:
     """Of the `shared` settings, the model gets those that it knows and does not set itself."""
-    names = setting_names(card)
-    if declines := getattr(_schema(card), "declines", None):
-        names -= declines({**own, **overrides})
+    declines = getattr(_schema(card), "declines", lambda _: set())
+    declined = declines({**own, **overrides})
+    names = setting_names(card) - declined
     given = layered({key: value for key, value in shared.items() if key in names}, own)
     if not card.settings_schema:
         _check_kinds(card, given, overrides)
     settings = validate(card, given, overrides, derive)
+    if declined != declines(own):
+        return settings  # They choose the backbone, even where they equal a default, as `native` does.
     try:
         usual = {TTA: False} | validate(card, given, {}, derive).recorded
     except BadInput:
