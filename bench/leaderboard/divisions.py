@@ -23,7 +23,7 @@ def held_to_one_recipe(runs: Iterable[Run]) -> list[Run]:
     """
     runs = [_departing(run, _thinning(run.record)) for run in runs]
     closed = [run for run in runs if run.record.status == "ok" and run.record.division == CLOSED]
-    held = {}
+    held: dict[Run, Run] = {}
     for rivals in grouped(closed, contest_of):
         standard = max(rivals, key=lambda run: (run.reference, requested(run))).record
         held |= {run: _departing(run, _differences(run.record, standard)) for run in rivals}

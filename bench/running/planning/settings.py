@@ -105,7 +105,7 @@ def resolve_over(
     derive: Derive | None = None,
 ) -> Settings:
     """Of the `shared` settings, the model gets those that it knows and does not set itself."""
-    declines = getattr(_schema(card), "declines", lambda _: set())
+    declines: Callable[[Mapping[str, Any]], set[str]] = getattr(_schema(card), "declines", lambda _: set())
     declined = declines({**own, **overrides})
     names = setting_names(card) - declined
     given = layered({key: value for key, value in shared.items() if key in names}, own)
