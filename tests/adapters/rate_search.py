@@ -1,67 +1,31 @@
-"""Tries each of the recipe's learning rates on NEU-DET's validation split. The test split is never read.
+"""Tabulates a search of the learning rates: `python -m tests.adapters.rate_search RESULTS`.
 
-`python -m tests.adapters.rate_search [--steps N] [MODEL ...]` renews those models' lines of the table.
+RESULTS holds the runs of `bench run --suite neu_det --models all --grid learning_rate=...`.
+Only their validation scores are read.
 """
 
-import argparse
-import csv
-import tempfile
-from functools import partial
+import sys
 from pathlib import Path
 
-from bench.adapters.protocol import Training
-from bench.cards.models import model_card
-from bench.cards.suites import suite_card
+import pandas as pd
+
 from bench.core.folders import PACKAGE
-from bench.running.benchmark import DataRequest, load_benchmark
-from bench.running.planning.imports import import_class
-from bench.running.planning.settings import resolve
-from bench.runtimes.machine import prepare_process
-from bench.training.loop import Diverged
+from bench.records.schema import VALIDATION
+from bench.records.store import read_runs
 
 TABLE = PACKAGE.parent / "results" / "reference" / "learning_rates.csv"
-COLUMNS = ("model", "learning_rate", "steps", "validation_map50")
-SUITE, PROFILE = suite_card("neu_det"), "quick"
 
 
-def read_table():
-    return list(csv.DictReader(TABLE.read_text().splitlines())) if TABLE.is_file() else []
-
-
-def try_rate(benchmark, card, overrides):
-    values = resolve(card, SUITE, PROFILE, overrides, partial(benchmark.resolve, profile=PROFILE)).values
-    adapter_class = import_class(card.adapter, card.folder)
-    prepare_process(0, "cpu")
-    adapter, validation = adapter_class(benchmark.setup(values, 0, "cpu")), benchmark.evaluations["val"]
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            benchmark.fit(adapter, Training(Path(folder), lambda *progress: None))
-        score = benchmark.headline(validation, [adapter.predict(sample.read()) for sample in validation])
-    except Diverged:
-        score = 0
-    return dict(
-        zip(COLUMNS, (card.name, values["learning_rate"], values["steps"], f"{score:.4f}"), strict=True)
-    )
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=SUITE.models)
-    parser.add_argument("--steps", type=int, default=SUITE.settings_for(PROFILE)["steps"])
-    options = parser.parse_args()
-    benchmark = load_benchmark(DataRequest(SUITE, None, PROFILE))
-    for name in options.models:
-        lines = [
-            try_rate(benchmark, model_card(name), {"learning_rate": rate, "steps": options.steps})
-            for rate in SUITE.learning_rates(PROFILE)
-        ]
-        print(*lines, sep="\n", flush=True)
-        lines += [line for line in read_table() if line["model"] != name]
-        with TABLE.open("w") as file:
-            writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(sorted(lines, key=lambda line: line["model"]))
+def tabulate(results):
+    """A row for each model and a column for each rate. A rate at which training diverged has no score."""
+    scores = [
+        (record.model, record.settings["learning_rate"], record.evaluations[VALIDATION].metrics["map50"])
+        for record in (run.record for run in read_runs(results)[0])
+        if (record.dataset.name, record.profile, record.seed) == ("neu_det", "quick", 0)
+        and (record.status, record.division) == ("ok", "closed")
+    ]
+    return pd.DataFrame(scores, columns=["model", "rate", "map50"]).pivot_table("map50", "model", "rate")
 
 
 if __name__ == "__main__":
-    main()
+    tabulate(Path(sys.argv[1])).to_csv(TABLE, float_format="%.4g")

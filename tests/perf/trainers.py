@@ -20,11 +20,15 @@ from tests.perf.yolo import BATCH, offline_trainer, write_labels
 
 EPOCHS = 15
 MOST_BOXES = 100
+# The whole YOLO11n from a random start, as the stock trainer has it.
+NATIVE_RECIPE = {"backbone": "native", "learning_rate": 0.002, "ema": 0.98, "distinct_crops": 0}
+NATIVE_RECIPE |= {"scale_jitter": 0, "light_jitter": 0}
 
 
 def ours(data, folder):
     steps = math.floor(EPOCHS * len(data.train) / BATCH)
     settings = {"scale": SIDE / data.train[0].width, "batch_size": BATCH, "steps": steps}
+    settings |= NATIVE_RECIPE
     (row,) = bench.run(
         "neu_det", "yolo11n", data="neu_det_v1", settings=settings, out=folder, quiet=True
     ).itertuples()

@@ -10,7 +10,6 @@ from bench.leaderboard.rows import grouped
 from bench.records.store import read_runs
 
 ROOT = PACKAGE.parent
-SIMULATED = ("csu_steel", "strip_sim")
 
 
 @pytest.fixture(scope="module")
@@ -33,20 +32,18 @@ def quick(records, suite, dataset):
     return max(grouped(alike, lambda one: one.protocol.hash), key=len)
 
 
-def test_the_readme_shows_every_detectors_scores_and_latency(records):
-    shown = {re.sub(r"^\[(\w+)\].*", r"\1", row[0]): row[1:] for row in table_after("README.md", "NEU-DET")}
+def test_the_readme_shows_every_closed_detectors_score_and_latency(records):
+    shown = {re.sub(r"^\[(\w+)\].*", r"\1", row[0]): row[1:] for row in table_after("README.md", "mAP50")}
 
-    def mean(title, suite, dataset, figure):
-        return fmean(figure(one) for one in quick(records, suite, dataset) if one.about.title == title)
+    closed = [one for one in quick(records, "neu_det", "neu_det") if one.division == "closed"]
 
     assert shown == {
-        title: [
-            f"{100 * mean(title, 'neu_det', 'neu_det_v1', lambda one: one.metrics['map50']):.1f}",
-            f"{100 * mean(title, 'deeppcb', 'deeppcb', lambda one: one.metrics['map50']):.1f}",
-            f"{100 * mean(title, *SIMULATED, lambda one: one.metrics['ap50']['roll_mark']):.1f}",
-            f"{mean(title, *SIMULATED, lambda one: one.latency_ms.p50):.0f}",
+        seeds[0].about.title: [
+            f"{100 * fmean(one.metrics['map50'] for one in seeds):.1f}",
+            f"{fmean(one.latency_ms.p50 for one in seeds):.0f}",
+            f"{seeds[0].gflops:.1f}",
         ]
-        for title in {one.about.title for one in quick(records, "neu_det", "neu_det_v1")}
+        for seeds in grouped(closed, lambda one: one.model)
     }
 
 
