@@ -117,6 +117,9 @@ def test_the_fpn_family_differs_in_its_losses_alone(suite, profile):
     fpn, cfpn, scfpn = (
         resolve(model_card(name), suite_card(suite), profile, {}).values for name in ("fpn", "cfpn", "scfpn")
     )
+    if profile == "quick":  # Each keeps the rate that validated best.
+        for settings in (fpn, cfpn, scfpn):
+            del settings["learning_rate"]
     assert (fpn["box_loss"], fpn["label_smoothing"]) == ("iou", 0)
     assert cfpn == fpn | {"box_loss": "ciou"}
     assert scfpn == cfpn | {"label_smoothing": 0.1}
