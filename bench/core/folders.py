@@ -1,6 +1,7 @@
 """Where shipped files, data sets and caches live."""
 
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,3 +35,13 @@ def cache(name: str) -> Path:
     folder = Path(root).expanduser() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def trim_cache(folder: Path, most_bytes: int) -> None:
+    """Keeps the most recently used files that fit. Another job's drafts are left alone."""
+    with suppress(FileNotFoundError):  # Another job is trimming.
+        files = [(path.stat(), path) for path in folder.glob("[!.]*.*")]
+        for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            most_bytes -= status.st_size
+            if most_bytes < 0:
+                path.unlink(missing_ok=True)

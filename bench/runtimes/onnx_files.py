@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from bench.core.files import atomic
-from bench.core.folders import PACKAGE, cache
+from bench.core.folders import PACKAGE, cache, trim_cache
 from bench.runtimes.network import Network, Tensors
 
 OPSET = 17
@@ -36,7 +36,7 @@ def cached_onnx(network: Network, inputs: Tensors) -> Path:
         onnx.checker.check_model(path)
         path.touch()
         return path
-    _evict(path.parent)
+    trim_cache(path.parent, CACHE_BYTES)
     axes = {
         f"input{place}": {axis: f"size{axis}" for axis in range(3 if _is_image(tensor) else 1)}
         for place, tensor in enumerate(example)
@@ -62,13 +62,3 @@ def _fingerprint(module: nn.Module, example: Tensors) -> str:
     for source in sorted(filter(Path.is_file, sources)):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:32]
-
-
-def _evict(folder: Path) -> None:
-    """Keeps the most recently used files that fit."""
-    room = CACHE_BYTES
-    files = [(path.stat(), path) for path in folder.glob("[!.]*.onnx")]
-    for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
-        room -= status.st_size
-        if room < 0:
-            path.unlink(missing_ok=True)

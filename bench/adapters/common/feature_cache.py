@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.core.files import atomic
-from bench.core.folders import cache
+from bench.core.folders import cache, trim_cache
 
 LARGEST_CACHE = 4 * 2**30
 """Bytes. A training that would need more does without, and the least recently used files make room."""
@@ -81,10 +81,4 @@ class FeatureCache:
             draft.write_bytes(safetensors.torch.save(stored | {"seconds": torch.tensor(seconds)}))
 
     def trim(self) -> None:
-        with suppress(FileNotFoundError):  # Another job is trimming.
-            files = [(path.stat(), path) for path in self.folder.iterdir()]
-            total = 0
-            for facts, path in sorted(files, key=lambda file: -file[0].st_mtime):
-                total += facts.st_size
-                if total > LARGEST_CACHE:
-                    path.unlink()
+        trim_cache(self.folder, LARGEST_CACHE)
