@@ -6,12 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
-from bench.adapters.common.settings import OWN_WEIGHTS, TrunkSettings
+from bench.adapters.common.settings import OWN_WEIGHTS, TimmName, TrunkSettings
 from bench.adapters.protocol import Description
 from bench.core.detection import Sample
 
 NONE = "none"
-TimmName = Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")]
 
 
 class AnomalyRecipe(BaseModel):
@@ -48,5 +47,6 @@ class AnomalyRecipe(BaseModel):
 
     def description(self, **details: int) -> Description:
         trunk = self.trunk
-        source = "ImageNet" if self.weights == OWN_WEIGHTS and "in1k" in trunk.source else ""
-        return Description(trunk.trunk_name(), trunk.pretrained, details=details, pretrained_on=source)
+        return Description(
+            trunk.trunk_name(), trunk.pretrained, details=details, pretrained_on=trunk.pretrained_on
+        )

@@ -25,7 +25,6 @@ from bench.adapters.common.suppression import (
 )
 from bench.adapters.common.trunk import Trunk
 from bench.adapters.protocol import Description, Setup, Training
-from bench.adapters.weights import IMAGENET_ONLY
 from bench.core.detection import Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.images import Image
@@ -184,6 +183,6 @@ class LoopDetector(ABC, Generic[Settings]):
             pretrained,
             sum(parameter.numel() for parameter in self.model.parameters()),
             {"cached_seconds": self.cached_seconds} if self.cached_seconds else {},
-            "ImageNet" if pretrained and IMAGENET_ONLY.fullmatch(settings.source) else "",
+            settings.pretrained_on if pretrained else "",
             f"on {name.partition(' (')[0]}" if self.trunk and self.implies_backbone else "",
         )

@@ -6,18 +6,19 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
-from bench.adapters.weights import imagenet_weights, timm_repository
+from bench.adapters.weights import IMAGENET_ONLY, imagenet_weights, timm_repository
 from bench.core.errors import BadInput
 from bench.training.settings import BatchSettings, Fraction, Share
 
 RANDOM, OWN_WEIGHTS, NATIVE = "random", "pretrained", "native"
+TimmName = Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")]
 
 
 class TrunkSettings(BaseModel):
     native_keys: ClassVar[tuple[str, ...]] = ()
     """The settings that shape the model's own backbone. A card that gives one keeps that backbone."""
 
-    backbone: Annotated[str, Field(pattern=r"^\w+(\.[\w.-]+)?$")] = NATIVE
+    backbone: TimmName = NATIVE
     """A timm name, such as resnet18.tv_in1k, or `native` for the model's own backbone."""
     backbone_stages: Annotated[int, Field(ge=2, le=4)] = 4
     """How many stages of a timm backbone are kept. They end at strides 4, 8, 16 and 32."""
@@ -62,6 +63,10 @@ class TrunkSettings(BaseModel):
     def fetch(self) -> None:
         if self.pretrained:
             imagenet_weights(self.source)
+
+    @property
+    def pretrained_on(self) -> str:
+        return "ImageNet" if IMAGENET_ONLY.fullmatch(self.source) else ""
 
     def trunk_name(self) -> str:
         name = re.sub(r"^resnet(\d+)(\.tv_in1k)?$", r"ResNet-\1", self.backbone)
