@@ -16,10 +16,10 @@ from bench.core.detection import Detections
 from bench.periods.detections import recurring_boxes
 from bench.periods.finder import find_series
 from bench.periods.watcher import RollWatcher
+from bench.records.store import read_runs
+from bench.running.costs import REFERENCE_RUNS
 from bench.scoring.table import MatchTable
 from tests.support.coils import HEIGHT, SCALE, boxed, bursts, clean_coil, clutter, searched, series, watched
-
-REFERENCE = Path(__file__).parents[2] / "results/reference/csu_steel/quick"
 
 CLUTTER = {
     "even": clutter,
@@ -109,7 +109,8 @@ def planted_rolls(coils, seed):
 
 def detectors(coils, seed):
     print("The reference detectors' own boxes, with the test frames shuffled so that no roll is left")
-    tables = [MatchTable.load(path) for path in sorted(REFERENCE.glob("*/matches.npz"))]
+    runs = [run for run in read_runs(REFERENCE_RUNS)[0] if run.record.suite == "csu_steel"]
+    tables = [MatchTable.load(run.table()) for run in runs if run.record.status == "ok"]
     recurring = false = 0
     for coil in range(coils):
         table = tables[coil % len(tables)]

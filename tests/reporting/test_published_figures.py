@@ -47,17 +47,19 @@ def test_the_readme_shows_every_closed_detectors_score_and_latency(records):
     }
 
 
-def test_the_periodic_page_shows_every_classifiers_accuracies(records):
-    shown = {row[0].strip("`"): row[1:] for row in table_after("docs/periodic.md", "X-SDD: `paper`")}
+def test_the_periodic_page_shows_every_closed_classifiers_accuracies(records):
+    def accuracy(runs, variant, test):
+        scores = [one.metrics["tests"][test]["accuracy"] for one in runs if one.variant == variant]
+        return f"{100 * fmean(scores):.1f}" if scores else "-"
 
-    def accuracy(model, dataset, variant, test):
-        runs = [
-            one for one in quick(records, "periodic", dataset) if (one.model, one.variant) == (model, variant)
-        ]
-        return f"{100 * fmean(one.metrics['tests'][test]['accuracy'] for one in runs):.1f}"
-
+    tiles = {"x_sdd": "X-SDD", "strip_sim": "simulated"}
     columns = [("amplified", "paper"), ("amplified", "strong_scale"), ("aperiodic", "aperiodic")]
-    assert shown == {
-        model: [accuracy(model, dataset, *column) for dataset in ("strip_sim", "x_sdd") for column in columns]
-        for model in {one.model for one in records if one.suite == "periodic"}
-    }
+    closed = [one for one in records if one.suite == "periodic" and one.division == "closed"]
+    rows = sorted(
+        [tiles[runs[0].dataset.name], f"`{runs[0].model}`", *(accuracy(runs, *column) for column in columns)]
+        for runs in grouped(closed, lambda one: (one.dataset.name, one.model))
+    )
+
+    shown = sorted(table_after("docs/periodic.md", "`strong_scale` | `aperiodic`"))
+
+    assert shown == rows, "The table should read:\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
