@@ -31,7 +31,12 @@ def run_jobs(jobs: Sequence[Callable[[], Result]], heavy: bool) -> list[Result]:
 def spare_cores() -> int:
     """One wherever a fork is unsafe: off Linux, beside other threads, or in a copy."""
     safe = sys.platform == "linux" and threading.active_count() == 1 and not multiprocessing.parent_process()
-    return len(os.sched_getaffinity(0)) if safe else 1
+    return usable_cores() if safe else 1
+
+
+def usable_cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _run(number: int) -> Any:

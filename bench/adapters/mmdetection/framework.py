@@ -38,6 +38,14 @@ if not find_spec("mmcv._ext"):
     sys.modules["mmcv._ext"] = _Operations("mmcv._ext")
     sys.modules["mmcv._ext"].__spec__ = ModuleSpec("mmcv._ext", None)
 
+# MMDetection would spend a second on importing transformers, for detectors that take text. Ours get none.
+_hidden = sys.modules.setdefault("transformers", None) is None  # type: ignore[arg-type]
+try:
+    import mmdet.models
+finally:
+    if _hidden:
+        del sys.modules["transformers"]
+
 from mmdet.models.losses import focal_loss
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample

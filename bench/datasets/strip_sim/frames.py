@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,10 @@ from bench.core.detection import DetectionData, Sample
 from bench.core.errors import BadInput, unknown
 from bench.core.files import atomic
 from bench.core.folders import cache
+from bench.core.forking import usable_cores
 from bench.core.hashing import hash_value
 from bench.core.images import Image
-from bench.datasets.strip_sim.coil import Coil
+from bench.datasets.strip_sim.coil import Coil, Frame
 from bench.datasets.strip_sim.recipe import (
     CLASSES,
     FROZEN,
@@ -28,6 +31,8 @@ from bench.datasets.strip_sim.recipe import (
 )
 
 Progress = Callable[[int, int], None]
+MOST_THREADS = 8
+"""Each holds about 100 MB while it draws."""
 
 
 def content(profile: str, recipe: SimulationRecipe = FROZEN) -> str:
@@ -39,27 +44,35 @@ def content(profile: str, recipe: SimulationRecipe = FROZEN) -> str:
 
 def draw_frame(profile: str, name: str, recipe: SimulationRecipe = FROZEN) -> Image:
     """The pixels of the one sample of that name, without the cache."""
+    return _frame(profile, recipe, name).image
+
+
+def _frame(profile: str, recipe: SimulationRecipe, name: str) -> Frame:
     split, index, number = Path(name).stem.split("_")
-    return Coil(recipe, split, int(index), SIZES[profile][split].frames).frame(int(number)).image
+    return Coil(recipe, split, int(index), SIZES[profile][split].frames).frame(int(number))
 
 
 def load(profile: str, progress: Progress | None = None, recipe: SimulationRecipe = FROZEN) -> DetectionData:
     """`progress` takes the frames done and the frames in all, and is called only if any must be drawn."""
     folder = cache(NAME) / content(profile, recipe)
     sizes = SIZES[profile]
-    total = sum(size.coils * size.frames for size in sizes.values())
+    frames = [
+        (split, number, folder / f"{split}_{index:02d}" / f"{split}_{index:02d}_{number:02d}.tif")
+        for split, size in sizes.items()
+        for index in range(size.coils)
+        for number in range(size.frames)
+    ]
+    total, missing = len(frames), [path for *_, path in frames if not _is_drawn(path)]
+    # Threads will do, since the time goes into operations on whole frames, which release the GIL.
+    with ThreadPoolExecutor(min(MOST_THREADS, usable_cores())) as pool:
+        for done, _ in enumerate(
+            pool.map(partial(_draw, profile, recipe), missing), total - len(missing) + 1
+        ):
+            if progress:
+                progress(done, total)
     splits: dict[str, list[Sample]] = {split: [] for split in sizes}
-    for split, size in sizes.items():
-        for index in range(size.coils):
-            coil = None
-            for number in range(size.frames):
-                path = folder / f"{split}_{index:02d}" / f"{split}_{index:02d}_{number:02d}.tif"
-                if not _is_drawn(path):
-                    coil = coil or Coil(recipe, split, index, size.frames)
-                    _draw(coil, number, path)
-                    if progress:
-                        progress(sum(map(len, splits.values())) + 1, total)
-                splits[split].append(_sample(path, number))
+    for split, number, path in frames:
+        splits[split].append(_sample(path, number))
     coils = sum(size.coils for size in sizes.values())
     return DetectionData(
         name=NAME,
@@ -83,13 +96,13 @@ def _is_drawn(path: Path) -> bool:
     return _labels_of(path).is_file() and path.is_file() and path.stat().st_size > HEIGHT * WIDTH
 
 
-def _draw(coil: Coil, number: int, path: Path) -> None:
+def _draw(profile: str, recipe: SimulationRecipe, path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.parent / ".lock"):
+        with FileLock(path.with_name(f".{path.stem}.lock")):
             if _is_drawn(path):
                 return
-            frame = coil.frame(number)
+            frame = _frame(profile, recipe, path.name)
             with atomic(path) as draft:
                 PIL.Image.fromarray(frame.image[:, :, 0]).save(draft)
             with atomic(_labels_of(path)) as draft:

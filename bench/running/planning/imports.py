@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BadInput, unknown
+from bench.core.garbage import collector_paused
 from bench.core.own_code import import_file, make_importable
 
 
@@ -15,7 +16,8 @@ def import_class(reference: str, folder: Path) -> Any:
     path = source_file(reference, folder)
     if not source.startswith("bench."):
         make_importable(*_own_roots(folder))
-    module = import_file(path) if source.endswith(".py") else import_module(source)
+    with collector_paused():
+        module = import_file(path) if source.endswith(".py") else import_module(source)
     if not hasattr(module, name):
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]
         raise BadInput(f"{source}: {unknown('class', name, classes)}")

@@ -17,6 +17,7 @@ from pydantic_core import to_jsonable_python
 from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
+from bench.core.garbage import collector_paused
 from bench.core.images import Image
 from bench.core.privacy import portable
 from bench.records import schema
@@ -54,8 +55,10 @@ def work(folder: Path, descriptor: int) -> None:
 
 def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     events.send("loading")
-    benchmark = _load_data(job)
-    adapter_class = import_class(job.card.adapter, job.card.folder)
+    with collector_paused():
+        benchmark = _load_data(job)
+        adapter_class = import_class(job.card.adapter, job.card.folder)
+        gc.freeze()  # The data and the framework stay to the end, so no collection need look at them.
     setup = benchmark.setup(job.settings.values, job.training_seed, job.device)
 
     def build() -> Any:
