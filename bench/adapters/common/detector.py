@@ -31,9 +31,9 @@ from bench.core.images import Image
 from bench.runtimes.network import Network, Tensors
 from bench.training import loop
 from bench.training.batches import Batch, Batches, canvas_size
+from bench.training.convolutions import faster_convolutions
 from bench.training.frames import FrameStore
 from bench.training.graphs import graphed
-from bench.training.winograd import winograd_convolutions
 
 Settings = TypeVar("Settings", bound=DetectorSettings)
 
@@ -72,6 +72,10 @@ class LoopDetector(ABC, Generic[Settings]):
 
     @abstractmethod
     def candidates(self, outputs: Tensors, height: int, width: int, count: int) -> Candidates: ...
+
+    def sampled_layers(self) -> list[nn.Module]:
+        """The 3x3 convolutions whose output reaches the loss at only a few positions."""
+        return []
 
     def backbone(self) -> tuple[str, bool | None]:
         """Of a model without a `Trunk`: its name in a table, and whether it starts pretrained."""
@@ -114,7 +118,7 @@ class LoopDetector(ABC, Generic[Settings]):
         with ExitStack() as stack:
             frames = stack.enter_context(closing(FrameStore(train)))
             stack.enter_context(folded_while_training(self._foldable_part(self.model)))
-            stack.enter_context(winograd_convolutions(self.model))
+            stack.enter_context(faster_convolutions(self.model, self.sampled_layers()))
             batches = Batches(frames, settings, self.setup.seed, self.canvas(train))
             example, crops = batches(0).images.to(self.device), settings.steps * settings.batch_size
             cache = self.trunk and stack.enter_context(

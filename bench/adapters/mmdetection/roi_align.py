@@ -5,6 +5,7 @@ and on a CPU its backward pass takes half of a training step.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -41,8 +42,31 @@ def roi_align(features: Tensor, rois: Tensor, height: int, width: int, strides: 
     else:
         # Gradients add up over thousands of samples, which half precision would lose.
         table = table.float() if table.requires_grad else table
-        pooled = nn.functional.embedding_bag(index, table, per_sample_weights=weight.to(table), mode="sum")
+        gather = _Gather.apply if table.requires_grad and table.is_cpu else _gather
+        pooled = gather(table, index, weight.to(table))
     return pooled.reshape(-1, BINS * BINS * channels)  # type: ignore[union-attr]
+
+
+def _gather(table: Tensor, index: Tensor, weight: Tensor, starts: Tensor | None = None) -> Tensor:
+    return nn.functional.embedding_bag(index, table, starts, per_sample_weights=weight, mode="sum")
+
+
+class _Gather(torch.autograd.Function):
+    """Its gradient is a gather too, of the bins that read each cell: a quarter of PyTorch's time on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, index: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(index, weight)
+        context.cells = len(table)
+        return _gather(table, index, weight)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+        index, weight = context.saved_tensors
+        cells = index.flatten().int()
+        order, counts = cells.argsort(stable=True), cells.bincount(minlength=context.cells)
+        bins, starts = order // index.shape[1], counts.cumsum(0) - counts
+        return _gather(gradient.contiguous(), bins, weight.take(order), starts), None, None
 
 
 def _taps(start: Tensor, end: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:

@@ -68,6 +68,9 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         if self.settings.pretrained and not self.trunk:
             load_backbone(self.detector.backbone, read_weights(self.settings.source), self.settings.source)
 
+    def sampled_layers(self) -> list[nn.Module]:
+        return [self.detector.rpn_head.rpn_conv]
+
     def backbone(self) -> tuple[str, bool]:
         thin = f" ({self.settings.width} wide)" if self.settings.width != 64 else ""
         return f"ResNet-{self.settings.depth}{thin}", self.settings.pretrained
