@@ -8,6 +8,8 @@ import pytest
 from bench.core.folders import PACKAGE
 from bench.leaderboard.rows import grouped
 from bench.records.store import read_runs
+from tests.support.coco_files import bench
+from tests.support.guides import DOCS, commands_of
 
 ROOT = PACKAGE.parent
 
@@ -63,3 +65,31 @@ def test_the_periodic_page_shows_every_closed_classifiers_accuracies(records):
     shown = sorted(table_after("docs/periodic.md", "`strong_scale` | `aperiodic`"))
 
     assert shown == rows, "The table should read:\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def test_the_anomaly_page_shows_patchcores_scores(records):
+    runs = [
+        one
+        for one in quick(records, "anomaly", "magnetic_tile")
+        if one.model == "patchcore" and not one.overrides
+    ]
+    scores = [
+        [
+            one.evaluations["val"].metrics["auroc"],
+            *(one.metrics[key] for key in ("auroc", "recall_at_1", "recall_at_5")),
+            one.metrics["auroc_by_class"]["crack"],
+        ]
+        for one in runs
+    ]
+    means = [f"{100 * fmean(column):.1f}" for column in zip(*scores, strict=True)]
+
+    assert table_after("docs/anomaly.md", "validation AUROC") == [["`patchcore`", *means]]
+
+
+def test_the_protocol_page_shows_what_compare_prints():
+    (command,) = commands_of("protocol.md")
+
+    printed = bench(*command, "--results", ROOT / "results" / "reference").stdout
+
+    assert "difference" in printed
+    assert printed in (DOCS / "protocol.md").read_text(encoding="utf-8"), f"It should show:\n{printed}"

@@ -1,6 +1,7 @@
 """The code that the manual shows, so that tests run what readers copy."""
 
 import re
+import shlex
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -12,6 +13,12 @@ def write_guide_files(folder, page="adding-a-model.md"):
     (folder / "adapters").mkdir(exist_ok=True)
     for name, block in re.findall(r"^`(adapters/[\w.]+)`:\n\n```\w+\n(.*?)^```", text, re.S | re.M):
         (folder / name).write_text(block)
+
+
+def commands_of(page):
+    """The arguments of each `bench` command in its code blocks."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return [shlex.split(line, comments=True) for line in re.findall(r"^(?:\$ )?bench (.*)", text, re.M)]
 
 
 def python_of(page):
