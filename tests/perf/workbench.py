@@ -88,7 +88,7 @@ class StepClock:
 
     def __init__(self, options):
         self.device = options.device
-        self.warm_up, self.timed = (2, 4) if options.device == "cpu" else (20, 100)
+        self.warm_up, self.timed = (1, 3) if options.device == "cpu" else (20, 100)
         self.steps, self.marks = 0, []
 
     def __call__(self, *unused):

@@ -84,6 +84,8 @@ def trainer_step_seconds(model, options):
     clock = workbench.StepClock(options)
     model.add_callback("on_train_batch_end", clock)
     run = {"imgsz": SIDE, "batch": BATCH, "nbs": BATCH, "epochs": 100, "device": options.device}
+    # As ours. For so long a run it would choose MuSGD, which does more work, and does it in bf16.
+    run |= {"optimizer": "AdamW", "lr0": 0.001}
     data = write_crops(options.folder)
     return clock.time(lambda: model.train(data=data, val=False, plots=False, project=options.folder, **run))
 
