@@ -33,11 +33,12 @@ def periods_in_a_turn(lanes: Lanes, turns: Indices, marks: Indices, jitter: floa
         filled = np.unique(place[np.abs(phase * parts - place) < width]).astype(np.int64)
         by_part = np.bincount(filled % parts, minlength=parts)[1:] / count
         fill, by_chance = by_part.mean(), -np.expm1(-2 * width * density / parts)
+        if not fill - by_chance > LEAST_FILL * (1 - by_chance) * len(turns) / (count + 1):
+            continue
         # A second spot on the same roll may lie at a third of a turn, but then two thirds stays empty.
         even = count * _divergence(by_part, fill).sum() < parts + 1
-        often = fill - by_chance > LEAST_FILL * (1 - by_chance) * len(turns) / (count + 1)
         evidence = count * (parts - 1) * _divergence(fill, by_chance)
-        if even and often and evidence > most:
+        if even and evidence > most:
             best, most = parts, float(evidence)
     return best
 

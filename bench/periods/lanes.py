@@ -34,22 +34,29 @@ class Lanes:
         return lanes
 
     def key(self, along: Floats, across: Floats) -> Floats:
-        return np.floor(across / self.reach) * self.stride + np.clip(along, -1, self.length + 1)
+        return np.floor(across / self.reach) * self.stride + self._within(along)
+
+    def _within(self, along: Floats) -> Floats:
+        """On short arrays, np.clip's checks take several times as long as this."""
+        return np.minimum(np.maximum(along, -1), self.length + 1)
 
     def between(self, start: Floats, end: Floats, across: Floats) -> tuple[Indices, Indices]:
         """For each stretch, where its marks start in `marks`, and how many they are."""
-        first, last = (np.searchsorted(self.keys, self.key(along, across)) for along in (start, end))
+        lane = np.floor(across / self.reach) * self.stride
+        first, last = (self.keys.searchsorted(lane + self._within(along)) for along in (start, end))
         return first, last - first
 
     def gather(self, first: Indices, counts: Indices) -> tuple[Indices, Indices]:
         """The stretch and the mark of each entry of those slices."""
-        stretch = np.repeat(np.arange(len(first)), counts)
-        return stretch, self.marks[np.arange(len(stretch)) + (first - np.cumsum(counts) + counts)[stretch]]
+        stretch = np.arange(len(first)).repeat(counts)
+        return stretch, self.marks[np.arange(len(stretch)) + (first - counts.cumsum() + counts)[stretch]]
 
 
 def _dithered(along: Floats, band: Floats) -> Floats:
     """Positions that were rounded to a grid are spread over it again, or the grid itself would recur."""
-    grid = next((grid for grid in ROUNDINGS_MM if np.allclose(along / grid, np.rint(along / grid), 0)), None)
+    grid = next(
+        (grid for grid in ROUNDINGS_MM if np.abs(along / grid - np.rint(along / grid)).max() <= 1e-8), None
+    )
     if grid is None:
         return along
     # Exact series lie on a grid too, but show only a few different gaps.

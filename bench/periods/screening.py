@@ -12,9 +12,11 @@ from bench.periods.track import FIRST_SCATTER, Track, closeness
 PARTNERS = 32
 """A mark is paired with this many of the next marks in its lane."""
 CONFIDENT_SHARE = 1 / 8
-PAIRS_PER_BATCH = 8192
+PAIRS_PROPOSED, PAIRS_PER_BATCH = 32768, 8192
+"""At a time."""
 MOST_TURNS = 200
 MOST_MARKS_IN_A_TURN = 128
+TINY = np.finfo(float).tiny
 LEAST_CHANCE = 1e-9
 """A test ends when the chance that clutter explains it is this small."""
 
@@ -39,9 +41,9 @@ def propose(lanes: Lanes, search: Search) -> MarkPairs:
     budget, rng = max(search.pairs, len(along)), np.random.default_rng(0)
     firsts, seconds, shares, priorities = np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0)
     cutoff = 0.0
-    for rank, first, second in _neighbours(lanes, search.shortest_mm, search.longest_mm):
+    for ranks, first, second in _neighbours(lanes, search.shortest_mm, search.longest_mm):
         aside = (across[second] - across[first]) / (FIRST_SCATTER * lanes.reach)
-        share = weight[first] * weight[second] * closeness(aside**2 / 2) / (rank + 3)
+        share = weight[first] * weight[second] * closeness(aside**2 / 2) / (ranks + 3)
         priority = share / (1 - rng.random(len(first)))
         kept = (priority > cutoff) & (np.abs(aside) < 1.5 / FIRST_SCATTER)
         firsts, seconds = np.append(firsts, first[kept]), np.append(seconds, second[kept])
@@ -58,7 +60,7 @@ def propose(lanes: Lanes, search: Search) -> MarkPairs:
     return MarkPairs(firsts[order], seconds[order], np.log(shares[order] / shares.sum()))
 
 
-def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple[int, Indices, Indices]]:
+def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple[Indices, ...]]:
     """Marks with their next, second next, ... in the lane. Faint marks may crowd out a confident one's
     partner, so the most confident eighth is also paired by itself."""
     confident = lanes.weight > np.quantile(lanes.weight, 1 - CONFIDENT_SHARE)
@@ -66,9 +68,10 @@ def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple
         listed, marks = lanes.only(pool), np.flatnonzero(pool)
         along = lanes.along[marks]
         start, counts = listed.between(along + shortest, along + longest, lanes.across[marks])
-        for rank in range(min(PARTNERS, counts.max(initial=0))):
-            paired = counts > rank
-            yield rank, marks[paired], listed.marks[start[paired] + rank]
+        most, together = min(PARTNERS, counts.max(initial=0)), 1 + PAIRS_PROPOSED // (1 + len(marks))
+        for lowest in range(0, most, together):
+            ranks, paired = np.nonzero(counts > np.arange(lowest, min(lowest + together, most))[:, None])
+            yield lowest + ranks, marks[paired], listed.marks[start[paired] + lowest + ranks]
 
 
 def examine(lanes: Lanes, pairs: MarkPairs) -> TestedPairs:
@@ -78,21 +81,18 @@ def examine(lanes: Lanes, pairs: MarkPairs) -> TestedPairs:
     enough = -np.log(LEAST_CHANCE) - pairs.log_share
     for start in range(0, len(along), PAIRS_PER_BATCH):
         alive = np.arange(start, min(start + PAIRS_PER_BATCH, len(along)))
-        state, evidence = states[:, alive], np.zeros(len(alive))
+        state, evidence = states.take(alive, axis=1), np.zeros(len(alive))
         for turn in range(1, MOST_TURNS + 1):
             track, payoff = _turn(lanes, Track(*state).turned())
             state = np.array(track)
             evidence += np.log(payoff)
-            rose = evidence > peaks[alive]
-            states[:, alive[rose]], peaks[alive[rose]], turns[alive[rose]] = (
-                state[:, rose],
-                evidence[rose],
-                turn,
-            )
+            rose = np.flatnonzero(evidence > peaks[alive])
+            risen = alive[rose]
+            states[:, risen], peaks[risen], turns[risen] = state.take(rose, axis=1), evidence[rose], turn
             peak = peaks[alive]
             going = (evidence > 0.7 * peak - 3) & (turn - turns[alive] < 6 + 1.5 * peak)
             going &= (peak < enough[alive]) & (track.along < lanes.length)
-            alive, state, evidence = alive[going], state[:, going], evidence[going]
+            alive, state, evidence = alive[going], state.compress(going, axis=1), evidence[going]
             if not len(alive):
                 break
     return TestedPairs(Track(*states), peaks, turns)
@@ -111,5 +111,5 @@ def _turn(lanes: Lanes, track: Track) -> tuple[Track, Floats]:
         np.bincount(owner, values, len(first)) for values in (weight, near, near * late, near * aside)
     )
     payoff, chance = track.payoff(weights, nears, along_spread)
-    nears = np.maximum(nears, np.finfo(float).tiny)
+    nears = np.maximum(nears, TINY)
     return track.corrected(chance, lates / nears, asides / nears, lanes.reach), payoff

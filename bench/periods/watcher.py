@@ -21,6 +21,8 @@ NEWEST_MARKS, OLDER_MARKS = 2560, 1536
 """Of each class. Of the older marks, the most confident are held."""
 GROWTH, MOST_FRAMES_APART = 0.25, 32
 """A class is searched again when this share of its marks is new, or after this many frames."""
+MARKS_SEARCHED = 1024
+"""After this many in one frame, the other classes wait for the next, so that no frame is held up for long."""
 EARLY_SHARE = 0.1
 """Of the level. The rest is kept for the search at the coil's end."""
 EARLY_PAIRS = 4096
@@ -64,8 +66,13 @@ class RollWatcher:
             boxes, scores = found.boxes[found.labels == label], found.scores[found.labels == label]
             _, marks = searched_marks(np.full(len(boxes), frame), boxes, scores, self._height, self._scale)
             self._classes[label].add(marks, frame)
-        due = [(label, watch) for label, watch in sorted(self._classes.items()) if watch.is_due(frame)]
-        return [Alarm(label, series, frame) for label, watch in due for series in watch.early_look()]
+        due = [label for label, watch in sorted(self._classes.items()) if watch.is_due(frame)]
+        alarms, searched = [], 0
+        for label in sorted(due, key=lambda label: self._classes[label].new_since):
+            if searched < MARKS_SEARCHED:
+                searched += len(self._classes[label])
+                alarms += [Alarm(label, series, frame) for series in self._classes[label].early_look()]
+        return sorted(alarms, key=lambda alarm: alarm.label)
 
     def finish(self) -> list[Alarm]:
         """Call it once, at the coil's end. Returns the series that only a last, fuller search shows."""
@@ -79,19 +86,22 @@ class _Watch:
     def __init__(self, frame_mm: float, search: Search) -> None:
         self._frame_mm, self._search = frame_mm, search
         self._held = np.zeros(0, HELD)
-        self._new = self._new_since = self._looks = 0
+        self._new = self.new_since = self._looks = 0
         self._told: list[Series] = []
+
+    def __len__(self) -> int:
+        return len(self._held)
 
     def add(self, marks: Marks, frame: int) -> None:
         new = np.zeros(len(marks.along_mm), HELD)
         for name, column in marks._asdict().items():
             new[name] = column
         if not self._new:
-            self._new_since = frame
+            self.new_since = frame
         self._held, self._new = np.concatenate([self._held, new]), self._new + len(new)
 
     def is_due(self, frame: int) -> bool:
-        waited = self._new > 0 and frame - self._new_since >= MOST_FRAMES_APART
+        waited = self._new > 0 and frame - self.new_since >= MOST_FRAMES_APART
         return len(self._held) >= FEWEST_MARKS and (waited or self._new >= GROWTH * len(self._held))
 
     def early_look(self) -> list[Series]:

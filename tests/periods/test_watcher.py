@@ -58,3 +58,13 @@ def test_frames_must_come_in_order():
     assert watch.add(4, Detections.none()) == []
     with pytest.raises(ValueError, match="rise"):
         watch.add(4, Detections.none())
+
+
+def test_crowded_classes_are_searched_in_turn_and_none_is_left_waiting(rng, monkeypatch):
+    looks = []
+    monkeypatch.setattr(watcher._Watch, "_look", lambda own, *_: looks.append((frame, own)) or [])
+    watch, rows = RollWatcher(HEIGHT, SCALE), boxed(rng, clutter(rng, 280, HEIGHT))
+    for frame in range(140):
+        watch.add(frame, Detections(rows[:, 1:5], rows[:, 5], np.arange(280) % 7))
+    frames, classes = zip(*(look for look in looks if look[0] >= 100), strict=True)
+    assert len(set(frames)) == len(frames) and len(set(classes)) == 7
