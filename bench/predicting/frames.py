@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +63,18 @@ def read_frame(frame: Frame, data: DataSummary, check: bool = True) -> Image:
     if check:
         _check_exposure(pixels, data, name)
     return as_image(pixels, data.channels, data.window)
+
+
+def is_one_frame(frames: object) -> bool:
+    """A path or an image can be iterated over too, and would pass for several."""
+    if isinstance(frames, np.ndarray):
+        return frames.ndim < 3 or frames.shape[2:] in ((1,), (3,))
+    return isinstance(frames, str | os.PathLike)
+
+
+def copied(frames: Iterable[Any]) -> Iterator[Any]:
+    """For reading ahead, since a camera's driver may fill the same array again."""
+    return (frame.copy() if isinstance(frame, np.ndarray) else frame for frame in frames)
 
 
 def _pixels(array: object) -> np.ndarray:

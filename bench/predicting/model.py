@@ -2,11 +2,14 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from typing import Any, NamedTuple
 
+from bench.core.errors import BadInput
 from bench.core.images import Image
-from bench.predicting.frames import UNREADABLE, BadFrame, Frame, read_frame
+from bench.predicting.frames import UNREADABLE, BadFrame, Frame, copied, is_one_frame, read_frame
+from bench.predicting.read_ahead import read_ahead
 from bench.records.store import Run
 from bench.running.executors.devices import find_devices
 from bench.running.restore import restore
@@ -48,6 +51,18 @@ class Model:
             BadInput: If it is no such image. A black or white one gets a warning.
         """
         return self.infer(self._read_or_warn(image))
+
+    def predict_many(self, images: Iterable[Frame]) -> Iterator[Any]:
+        """`predict` of each image in turn, while other threads read and decode the next few.
+
+        Raises:
+            BadInput: As `predict` does, when that image's turn comes.
+        """
+        if is_one_frame(images):
+            raise BadInput("`predict_many` takes several images, such as a list of files or of arrays.")
+        with closing(read_ahead(self._read_or_warn, copied(images))) as coming:
+            for image in coming:
+                yield self.infer(image.result())
 
     def read(self, image: Frame) -> Image:
         """The uint8 image that `infer` takes. Raises `BadFrame` for one that shows no steel."""

@@ -139,3 +139,20 @@ def test_reading_runs_ahead_but_not_far_and_a_waiting_camera_delays_nothing():
     released.set()
     with pytest.raises(OSError, match="cable"):
         next(frames)
+
+
+def test_many_images_give_what_each_gives_alone_even_from_one_buffer(run):
+    model, buffer = bench.load(run), steel(1)
+
+    def camera():
+        for top in range(0, 40, 5):
+            buffer[:] = 60
+            buffer[top : top + 10, 10:20] = 255
+            yield buffer
+
+    alone = [model.predict(image).boxes.tolist() for image in camera()]
+    assert [found.boxes.tolist() for found in model.predict_many(camera())] == alone
+    assert len(set(map(str, alone))) == 8
+    for wrong, cause in (("one.png", "several images"), (["absent.png"], "absent")):
+        with pytest.raises(bench.BadInput, match=cause):
+            list(model.predict_many(wrong))

@@ -1,5 +1,7 @@
 """An anomaly model on new images: a score, a verdict and a heat map for each."""
 
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,8 @@ from bench.tasks.detection.predict.pictures import save_picture
 
 GOOD, DEFECTIVE = "good", "defective"
 HEADER = ("image", "score", "verdict", "raw_score", "peak_x", "peak_y")
+PAINTERS, PICTURES_WAITING = 2, 8
+"""Pictures are drawn beside the model's work. Keeping every heat map for later would fill the memory."""
 
 
 class Judgement(NamedTuple):
@@ -70,17 +74,28 @@ def write_verdicts(
     if options.one_coil or options.mm_per_pixel:
         stream.tell("An anomaly model draws no coil map, so --one-coil and --mm-per-pixel have no effect.")
     rows = []
-    for index, image in stream:
-        name, found = stream.sources[index].name, model.infer(image)
-        verdict = DEFECTIVE if found.defective else GOOD
-        rows.append(
-            (name, round(found.score, 5), verdict, float(f"{found.raw_score:.6g}"), *_peak(found, image))
-        )
-        if options.pictures and found.heat is not None and model.heat_scale:
-            save_picture(overlay(image, shades(found.heat, model.heat_scale)), out / PICTURES / name)
-    write_table(out / VERDICTS, HEADER, rows)
+    pictures: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(PAINTERS) as painters:
+        for index, image in stream:
+            name, found = stream.sources[index].name, model.infer(image)
+            verdict = DEFECTIVE if found.defective else GOOD
+            rows.append(
+                (name, round(found.score, 5), verdict, float(f"{found.raw_score:.6g}"), *_peak(found, image))
+            )
+            if options.pictures and found.heat is not None and model.heat_scale:
+                stem = out / PICTURES / name
+                pictures.append(painters.submit(_draw, image, found.heat, model.heat_scale, stem))
+            if len(pictures) > PICTURES_WAITING:
+                pictures.popleft().result()
+        write_table(out / VERDICTS, HEADER, rows)
+        for picture in pictures:
+            picture.result()
     counts = {name: sum(row[2] == name for row in rows) for name in (GOOD, DEFECTIVE)}
     return {"counts": counts, "verdicts": counts, "threshold": model.threshold}
+
+
+def _draw(image: Image, heat: NDArray[np.floating], scale: ScoreScale, stem: Path) -> None:
+    save_picture(overlay(image, shades(heat, scale)), stem)
 
 
 def _peak(found: Judgement, image: Image) -> tuple[int | str, int | str]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from bench.core.detection import Detections
 from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.periods.detections import Scale
-from bench.predicting.frames import UNREADABLE, BadFrame, Frame
+from bench.predicting.frames import UNREADABLE, BadFrame, Frame, copied, is_one_frame
 from bench.predicting.model import Model
 from bench.predicting.read_ahead import read_ahead
 from bench.records.store import Run
@@ -59,6 +58,10 @@ class DetectorModel(Model):
         """
         return self.alarms(self.infer(self._read_or_warn(image)), threshold)
 
+    def predict_many(self, images: Iterable[Frame], threshold: float | None = None) -> Iterator[Detections]:
+        """`predict` of each image in turn, while other threads read and decode the next few."""
+        return (self.alarms(found, threshold) for found in super().predict_many(images))
+
     def follow(
         self, frames: Iterable[Frame | None], mm_per_pixel: float | Scale | None = None
     ) -> Iterator[Event]:
@@ -76,8 +79,7 @@ class DetectorModel(Model):
         Raises:
             BadInput: If there is no scale, or `frames` is one path or one image.
         """
-        is_image = isinstance(frames, np.ndarray) and (frames.ndim < 3 or frames.shape[2:] in ((1,), (3,)))
-        if is_image or isinstance(frames, str | Path):
+        if is_one_frame(frames):
             raise BadInput("`follow` takes a coil's frames in order, such as a list of files or of arrays.")
         return self._follow(frames, self._scale(mm_per_pixel))
 
@@ -124,9 +126,8 @@ class DetectorModel(Model):
         return along, across
 
     def _follow(self, frames: Iterable[Frame | None], scale: Scale) -> Iterator[Event]:
-        copies = (frame.copy() if isinstance(frame, np.ndarray) else frame for frame in frames)
         coil = None
-        with closing(read_ahead(self._read_if_sent, copies)) as images:
+        with closing(read_ahead(self._read_if_sent, copied(frames))) as images:
             for number, coming in enumerate(images):
                 if isinstance(fault := coming.exception(), BadFrame):
                     yield BadFrame(str(fault), fault.kind, number)
