@@ -13,11 +13,11 @@ import numpy as np
 from rich.console import Console
 
 from bench.core.assignments import listed_names
-from bench.core.errors import BadInput
 from bench.predicting.frames import BadFrame as BadFrame
 from bench.predicting.model import load_model
+from bench.records.reference import read_results
 from bench.records.schema import CORRUPTED
-from bench.records.store import Run, find_run, read_runs
+from bench.records.store import Run, find_run
 from bench.running.executors import PATIENCE_SECONDS
 from bench.running.launch import launch
 from bench.running.planning.plan import RunRequest
@@ -101,23 +101,24 @@ def run(
     return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
 
 
-def results(folder: Place = "results") -> "pd.DataFrame":
+def results(folder: Place | None = None, *, reference: bool | None = None) -> "pd.DataFrame":
     """Reads every run at or below a results folder. A damaged run is left out, with a warning.
+
+    Args:
+        folder: The default is `results`, with the project's reference runs where `bench report` shows them.
+        reference: True adds the reference runs to any folder, and False leaves them out.
 
     Returns:
         A row for each run, oldest first, not averaged over seeds. Scores (`map50`, `ap50.CLASS`, `accuracy`)
         are fractions. Compare only rows of one `protocol` and `profile`, and average only within a `recipe`.
 
     Raises:
-        BadInput: If the folder does not exist.
+        BadInput: If the folder that is given does not exist.
     """
-    path = Path(folder).expanduser()
-    if not path.is_dir():
-        raise BadInput(f"There is no results folder {path}.")
-    runs, damaged = read_runs(path)
+    runs, damaged = read_results(None if folder is None else Path(folder), reference)
     for entry in damaged:
         warnings.warn(f"Left out: {entry.reason}", stacklevel=2)
-    return _frame(runs)
+    return _frame([run for run in runs if run.record.fold is None])
 
 
 def load(
@@ -132,8 +133,9 @@ def load(
         check_frames: Whether frames that are black, white or outside the intensity window count as bad.
 
     Returns:
-        An object with `predict(image)` and `classes`. A detector's gives `Detections`, and also has
-        `thresholds` and `follow(frames)`. A warning says if it had to take another runtime.
+        An object with `predict(image)`, `predict_many(images)` and `classes`. A detector's gives
+        `Detections`, and also has `thresholds` and `follow(frames)`. A warning says if it had to take another
+        runtime.
 
     Raises:
         BadInput: If the folder holds no run with a model that can be loaded.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bench.cli.output import JsonOption, print_json
+from bench.cli.output import JsonOption, ReferenceOption, ResultsOption, print_json
 from bench.core.assignments import listed_names
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ def compare(
     ],
     second: Annotated[str, typer.Argument(metavar="MODEL_B")],
     suite: Annotated[str, typer.Option(metavar="NAME")],
-    results: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
+    results: ResultsOption = None,
+    reference: ReferenceOption = None,
     profile: Annotated[
         str | None, typer.Option(metavar="P", help="[default: the newest that both have]")
     ] = None,
@@ -57,18 +58,27 @@ def compare(
     from bench.core.escaping import one_line
     from bench.leaderboard.compare import find_pair
     from bench.leaderboard.wording import differences_in_making
-    from bench.records.store import read_runs
+    from bench.records.reference import RESULTS, read_results
+    from bench.records.store import REFERENCE
 
-    runs, damaged = read_runs(results.expanduser())
+    name = Path(suite).stem if suite.lower().endswith(".toml") else suite
+    models = {model.partition(":")[0] for model in (first, second)}
+    if reference is None and any(model.startswith(f"{REFERENCE}/") for model in models):
+        reference = True
+    runs, damaged = read_results(
+        results,
+        reference,
+        lambda own: models <= {run.record.model for run in own if run.record.suite == name},
+    )
     for run in damaged:
         typer.echo(one_line(f"Left out: {run.reason}"), err=True)
-    runs = [run for run in runs if folds in (None, run.record.folds)]
+    runs = [run for run in runs if run.record.fold is None and folds in (None, run.record.folds)]
     if not runs:
         which = "" if folds is None else f" with --folds {folds}"
         raise BadInput(
-            f"{results} holds no runs{which}. Make some with `bench run` or `bench score --record`."
+            f"{results or RESULTS} holds no runs{which}. "
+            "Make some with `bench run` or `bench score --record`."
         )
-    name = Path(suite).stem if suite.lower().endswith(".toml") else suite
     wanted = {"suite": name, "data set": data, "profile": profile}
     pair = find_pair(runs, (first, second), wanted, listed_names([variant]))
     record = pair.first.record

@@ -11,7 +11,9 @@ from bench.core.outputs import check_replaceable, replacing
 
 
 def gate(
-    baseline: Annotated[Path, typer.Option(metavar="DIR", help="The runs to hold the results to.")],
+    baseline: Annotated[
+        Path, typer.Option(metavar="DIR", help="The runs to hold the results to, such as results/reference.")
+    ],
     results: Annotated[Path, typer.Option(metavar="DIR", help="The new runs.")] = Path("results"),
     max_drop: Annotated[
         float,
@@ -40,6 +42,7 @@ def gate(
     from bench.gating import formats
     from bench.gating.checks import parse_limits
     from bench.gating.gate import run_gate
+    from bench.records.reference import located
 
     limits = parse_limits(max_drop, floors or (), max_slowdown)
     names = [name.strip() for name in ",".join(models or ()).split(",") if name.strip()]
@@ -50,7 +53,7 @@ def gate(
         raise BadInput("--markdown and --junit name the same file.")
     for path, _ in files:
         check_replaceable(path, formats.OURS)
-    outcome = run_gate(baseline.expanduser(), results.expanduser(), limits, only)
+    outcome = run_gate(located(baseline), results.expanduser(), limits, only)
     for path, render in files:
         with replacing(path, formats.OURS) as draft:
             draft.write_text(render(outcome), encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,18 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
+ResultsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder of runs.  [default: results]", show_default=False),
+]
+ReferenceOption = Annotated[
+    bool | None,
+    typer.Option(
+        help="Add the project's reference runs, or leave them out.  "
+        "[default: without --results, they are added where they share a board or you have no runs]",
+        show_default=False,
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
 FilesOption = Annotated[
     list[str] | None,

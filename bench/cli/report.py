@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bench.cli.output import JsonOption, console
+from bench.cli.output import JsonOption, ReferenceOption, ResultsOption, console
 from bench.core.errors import BadInput
 from bench.core.outputs import check_replaceable, replacing
 from bench.reporting import Budget
@@ -30,7 +30,8 @@ OURS = re.compile(rb"\s*<!doctype html>.*<title>Steel surface-defect leaderboard
 
 
 def report(
-    results: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")] = Path("results"),
+    results: ResultsOption = None,
+    reference: ReferenceOption = None,
     html: Annotated[bool, typer.Option("--html", help=f"Write one self-contained page, DIR/{PAGE}.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the tables as Markdown.")] = False,
     latex: Annotated[bool, typer.Option("--latex", help="Print the tables as LaTeX (booktabs).")] = False,
@@ -65,9 +66,9 @@ def report(
     ] = None,
 ) -> None:
     """Show the leaderboard: in the terminal, as a page, or as Markdown, LaTeX, CSV or JSON."""
-    results = results.expanduser()
+    folder = (results or Path("results")).expanduser()
     chosen = {"markdown": markdown, "latex": latex, "csv": csv, "json": as_json, "html": html}
-    targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), results)
+    targets = _targets([name for name, on in chosen.items() if on], out and out.expanduser(), folder)
     for target in filter(None, targets.values()):
         check_replaceable(target, OURS)
     if table and targets.keys() & {"html", "json"}:
@@ -77,12 +78,15 @@ def report(
         if not 0 <= (allowed or 0) < math.inf:
             raise BadInput(f"{option} takes a number from 0 up, not {allowed}.")
 
+    from bench.core.memory import keep_freed_memory
     from bench.reporting.content.overall import NOTHING_TO_RANK
     from bench.reporting.formats.console import print_document
     from bench.reporting.report import describe, load_report
     from bench.reporting.terminal import print_brief, print_report
 
-    loaded = load_report(results, suite, profile, budget, image_names=bool(images))
+    keep_freed_memory()
+    reference = True if overall and (results, reference) == (None, None) else reference
+    loaded = load_report(results, suite, profile, budget, bool(images), reference)
     if overall and not loaded.overall:
         typer.echo(NOTHING_TO_RANK, err=True)
     if not targets and (overall or table):

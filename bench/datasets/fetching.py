@@ -10,10 +10,10 @@ from requests import RequestException
 
 from bench.cards.datasets import DatasetCard, Download
 from bench.core.errors import BadInput
-from bench.core.hashing import hash_file, hash_value
-from bench.datasets.archives import MOST_BYTES, is_wanted, unpack
+from bench.datasets.archives import MOST_BYTES, unpack
 from bench.datasets.locating import home_of, is_present
 from bench.datasets.progress import progress_bar
+from bench.datasets.published_copy import checksum
 
 RETRIES = 3
 
@@ -51,14 +51,6 @@ def fetch(card: DatasetCard, origin: str | None = None) -> bool:
                 )
             draft.replace(home)
     return True
-
-
-def checksum(folder: Path, source: Download) -> str:
-    places = [folder / place for place in set(source.take.values())]
-    files = {file for place in places for file in (place, *place.rglob("*")) if file.is_file()}
-    return hash_value(
-        {f.relative_to(folder).as_posix(): hash_file(f) for f in files if is_wanted(f.name, source)}
-    )
 
 
 def _is_there(card: DatasetCard, source: Download) -> bool:

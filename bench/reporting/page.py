@@ -130,9 +130,9 @@ def _examine(
     def with_damage(work: Callable[[BoardView], Any], view: BoardView) -> tuple[Any, list[Damaged]]:
         return work(view), view.damaged
 
-    # Simulated boards take longest, since their images must be drawn, so they start first.
+    # Boards whose images must be drawn or composed take longest, so they start first.
     works = [*((study, view) for view in views), *((draw, view) for view in drawn)]
-    works.sort(key=lambda work: not work[1].record.dataset.simulated)
+    works.sort(key=lambda work: not (work[1].record.dataset.simulated or work[1].record.dataset.composed))
     heavy = sum(len(entry.row.runs) for view in views for entry in view.entries) >= MANY_RUNS
     results = {}
     done = run_jobs([partial(with_damage, *work) for work in works], heavy)

@@ -11,8 +11,9 @@ from bench.leaderboard.boards import build_leaderboard
 from bench.leaderboard.filters import having
 from bench.leaderboard.rows import grouped, recipe_key
 from bench.leaderboard.wording import counted
+from bench.records.reference import IN_A_CLONE, REFERENCE_RUNS, RESULTS, located, read_results
 from bench.records.sharing import shareable
-from bench.records.store import Damaged, Run, read_runs
+from bench.records.store import Damaged, Run
 from bench.reporting import NO_BUDGET, Budget
 from bench.reporting.board_view import BoardView, build_views
 from bench.reporting.content import advice
@@ -121,7 +122,9 @@ class Report:
 
     def place(self, folder: Path) -> str:
         """A folder below `results`: from the working directory or, if it is not in there, from `results`."""
-        if folder.is_absolute():
+        if folder.is_relative_to(REFERENCE_RUNS):
+            folder = IN_A_CLONE / folder.relative_to(REFERENCE_RUNS)
+        elif folder.is_absolute():
             folder = folder.relative_to(Path.cwd() if folder.is_relative_to(Path.cwd()) else self.results)
         return str(folder)
 
@@ -185,19 +188,22 @@ def _unpooled(runs: Sequence[Run]) -> list[Damaged]:
 
 
 def load_report(
-    results: Path,
+    results: Path | None,
     suite: str | None = None,
     profile: str | None = None,
     budget: Budget = NO_BUDGET,
     image_names: bool = False,
+    reference: bool | None = None,
 ) -> Report:
-    """Of every run below `results`, or those of one suite or profile."""
-    if not results.is_dir():
-        raise BadInput(
-            f"There is no results folder at {results}. Give one with --results, or use `bench run`. "
-            "The reference runs are in results/reference of a clone."
+    """Of every run, or those of one suite or profile. `results` and `reference` are as in `read_results`."""
+
+    def answers(runs: Sequence[Run]) -> bool:
+        return any(
+            suite in (None, run.record.suite) and profile in (None, run.record.profile) for run in runs
         )
-    found, damaged = read_runs(results, single_folds=True)
+
+    found, damaged = read_results(results, reference, answers)
+    results = located(results or RESULTS)
     damaged += _unpooled(found)
     found = [run for run in found if run.record.fold is None]
     runs = all_runs = [replace(run, record=shareable(run.record, image_names)) for run in found]

@@ -6,13 +6,11 @@ from functools import partial
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from bench.core.folders import PACKAGE
+from bench.records.reference import REFERENCE_RUNS
 from bench.records.schema import VALIDATION, Record
-from bench.records.store import REFERENCE, Run, read_runs
+from bench.records.store import Run, read_runs
 from bench.running.jobs import Job
 
-# Only a clone has them.
-REFERENCE_RUNS = PACKAGE.parent / "results" / REFERENCE
 SECONDS_PER_SAMPLE = 0.01
 """With no record to go by, this only says that more steps take longer. The measured pace corrects it."""
 VALIDATION_PASSES = 3
@@ -41,7 +39,7 @@ def expected_costs(jobs: Sequence[Job], own: Sequence[Run], untrained: Container
     """
     if not jobs:
         return {}
-    ours, theirs = (_recorded_costs(jobs, runs) for runs in (own, read_runs(REFERENCE_RUNS)[0]))
+    ours, theirs = (_recorded_costs(jobs, runs) for runs in (own, _reference_runs(jobs)))
     # Models that both have run show how the user's machine compares with the reference's.
     ratio = median(
         [cost.total / theirs[label].total for label, cost in ours.items() if label in theirs] or [1]
@@ -73,6 +71,13 @@ def cheapest_first(jobs: Sequence[Job], costs: Mapping[str, Cost]) -> list[Job]:
         totals[kind(job)].append(costs[job.label].total)
     levels = {key: fmean(own) // SAME_COST_SECONDS for key, own in totals.items()}
     return sorted(jobs, key=lambda job: (seeds[job.seed], levels[kind(job)]))
+
+
+def _reference_runs(jobs: Sequence[Job]) -> list[Run]:
+    """Of the jobs' models alone, which their folders are named after."""
+    models = {job.card.family for job in jobs}
+    folders = (one for one in REFERENCE_RUNS.glob("*/*/*") if one.name.partition("-")[0] in models)
+    return [run for folder in folders for run in read_runs(folder)[0]]
 
 
 def _recorded_costs(jobs: Sequence[Job], runs: Sequence[Run]) -> dict[str, Cost]:

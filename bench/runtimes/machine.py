@@ -3,9 +3,7 @@
 PyTorch takes seconds to import, so it is left alone where the adapter does not use it.
 """
 
-import ctypes
 import os
-import platform
 import random
 import sys
 from collections.abc import Iterator
@@ -15,9 +13,8 @@ from typing import Any
 import numpy as np
 import psutil
 
+from bench.core.memory import keep_freed_memory
 from bench.runtimes.processor import allowed, processor_name
-
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 # PyTorch's idle threads would spin for milliseconds, on cores that OpenVINO or another program is
 # waiting for. This is read when PyTorch loads, so a worker imports this module first.
@@ -48,7 +45,7 @@ def prepare_process(seed: int, device: str) -> None:
         torch.set_num_threads(threads())
         torch.manual_seed(seed)
     if device == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
 
 
 @contextmanager
@@ -61,14 +58,6 @@ def random_state_kept(device: str) -> Iterator[None]:
     finally:
         random.setstate(python)
         np.random.set_state(numpy)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands every large tensor back to the kernel, and the next one pays a fault for each page."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
 def hardware(device: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ The draws depend only on the number of groups, so those of any two runs on one t
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +125,16 @@ def _weights(groups: int) -> NDArray[np.uint8]:
 
 def _blocks(weights: NDArray[np.uint8], rows: int) -> Iterator[Floats]:
     count = min(DRAWS, 1 + max(rows, len(weights)) * DRAWS // BLOCK)
+    if count == 1:
+        return iter([_whole_block(len(weights))])
     return (block.astype(np.float32) for block in np.array_split(weights, count, axis=1))
+
+
+@lru_cache(maxsize=2)
+def _whole_block(groups: int) -> Floats:
+    block = _weights(groups).astype(np.float32)
+    block.flags.writeable = False
+    return block
 
 
 def _ap_draws(hit: NDArray[np.bool_], group: Indices, truths: Indices, weights: NDArray[np.uint8]) -> Floats:
@@ -136,10 +146,9 @@ def _ap_draws(hit: NDArray[np.bool_], group: Indices, truths: Indices, weights: 
     ends = hit & ~np.append(hit[1:], False)
     step, steps = np.cumsum(ends) - ends, int(ends.sum())
     read = step < steps
-    tally = csr_array(
-        (np.ones(read.sum(), np.float32), (2 * step[read] + ~hit[read], group[read])),
-        shape=(2 * steps, len(weights)),
-    )
+    cells, counts = np.unique((2 * step[read] + ~hit[read]) * len(weights) + group[read], return_counts=True)
+    starts = np.searchsorted(cells, np.arange(2 * steps + 1) * len(weights))
+    tally = csr_array((counts.astype(np.float32), cells % len(weights), starts), (2 * steps, len(weights)))
     draws = []
     for block in _blocks(weights, 2 * steps):
         counts = (tally @ block).reshape(steps, 2, block.shape[1])
@@ -149,13 +158,18 @@ def _ap_draws(hit: NDArray[np.bool_], group: Indices, truths: Indices, weights: 
 
 def _ap(counts: Floats, truths: Floats) -> Floats:
     """`counts` is step x (hits, false alarms) x draw. Loops over rows beat numpy's strided accumulate."""
-    for step in range(1, len(counts)):
-        counts[step] += counts[step - 1]
-    hits = counts[:, 0]
-    precision = hits / np.maximum(hits + counts[:, 1], 1)
-    for step in range(len(counts) - 2, -1, -1):
-        np.maximum(precision[step], precision[step + 1], out=precision[step])
+    for earlier, step in pairwise(counts):
+        step += earlier
+    # In place, since fresh arrays of this size would cost as much as the arithmetic.
+    hits, precision = counts[:, 0], counts[:, 1]
+    precision += hits
+    np.divide(hits, np.maximum(precision, 1, out=precision), out=precision)
+    for later, step in pairwise(precision[::-1]):
+        np.maximum(step, later, out=step)
     points = len(COCO_RECALLS)
-    reached = np.floor(hits * (points - 1) / np.maximum(truths, 1)) + 1
-    gained = np.diff(reached, axis=0, prepend=np.float32(0))
-    return np.where(truths > 0, np.einsum("sd,sd->d", precision, gained) / points, np.nan)
+    hits *= points - 1
+    reached = np.floor(np.divide(hits, np.maximum(truths, 1), out=hits), out=hits)
+    # The first step gains the recall of 0 too.
+    total = np.einsum("sd,sd->d", precision[:1], reached[:1] + 1)
+    total += np.einsum("sd,sd->d", precision[1:], reached[1:] - reached[:-1])
+    return np.where(truths > 0, total / points, np.nan)

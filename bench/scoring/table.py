@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,13 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import BadInput
-from bench.scoring.overlap import Pairs, overlapping, places
+from bench.scoring.overlap import Pairs, areas, overlapping, places
+from bench.scoring.protocol import SIZES
 
 # See `MatchTable._compacted`. NEAR is a share of the lowest IoU threshold.
 NEAR = 0.9
 # A false alarm that overlaps a true box by less than this is on the background.
 NEARBY = 0.1
 BOXES_KEPT, BOXES_KEPT_PER_TRUTH = 300, 3
+TYPICAL_SIDES = (16, 64, 128)
+"""Of a square in each of `SIZES`."""
 STORED_TYPES = {"box": "<f4", "score": "<f4", "image": "<i4", "truth": "<i4"}
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
 """What a damaged or foreign .npz file raises."""
@@ -57,6 +61,8 @@ class Matches(NamedTuple):
 
 
 PARTS: dict[str, Any] = {"images": Images, "truths": Truths, "detections": Matches}
+FOR_AP, FOR_THRESHOLDS = ("image", "label", "hits", "ignored"), ("image", "label", "score", "truth")
+"""The columns of `Matches` that each needs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +109,15 @@ class MatchTable:
         return Pairs(place[detection[asked]], truth[asked], iou[asked])
 
     def without_places(self) -> "MatchTable":
-        """Of a true box only the size is left. Every score and count stays what it was."""
+        """Of a true box only its class of size is left. Every score and count stays what it was."""
         alarms = np.flatnonzero(~self.hit)
         detection, truth, iou = self.overlaps(alarms)
-        sizes = self.truths.box - np.tile(self.truths.box[:, :2], 2)
+        borders, area = [least for least, _ in SIZES.values()][1:], areas(self.truths.box)
+        # A box on the border of two classes belongs to both, so it stays on it.
+        side = np.where(
+            np.isin(area, borders), np.sqrt(area), np.take(TYPICAL_SIDES, np.digitize(area, borders))
+        )
+        sizes = np.outer(side, (0, 0, 1, 1)).astype(self.truths.box.dtype)
         neighbours = Pairs(alarms[detection].astype(np.int32), truth.astype(np.int32), iou.astype(np.float32))
         return replace(self, truths=self.truths._replace(box=sizes), neighbours=neighbours)
 
@@ -124,12 +135,17 @@ class MatchTable:
         np.savez_compressed(path, **columns)
 
     @classmethod
-    def load(cls, path: Path) -> "MatchTable":
+    def load(cls, path: Path, columns: Collection[str] = Matches._fields) -> "MatchTable":
+        """Of the detections only `columns` are unpacked, which is most of the time. The others are None."""
+
+        def column(part: str, name: str) -> np.ndarray | None:
+            wanted = part != "detections" or name in columns
+            return _from_byte_planes(stored[f"{part}.{name}"], name) if wanted else None
+
         try:
             with path.open("rb") as file, np.load(file) as stored:
                 parts = {
-                    part: kind(*(_from_byte_planes(stored[f"{part}.{name}"], name) for name in kind._fields))
-                    for part, kind in PARTS.items()
+                    part: kind(*(column(part, name) for name in kind._fields)) for part, kind in PARTS.items()
                 }
                 if "neighbours.truth" in stored:
                     parts["neighbours"] = Pairs(*(stored[f"neighbours.{name}"] for name in Pairs._fields))
@@ -179,4 +195,11 @@ def _byte_planes(column: np.ndarray, name: str) -> np.ndarray:
 def _from_byte_planes(planes: np.ndarray, name: str) -> np.ndarray:
     if name not in STORED_TYPES:
         return planes
-    return np.ascontiguousarray(planes.T).view(STORED_TYPES[name])[..., 0]
+    if planes.dtype != np.uint8 or len(planes) != 4:
+        raise ValueError(f"its column '{name}' is not in four planes of bytes")
+    # Shifts on whole planes are several times faster than moving single bytes.
+    words = np.zeros(planes.shape[1:], "<u4")
+    for plane in planes[::-1]:
+        words <<= 8
+        words |= plane
+    return words.T.view(STORED_TYPES[name])

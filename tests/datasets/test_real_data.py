@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -7,9 +9,9 @@ from typer.testing import CliRunner
 from bench.cli import app
 from bench.core.detection import SPLITS
 from bench.datasets.checks.data_check import check_dataset
-from bench.datasets.fetching import checksum
 from bench.datasets.loading import load_named_or_path
 from bench.datasets.locating import named_card
+from bench.datasets.published_copy import checksum, few_samples
 from bench.datasets.reading.listing import base_name, list_files
 from tests.datasets.freeze import tiles_of
 from tests.support import layouts
@@ -43,6 +45,28 @@ def test_a_frozen_split_has_its_counts_and_every_class_in_every_part(name, real_
     assert set(data.classes) == set(named_card(name).classes)
     for part in SPLITS:
         assert len({label for sample in getattr(data, part) for label in sample.labels}) == len(data.classes)
+
+
+@pytest.mark.parametrize("name", [*FROZEN, "deeppcb"])
+def test_a_few_images_read_alone_are_those_of_the_whole_reading(name, real_data):
+    real_data(name)
+    data = load_named_or_path(name)
+    shown = data.test[:: len(data.test) // 16]
+    few = few_samples(named_card(name), [one.name for one in shown], data.classes, data.channels)
+    for one in shown:
+        assert layouts.described([few[one.name]], data.classes) == layouts.described([one], data.classes)
+        assert (
+            few[one.name].boxes.tolist() == one.boxes.tolist() and (few[one.name].read() == one.read()).all()
+        )
+
+
+def test_a_few_images_are_not_read_from_a_copy_that_was_edited(real_data, tmp_path, monkeypatch):
+    shutil.copytree(real_data("neu_det"), tmp_path / "neu_det", copy_function=os.symlink)
+    monkeypatch.setenv("BENCH_DATA", str(tmp_path))
+    asked = named_card("neu_det"), ["crazing_1.jpg"], ["crazing"], 1
+    assert few_samples(*asked)
+    (tmp_path / "neu_det/ANNOTATIONS/patches_1.xml").unlink()
+    assert few_samples(*asked) is None
 
 
 def test_no_magnetic_tile_crosses_the_split(real_data):

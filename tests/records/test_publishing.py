@@ -14,6 +14,7 @@ from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
 from bench.scoring.matching import match
 from bench.scoring.metrics import summarise
 from bench.scoring.table import MatchTable
+from bench.tasks.detection.operating_point import operating_point
 from tests.support.made_up_runs import coils, detector_run
 
 
@@ -24,6 +25,20 @@ def test_a_published_table_loses_the_labels_places_and_nothing_else(tmp_path):
     whole, public = (MatchTable.load(each.table()) for each in (run, copy))
     assert whole.truths.box[:, :2].any() and not public.truths.box[:, :2].any()
     assert summarise(public, None) == summarise(whole, None)
+    assert set(public.truths.box[:, 2:].ravel()) == {16, 128}
+    point = operating_point(copy).by_label
+    assert Diagnosis(public, point).errors() == Diagnosis(whole, point).errors()
+    alarms = Diagnosis(whole, point).alarms
+    np.testing.assert_allclose(public.detections.box[alarms], whole.detections.box[alarms], atol=0.125)
+    assert not public.detections.box[~alarms].any()
+    assert not MatchTable.load(copy.table("val")).detections.box.any()
+
+
+def test_a_box_on_the_border_of_two_sizes_stays_in_both(tmp_path):
+    true = np.float32([[0, 0, 16, 64], [0, 100, 96, 196], [100, 0, 131, 33]])
+    sample = Sample("a", tmp_path, 200, 200, true, np.zeros(3, np.int64), "a")
+    whole = match([sample], ("a",), [Detections(true[:2], np.float32([0.9, 0.8]), sample.labels[:2])], 100)
+    assert summarise(whole.without_places().without_places()) == summarise(whole)
 
 
 def test_errors_are_the_same_without_places(tmp_path):

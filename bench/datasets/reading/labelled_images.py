@@ -96,10 +96,13 @@ def read_dataset(location: Location) -> Reading:
     if not location.card.has_boxes:
         raise BadInput(f"{location.card.name} has no boxes to check, or to train and score detectors on.")
     problems = Problems()
-    listing = without_tool_output(list_location(location), problems)
+    return read_listing(without_tool_output(list_location(location), problems), location.card, problems)
+
+
+def read_listing(listing: Listing, card: DatasetCard, problems: Problems) -> Reading:
     masks = find_masks(listing)
     listing = replace(listing, images=[image for image in listing.images if image not in masks.facts])
-    card = recognised_card(location.card, listing)
+    card = recognised_card(card, listing)
     finder = Finder(listing.images)
     annotations, marked_elsewhere = read_labels(listing, masks, finder, card, problems)
     labels = pair(annotations, listing, finder, problems)

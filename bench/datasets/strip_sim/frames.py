@@ -17,7 +17,7 @@ from bench.core.files import atomic
 from bench.core.folders import cache
 from bench.core.forking import usable_cores
 from bench.core.hashing import hash_value
-from bench.core.images import Image
+from bench.core.images import Image, read_image
 from bench.datasets.strip_sim.coil import Coil, Frame
 from bench.datasets.strip_sim.recipe import (
     CLASSES,
@@ -43,8 +43,10 @@ def content(profile: str, recipe: SimulationRecipe = FROZEN) -> str:
 
 
 def draw_frame(profile: str, name: str, recipe: SimulationRecipe = FROZEN) -> Image:
-    """The pixels of the one sample of that name, without the cache."""
-    return _frame(profile, recipe, name).image
+    """The pixels of the one sample of that name. If the cache lacks it, it is drawn and not kept."""
+    name = Path(name).name
+    path = cache(NAME) / content(profile, recipe) / name.rpartition("_")[0] / name
+    return read_image(path, 1) if _is_drawn(path) else _frame(profile, recipe, name).image
 
 
 def _frame(profile: str, recipe: SimulationRecipe, name: str) -> Frame:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import BadInput, unknown
-from bench.core.garbage import collector_paused
+from bench.core.memory import collector_paused
 from bench.core.own_code import import_file, make_importable
 
 

@@ -17,8 +17,8 @@ from pydantic_core import to_jsonable_python
 from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
-from bench.core.garbage import collector_paused
 from bench.core.images import Image
+from bench.core.memory import collector_paused
 from bench.core.privacy import portable
 from bench.records import schema
 from bench.records.store import table_file

@@ -30,7 +30,7 @@ from bench.records.store import PREDICTIONS, Run
 from bench.running.augmentation import is_augmented
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.images import image_reader
+from bench.tasks.detection.images import scored_images
 from bench.tasks.detection.operating_point import FALLBACK, OperatingPoint, operating_point
 from bench.training.batches import PADDING
 from bench.training.overlap import iou
@@ -79,10 +79,10 @@ def export_detector(
     largest = int(tested.height.max()), int(tested.width.max())
     count = min(max(CHECKED_PIXELS // (largest[0] * largest[1]), FEWEST_IMAGES), MOST_IMAGES)
     recorded = _recorded(run, tested.name.tolist(), count)
-    read = image_reader(finder, run.record, recorded)
-    if read is None:
+    scored = scored_images(finder, run.record, recorded)
+    if scored is None:
         raise BadInput(DATA_GONE)
-    images = [read(name) for name in recorded]
+    images = [scored.read(name) for name in recorded]
 
     shape = shape or largest
     if shape[0] * shape[1] * adapter.settings.scale**2 > MOST_PIXELS:

@@ -7,15 +7,18 @@ import numpy as np
 
 from bench.core.errors import BadInput
 from bench.core.privacy import numbered
-from bench.records.schema import CORRUPTED, Record
-from bench.records.store import table_file
+from bench.records.schema import CORRUPTED, TEST, Record
+from bench.records.store import Run, table_file
+from bench.scoring.alarm_budget import Mask
 from bench.scoring.bootstrap import Scores, bootstrap_detections
+from bench.scoring.operating import alarms_in
 from bench.scoring.overlap import Pairs
-from bench.scoring.table import Matches, MatchTable
+from bench.scoring.table import FOR_AP, Matches, MatchTable
+from bench.tasks.detection.operating_point import FALLBACK, validation_point
 
 
 def bootstrap(table: Path, metric: str) -> Scores:
-    if not (scores := bootstrap_detections(MatchTable.load(table), metric)):
+    if not (scores := bootstrap_detections(MatchTable.load(table, FOR_AP), metric)):
         raise BadInput(f"{table} holds no true boxes.")
     return scores
 
@@ -29,7 +32,20 @@ def publish(record: Record, table: Path, target: Path, anonymous: bool) -> None:
         matches = replace(matches, images=images._replace(name=name, group=group, coil=coil))
     if table.name in [table_file(CORRUPTED + name) for name in record.corruptions]:
         matches = _ranking_alone(matches)
-    (matches if record.dataset.simulated or not matches.has_places else matches.without_places()).save(target)
+    elif not record.dataset.simulated:
+        matches = matches.without_places()
+        point = validation_point(Run(table.parent, record))
+        shown = table.name == table_file(TEST) and point.source != FALLBACK
+        matches = _with_boxes_of(matches, alarms_in(matches, point.by_label) & shown)
+    matches.save(target)
+
+
+def _with_boxes_of(table: MatchTable, shown: Mask) -> MatchTable:
+    """Only pictures and kinds of error read the boxes, and only the test's, at the operating point."""
+    assert table.neighbours
+    box = np.where(shown[:, None], np.round(4 * table.detections.box) / 4, 0)
+    neighbours = Pairs(*(column[shown[table.neighbours.detection]] for column in table.neighbours))
+    return replace(table, detections=table.detections._replace(box=box), neighbours=neighbours)
 
 
 def _ranking_alone(table: MatchTable) -> MatchTable:

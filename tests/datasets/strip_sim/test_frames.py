@@ -39,9 +39,11 @@ def test_the_full_profiles_have_as_many_frames_as_the_paper():
         assert sum(size.coils * size.frames for size in SIZES[profile].values()) == 968
 
 
-def test_a_frame_drawn_alone_equals_the_cached_one():
+def test_a_frame_drawn_alone_equals_the_cached_one(monkeypatch, tmp_path):
     sample = strip_sim.load("smoke").test[1]
     assert sample.read().shape == (1024, 4096, 1)
+    assert np.array_equal(strip_sim.draw_frame("smoke", sample.name), sample.read())
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
     assert np.array_equal(strip_sim.draw_frame("smoke", sample.name), sample.read())
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from bench.core.detection import Sample
 from bench.core.images import Image
 from bench.datasets.locating import shipped_card
 from bench.leaderboard.boards import UNRANKED_PROFILE
@@ -15,7 +16,7 @@ from bench.reporting.figures.figure import NO_PICTURES, Figure, Panel, data_uri
 from bench.tasks.anomaly.data import load_anomaly_data
 from bench.tasks.anomaly.heat_maps import KEY, overlay
 from bench.tasks.anomaly.score_table import ScoreTable
-from bench.tasks.detection.images import image_reader
+from bench.tasks.detection.images import published_samples, scored_images
 
 LONGEST_SIDE, BLANK_SIDE, BLANK = 640, 192, 90
 CHOICE = "The defective images that score highest and lowest, then the good ones that score highest."
@@ -30,7 +31,7 @@ def heat_figures(entry: RowView, finder: DataFinder | None) -> Iterator[Figure |
     if not table.heat:
         yield f"{entry.label} has no heat maps."
         return
-    pictures = _pictures(finder, run.record) if finder else None
+    pictures = _pictures(finder, run.record, table.names[list(table.heat)].tolist()) if finder else None
     if finder and not pictures:
         yield NO_PICTURES
     limit = run.record.evaluations[VALIDATION].metrics["score_scale"]["threshold"]
@@ -47,19 +48,25 @@ def heat_figures(entry: RowView, finder: DataFinder | None) -> Iterator[Figure |
     yield Figure("maps", f"Heat maps of {entry.label}", caption, panels)
 
 
-def _pictures(finder: DataFinder, record: Record) -> Callable[[str], Labelled | None] | None:
+def _pictures(
+    finder: DataFinder, record: Record, names: list[str]
+) -> Callable[[str], Labelled | None] | None:
     """From an image's name to its pixels and boxes. None if the data is gone or has changed."""
     if record.dataset.simulated and record.profile != UNRANKED_PROFILE:
         # Only the frames that are shown are drawn, since a whole split takes minutes.
-        read = image_reader(finder, record, ())
-        return read and (lambda name: (read(name), []))
+        scored = scored_images(finder, record, names)
+        return scored and (lambda name: (scored.read(name), []))
+    if not (samples := published_samples(record, names) or _samples(finder, record)):
+        return None
+    return lambda name: (samples[name].read(), samples[name].boxes.tolist()) if name in samples else None
+
+
+def _samples(finder: DataFinder, record: Record) -> dict[str, Sample]:
     # The record's name for its data may choose one of our cards, and is never taken for a path.
     cards = [record.dataset.name, None] if shipped_card(record.dataset.name) else [None]
     loads = (partial(load_anomaly_data, dataset=card, profile=record.profile, keep=False) for card in cards)
-    if not (data := next(filter(None, (finder.find(record, load) for load in loads)), None)):
-        return None
-    samples = {sample.name: sample for sample in (*data.train, *data.val, *data.test)}
-    return lambda name: (samples[name].read(), samples[name].boxes.tolist()) if name in samples else None
+    data = next(filter(None, (finder.find(record, load) for load in loads)), None)
+    return {sample.name: sample for sample in (*data.train, *data.val, *data.test)} if data else {}
 
 
 def _picture(table: ScoreTable, row: int, labelled: Labelled | None) -> str:

@@ -14,7 +14,7 @@ from bench.leaderboard.wording import changes
 from bench.records.schema import TRAIN_SHARE, VALIDATION, Record
 from bench.records.store import Run
 from bench.reporting.board_view import ELSEWHERE, IMPORTED, OWN_RUN, BoardView, RowView
-from bench.scoring.table import MatchTable
+from bench.scoring.table import FOR_THRESHOLDS, MatchTable
 from bench.tasks.anomaly import AUROC, METRICS
 from bench.tasks.anomaly.score_table import ScoreTable
 from bench.tasks.registry import DEFAULT_TASK
@@ -76,9 +76,13 @@ def supervised_rows(view: BoardView) -> list[SupervisedRow]:
     rows = []
     for row in _detector_rows(view):
         try:
-            tests = [ScoreTable.of_detector(MatchTable.load(run.table())) for run in row.runs]
+            tests = [ScoreTable.of_detector(MatchTable.load(run.table(), FOR_THRESHOLDS)) for run in row.runs]
             paths = [run.table(VALIDATION) for run in row.runs]
-            vals = [ScoreTable.of_detector(MatchTable.load(path)) for path in paths if path.exists()]
+            vals = [
+                ScoreTable.of_detector(MatchTable.load(path, FOR_THRESHOLDS))
+                for path in paths
+                if path.exists()
+            ]
         except BadInput as error:
             view.note_damage(row.newest, error)
             continue

@@ -1,6 +1,7 @@
 """Crops of the test images: the same defects as each model saw them, and the leader's worst mistakes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
@@ -11,12 +12,15 @@ from numpy.typing import NDArray
 from bench.core.hashing import hash_value
 from bench.leaderboard.rows import grouped
 from bench.leaderboard.wording import spoken
+from bench.records.schema import Record
+from bench.records.scored_data import DataFinder
 from bench.reporting.board_view import RowView
 from bench.reporting.figures.figure import Figure, data_uri
+from bench.scoring.alarm_budget import Mask
 from bench.scoring.diagnosis import Diagnosis
 from bench.scoring.overlap import Indices
 from bench.scoring.table import MatchTable
-from bench.tasks.detection.images import Reader
+from bench.tasks.detection.images import Reader, scored_images
 
 DEFECTS, MISTAKES = 4, 6
 LEAST_SIDE, MARGIN, WHOLE_UP_TO, PICTURE_SIDE = 80, 1.6, 256, 400
@@ -70,34 +74,56 @@ class Crop(NamedTuple):
     labels: Sequence[Label] = ()
 
 
-class Defect(NamedTuple):
-    """A true box, in terms that hold for every table of a board."""
+class Subjects(NamedTuple):
+    """What the pictures show, as rows of the leader's table."""
 
-    image: str
-    label: int
-    box: tuple[float, ...]
+    disputed: Indices
+    misses: Indices
+    alarms: Indices
 
-    @classmethod
-    def at(cls, table: MatchTable, row: int) -> "Defect":
-        truths = table.truths
-        name = str(table.images.name[truths.image[row]])
-        return cls(name, int(truths.label[row]), tuple(truths.box[row].tolist()))
+    def images(self, table: MatchTable) -> set[str]:
+        truths = table.truths.image[np.concatenate([self.disputed, self.misses])]
+        return set(table.images.name[np.concatenate([truths, table.detections.image[self.alarms]])].tolist())
 
 
-def crop_figures(diagnoses: Mapping[RowView, Diagnosis], read: Reader) -> Iterator[Figure]:
-    read = lru_cache(maxsize=4)(read)
+def crop_figures(diagnoses: Mapping[RowView, Diagnosis], finder: DataFinder, record: Record) -> list[Figure]:
+    """Empty if the images are not found. They are chosen first, so that only those need be looked for."""
+
+    def naming(entry: RowView) -> tuple[object, ...]:
+        table = diagnoses[entry].table
+        return frozenset(table.images.name.tolist()), len(table.truths.label)
+
+    # A run that was published without its images' names, or made on a renamed copy, is left out.
+    for entries in grouped(diagnoses, naming):
+        alike, leader = {entry: diagnoses[entry] for entry in entries}, diagnoses[entries[0]]
+        table, focus = leader.table, entries[0].part
+        missed = {entry: _missed(diagnosis, table) for entry, diagnosis in alike.items()}
+        alarms = _worst(leader.false_alarms, table.detections.image, table.detections.label, table, focus)
+        subjects = Subjects(
+            _disputed(table, focus, np.array(list(missed.values()))),
+            _worst(leader.missed, table.truths.image, table.truths.label, table, focus),
+            alarms[table.detections.box[alarms].any(axis=1)],
+        )
+        if images := scored_images(finder, record, subjects.images(table)):
+            placed = {entry: replace(one, table=images.placed(one.table)) for entry, one in alike.items()}
+            return list(_figures(placed, missed, subjects, lru_cache(maxsize=4)(images.read)))
+    return []
+
+
+def _figures(
+    diagnoses: Mapping[RowView, Diagnosis], missed: Mapping[RowView, Mask], subjects: Subjects, read: Reader
+) -> Iterator[Figure]:
     leader, diagnosis = next(iter(diagnoses.items()))
     table = diagnosis.table
-    missed = {entry: {Defect.at(d.table, row) for row in d.missed} for entry, d in diagnoses.items()}
+    truths, found = table.truths, table.detections
 
     rows = []
-    for defect in _disputed(table, leader.part, list(missed.values())):
-        window = _window(read, defect.image, np.array(defect.box))
+    for row in subjects.disputed:
+        window = _window(read, str(table.images.name[truths.image[row]]), truths.box[row].astype(float))
         seen = [
-            _crop(d, window, "missed" if defect in missed[entry] else "found")
-            for entry, d in diagnoses.items()
+            _crop(d, window, "missed" if missed[entry][row] else "found") for entry, d in diagnoses.items()
         ]
-        rows.append([Crop(window, [], f"{spoken(table.classes[defect.label])}, {defect.image}"), *seen])
+        rows.append([Crop(window, [], f"{spoken(table.classes[truths.label[row]])}, {window.image}"), *seen])
     caption = f"As Luo's Figures 8 and 9: the defects on which the models disagree most. {KEY}"
     headings = ["Image", *(entry.label for entry in diagnoses)]
     yield Figure("gallery", "The same defects, as each model saw them", caption, rows, headings=headings)
@@ -106,23 +132,27 @@ def crop_figures(diagnoses: Mapping[RowView, Diagnosis], read: Reader) -> Iterat
         window = _window(read, str(table.images.name[image]), box)
         return _crop(diagnosis, window, f"{spoken(table.classes[label])}{detail}, {window.image}")
 
-    truths, found = table.truths, table.detections
-    misses = [
-        crop(truths.image[row], truths.label[row], truths.box[row], "")
-        for row in _worst(diagnosis.missed, truths.image, truths.label, table, leader.part)
-    ]
-    if misses:
+    if misses := [crop(truths.image[row], truths.label[row], truths.box[row], "") for row in subjects.misses]:
         caption = "Defects that it never found or found most faintly, the largest first."
         yield Figure("crops", f"The worst misses of {leader.label}", caption, misses)
     alarms = [
         crop(found.image[row], found.label[row], found.box[row], f" at {found.score[row]:.2f}")
-        for row in _worst(diagnosis.false_alarms, found.image, found.label, table, leader.part)
-        if found.box[row].any()
+        for row in subjects.alarms
     ]
     if alarms:
         yield Figure(
             "crops", f"The worst false alarms of {leader.label}", "The most confident first.", alarms
         )
+
+
+def _missed(diagnosis: Diagnosis, table: MatchTable) -> Mask:
+    """For each true box of `table`, which may list the same images in another order."""
+    own, theirs = (
+        np.argsort(one.images.name[one.truths.image], kind="stable") for one in (diagnosis.table, table)
+    )
+    missed = np.zeros(len(theirs), bool)
+    missed[theirs] = np.isin(own, diagnosis.missed)
+    return missed
 
 
 def _worst(rows: Indices, images: Indices, labels: Indices, table: MatchTable, focus: str | None) -> Indices:
@@ -132,19 +162,18 @@ def _worst(rows: Indices, images: Indices, labels: Indices, table: MatchTable, f
     return rows[np.sort(np.unique(images[rows], return_index=True)[1])][:MISTAKES]
 
 
-def _disputed(table: MatchTable, focus: str | None, missed: list[set[Defect]]) -> list[Defect]:
-    """The defect that splits the models most: in each class, or in each group if one class is the focus."""
-    chosen: dict[object, tuple[float, Defect]] = {}
-    for row in range(len(table.truths.label)):
-        defect = Defect.at(table, row)
-        if focus in (None, table.classes[defect.label]):
-            kind = table.images.group[table.truths.image[row]] if focus else defect.label
-            agreement = abs(sum(defect in one for one in missed) - (len(missed) - 0.5) / 2)
-            if kind not in chosen or agreement < chosen[kind][0]:
-                chosen[kind] = agreement, defect
-    return sorted(
-        (defect for _, defect in sorted(chosen.values())[:DEFECTS]), key=lambda defect: defect.label
-    )
+def _disputed(table: MatchTable, focus: str | None, missed: Mask) -> Indices:
+    """The defect that splits the models most: in each class, or in each group if one class is the focus.
+
+    `missed` has a row for each model, and a column for each true box.
+    """
+    truths = table.truths
+    agreement = np.abs(missed.sum(axis=0) - (len(missed) - 0.5) / 2)
+    kinds = table.images.group[truths.image] if focus else truths.label
+    rows = np.argsort(agreement, kind="stable")
+    rows = rows[truths.label[rows] == table.classes.index(focus)] if focus else rows
+    rows = rows[np.sort(np.unique(kinds[rows], return_index=True)[1])][:DEFECTS]
+    return rows[np.argsort(truths.label[rows], kind="stable")]
 
 
 def _window(read: Reader, name: str, box: Box) -> Window:

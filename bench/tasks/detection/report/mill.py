@@ -12,7 +12,7 @@ from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.tables import HUNDREDTHS, TENTHS, WHOLE, Scale
 from bench.scoring.alarm_budget import Estimate, calibrate, length_needed, within
 from bench.scoring.operating import alarms_in, false_positives, line_speed, recall
-from bench.scoring.table import MatchTable
+from bench.scoring.table import FOR_THRESHOLDS, MatchTable
 from bench.tasks.detection.operating_point import (
     FALLBACK,
     OperatingPoint,
@@ -147,7 +147,7 @@ def _allowance(view: BoardView, test: MatchTable, stored: set[float]) -> Allowan
 def _on_the_line(
     view: BoardView, entry: RowView, run: Run, point: OperatingPoint, stored: set[float]
 ) -> OnTheLine:
-    test, scale = MatchTable.load(run.table()), view.record.dataset.mm_per_pixel
+    test, scale = MatchTable.load(run.table(), FOR_THRESHOLDS), view.record.dataset.mm_per_pixel
     budget = _allowance(view, test, stored)
     point, check = _checked(run, point, test, budget, scale)
     alarms = alarms_in(test, point.by_label)
@@ -182,7 +182,7 @@ def _checked(
     wrong = false_positives(test, scale)
     enough, needed = True, length_needed(budget.rate, wrong.length)
     if budget.asked:
-        setting = false_positives(MatchTable.load(run.table(VALIDATION)), scale)
+        setting = false_positives(MatchTable.load(run.table(VALIDATION), FOR_THRESHOLDS), scale)
         thresholds, enough, needed = calibrate(
             validation_point(run).by_label, setting, wrong.length, budget.rate
         )

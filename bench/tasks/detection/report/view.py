@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from bench.core.errors import BadInput
 from bench.core.text import name_key
 from bench.leaderboard.wording import spoken
 from bench.records.scored_data import DataFinder
@@ -74,11 +75,17 @@ class DetectionView(BoardView):
         }
 
     def figures(self, series: Mapping[RowView, PlotSeries], finder: DataFinder | None) -> list[Figure | str]:
-        from bench.tasks.detection.images import image_reader, placed
         from bench.tasks.detection.report.crops import crop_figures
         from bench.tasks.detection.report.error_figures import curve_figure, error_figures
 
-        tables = {entry: MatchTable.load(mill.shown_run(entry).table()) for entry in series}
+        tables = {}
+        for entry in series:
+            try:
+                tables[entry] = MatchTable.load(mill.shown_run(entry).table())
+            except BadInput as error:  # Its scores were read from other columns.
+                self.note_damage(mill.shown_run(entry), error)
+        if not tables:
+            return []
         diagnoses = {
             entry: Diagnosis(table, point.by_label)
             for entry, table in tables.items()
@@ -95,14 +102,5 @@ class DetectionView(BoardView):
         if diagnoses:
             figures += error_figures(self, series, diagnoses)
         if diagnoses and finder:
-            readers = {
-                e: image_reader(finder, self.record, tables[e].images.name.tolist()) for e in diagnoses
-            }
-            drawn = {
-                entry: Diagnosis(placed(finder, self.record, one.table), one.threshold)
-                for entry, one in diagnoses.items()
-                if readers[entry]
-            }
-            read = next(filter(None, readers.values()), None)
-            figures += crop_figures(drawn, read) if read else [NO_PICTURES]
+            figures += crop_figures(diagnoses, finder, self.record) or [NO_PICTURES]
         return figures
