@@ -1,5 +1,6 @@
 """From a run to a folder that holds its model and a description. It appears only if the checks pass."""
 
+import inspect
 import json
 import tempfile
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import BadInput, unknown
-from bench.records.schema import TTA, Record
+from bench.records.schema import SCREEN, TTA, Record
 from bench.records.scored_data import DataFinder, check_results_outside
 from bench.records.store import Run, find_run
 from bench.running.augmentation import is_augmented
@@ -59,16 +60,22 @@ def export_run(
     return {"model": str(out / FILES[file_format]), "description": str(out / DESCRIPTION)} | description
 
 
+def left_out(record: Record) -> dict[str, str]:
+    """By setting: what the harness put around the run's model, which an exported file does not hold."""
+    augmented = {TTA: "test-time augmentation"} if is_augmented(record.task, record.settings) else {}
+    return augmented | ({SCREEN: "a screen"} if record.screening else {})
+
+
 def _single_pass(run: Run, named: Mapping[str, Any]) -> Any:
-    """A file holds no test-time augmentation, so the user must agree to go without."""
-    if not is_augmented(run.record.task, run.record.settings):
-        return restore(run, named=named)
-    if named.get(TTA) is not False:
+    """The user must agree to go without whatever is left out."""
+    lost = left_out(run.record)
+    if any(named.get(key) is not False for key in lost):
         raise BadInput(
-            "This run was scored with test-time augmentation, which an exported file does not hold. "
-            f"To export its network alone, without the run's scores and threshold, add --set {TTA}=false."
+            f"This run was scored with {' and '.join(lost.values())}, which an exported file does not hold. "
+            "To export its network alone, without the run's scores and threshold, "
+            f"add {' '.join(f'--set {key}=false' for key in lost)}."
         )
-    return restore(run, named={key: value for key, value in named.items() if key != TTA}).__wrapped__
+    return inspect.unwrap(restore(run, named={key: one for key, one in named.items() if key not in lost}))
 
 
 def untraceable(record: Record) -> BadInput:

@@ -73,6 +73,14 @@ class Model:
         with self._turn:
             return self._checked(self.adapter.predict(image.copy()))  # An adapter may work in place.
 
+    def warm_up(self, image: Frame) -> None:
+        """Has the runtime prepare itself for images like this one, so that no later one waits for that."""
+        pixels = read_frame(image, self.run.record.dataset, check=False)
+        if self.run.record.screening:
+            with self._turn:
+                self.adapter.meet_sizes(pixels)
+        self.infer(pixels)
+
     def use_threshold(self, threshold: float) -> None:
         """For a model that keeps thresholds of its own: one for all classes, in their place."""
 

@@ -13,6 +13,7 @@ VALIDATION, TEST = "val", "test"
 CORRUPTED = "test_"
 """With a corruption's name after it, the evaluation of the test split under that corruption."""
 TRAIN_SHARE, TTA = "train_share", "tta"
+SCREEN, SCREEN_RECALL = "screen", "screen_recall"
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
@@ -116,6 +117,23 @@ class ValidationCurve(RecordPart):
     """In words: the part of the validation split that was scored."""
 
 
+class Screening(RecordPart):
+    """What the screen of a run with `screen = true` lets through, on the validation split."""
+
+    thresholds: dict[str, float]
+    """By class, and apart for those of its defects that are long."""
+    recall: dict[str, float | None]
+    """By class: the share of the true boxes that the detector sees whole. None for a class without any."""
+    area_passed: float
+    """The pixels that the detector gets, as a share of an image's."""
+    clean_area_passed: float | None = None
+    """The same of the images without a defect, if there are any."""
+    layout: Literal["sheets", "band", "whole"]
+    """The form in which the detector gets them."""
+    train_seconds: float
+    """Its part of the record's."""
+
+
 class Failure(RecordPart):
     cause: str
     """One line."""
@@ -176,12 +194,13 @@ class Record(RecordPart):
     """What the predictions were timed on."""
     training_hardware: Hardware | None = None
     runtime: Runtime | None = None
+    screening: Screening | None = None
 
     evaluations: dict[str, Evaluation] = {}
     train_seconds: float | None = None
     peak_memory_mb: float | None = None
     gflops: float | None = None
-    """Of one prediction on a test image of the median size."""
+    """Of one prediction on a test image of the median size, without any screen."""
     losses: dict[str, list[float]] = {}
     """Equally long columns: `step`, `total` and each loss by name."""
     validation_curve: ValidationCurve | None = None

@@ -23,6 +23,7 @@ from bench.records.schema import SCHEMA_VERSION, TEST, Record, migrated
 RECORD = "record.json"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
+SCREEN_FOLDER = "screen"
 LOG = "log.txt"
 OPERATING_POINT = "operating_point.json"
 """From `bench line`. It comes after the record, which therefore holds no hash of it."""

@@ -58,6 +58,7 @@ def _identity(entry: RowView) -> dict[str, Any]:
         "overrides": record.overrides,
         "division": record.division,
         "departures": record.departures,
+        "screening": record.screening and record.screening.model_dump(),
         "protocol": record.protocol.hash,
         "cause": None if entry.row.ok else cause(record),
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.adapters.protocol import Setup
 from bench.records.schema import TTA
+from bench.running.screening import screen_keys
 from bench.tasks.registry import task_named, task_part
 
 
@@ -13,9 +14,15 @@ def is_augmented(task: str, settings: Mapping[str, Any]) -> bool:
     return bool(task_named(task).augmented) and settings.get(TTA) is True
 
 
+def harness_keys(task: str) -> set[str]:
+    """The settings that every card of the task takes, and that change no training."""
+    return screen_keys(task) | ({TTA} if task_named(task).augmented else set())
+
+
 def for_adapter(task: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings without `tta`, so that no adapter applies it a second time."""
-    return {key: value for key, value in settings.items() if not (key == TTA and task_named(task).augmented)}
+    """The settings without the harness's own, so that no adapter applies them a second time."""
+    own = harness_keys(task)
+    return {key: value for key, value in settings.items() if key not in own}
 
 
 def as_scored(adapter: Any, setup: Setup, task: str, settings: Mapping[str, Any]) -> Any:

@@ -1,7 +1,7 @@
 """A task on one suite's data: all that a job needs to know of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,6 +76,15 @@ class Benchmark(ABC):
     @abstractmethod
     def headline(self, samples: Sequence[Any], outputs: Sequence[Any]) -> float:
         """On some validation samples, for the choice of a runtime and for the validation curve."""
+
+    def check_screenable(self) -> None:  # noqa: B027
+        """Raises `BadInput` if `fit_screen` could do nothing useful with this data. See `Task.screened`."""
+
+    def fit_screen(
+        self, adapter: Any, setup: Setup, recall: float, folder: Path, report: Callable[[str, int, int], None]
+    ) -> schema.Screening:
+        """Trains a screen for a trained adapter, to a validation `recall`, and stores it in `folder`."""
+        raise NotImplementedError
 
     def corrupted(self) -> Mapping[str, Sequence[Readable]]:
         """The further evaluations of `--robustness`, which `score` takes too. See `Task.has_corruptions`."""

@@ -14,6 +14,7 @@ from bench.records.commands import run_command
 from bench.running.augmentation import is_augmented
 from bench.running.planning.recipe import TrainingRecipe, make_recipe
 from bench.running.planning.settings import Settings
+from bench.running.screening import screen_settings
 from bench.running.worker.provenance import provenance
 
 LOG_CHARACTERS = 4000
@@ -42,6 +43,7 @@ class JobResult(BaseModel):
     provenance: dict[str, Any] = {}
     peak_memory_mb: float | None = None
     gflops: float | None = None
+    screening: schema.Screening | None = None
     keeps_recipe: bool = True
     cause: str | None = None
     """Why it failed, if it did."""
@@ -99,9 +101,10 @@ class Job(BaseModel):
 
     @property
     def _row_recipe(self) -> str:
-        """Test-time augmentation trains nothing, and yet makes another row."""
-        augmented = is_augmented(self.suite.task, self.settings.recorded)
-        return hash_value([self.recipe.hash, schema.TTA]) if augmented else self.recipe.hash
+        """Test-time augmentation and a screen leave the weights as they are, and yet make another row."""
+        of_job = self.suite.task, self.settings.recorded
+        added = list(filter(None, [is_augmented(*of_job) and schema.TTA, screen_settings(*of_job)]))
+        return hash_value([self.recipe.hash, *added]) if added else self.recipe.hash
 
     @property
     def training_seed(self) -> int:
@@ -135,6 +138,8 @@ class Job(BaseModel):
     def record(self, outcome: JobResult) -> schema.Record:
         trained, overrides = outcome.trained, self.settings.overrides | self._thinning
         alone = self.suite_argument, self.card.name, self.profile, [self.seed], self.device
+        seconds = trained.train_seconds if trained and trained.about.trained_here else None
+        screen_seconds = outcome.screening.train_seconds if outcome.screening else 0
         return schema.Record(
             status="failed" if outcome.failure else "ok",
             task=self.suite.task,
@@ -166,7 +171,8 @@ class Job(BaseModel):
             hardware=outcome.hardware,
             runtime=outcome.runtime,
             evaluations=outcome.evaluations,
-            train_seconds=trained.train_seconds if trained and trained.about.trained_here else None,
+            train_seconds=None if seconds is None else seconds + screen_seconds,
+            screening=outcome.screening,
             peak_memory_mb=outcome.peak_memory_mb,
             gflops=outcome.gflops,
             losses=trained.losses if trained else {},

@@ -75,6 +75,7 @@ def _outcome(records: Sequence[Record], metrics: dict[str, dict[str, Any]]) -> d
             for name, scores in metrics.items()
         },
         "train_seconds": _mean(record.train_seconds for record in trained_alike),
+        "screening": alike[0].screening,
         "gflops": _mean(record.gflops for record in records),
         "peak_memory_mb": _mean(record.peak_memory_mb for record in alike),
     }

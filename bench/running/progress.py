@@ -212,6 +212,8 @@ def scores(record: Record) -> str:
         runtime = record.runtime
         used = f" on {runtime}" if runtime and runtime.name != "adapter" else ""
         parts.append(f"{record.latency_ms.p50:7.1f} ms{used}")
+    if record.screening:
+        parts.append(f"screen passed {record.screening.area_passed:.0%} of the validation area")
     if record.train_seconds is not None:
         parts.append(f"trained in {duration(record.train_seconds)}")
     return "  ".join(parts)

@@ -11,11 +11,12 @@ from bench.cards.models import ModelCard, model_card
 from bench.core.errors import BadInput, unknown
 from bench.core.escaping import one_line
 from bench.records.commands import repeating_command
-from bench.records.store import MODEL, Run
+from bench.records.store import MODEL, SCREEN_FOLDER, Run
 from bench.running.augmentation import as_scored, for_adapter
 from bench.running.failures import cause_of
 from bench.running.planning.imports import adapter_identity, import_class
 from bench.running.planning.settings import anchored
+from bench.running.screening import behind_screen
 from bench.running.workspace import has_files
 from bench.runtimes.machine import prepare_process
 
@@ -60,7 +61,8 @@ def restore(run: Run, device: str = "cpu", named: Mapping[str, Any] | None = Non
         raise BadInput(
             one_line(f"The model in {run.folder / MODEL} cannot be loaded.{cause}{advice}")
         ) from None
-    return as_scored(adapter, setup, record.task, record.settings)
+    adapter = as_scored(adapter, setup, record.task, record.settings)
+    return behind_screen(adapter, setup, record.task, run.folder) if record.screening else adapter
 
 
 def _check_model(run: Run) -> None:
@@ -81,7 +83,8 @@ def _check_model(run: Run) -> None:
     if not has_files(run.folder / MODEL) and record.about.parameters:
         raise BadInput(f"{run.folder} has lost its folder '{MODEL}'. Delete the run, then: {command}")
     run.check_links()
-    if damaged := [path for path in run.damaged() if path.is_relative_to(run.folder / MODEL)]:
+    needed = {run.folder / MODEL, run.folder / SCREEN_FOLDER}
+    if damaged := [path for path in run.damaged() if needed.intersection(path.parents)]:
         raise BadInput(f"{damaged[0]} is damaged or missing. This trains it again: {command}")
 
 

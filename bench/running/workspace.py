@@ -48,7 +48,10 @@ class Workspace:
     def adopt(self, run: store.Run) -> None:
         """Takes the weights of a finished run, so that the job has only to time and score them."""
         copy_files(run.folder / store.MODEL, emptied(self.model))
-        self.write_trained(TrainingResult.model_validate(run.record, from_attributes=True))
+        trained = TrainingResult.model_validate(run.record, from_attributes=True)
+        if trained.train_seconds and run.record.screening:
+            trained.train_seconds -= run.record.screening.train_seconds
+        self.write_trained(trained)
 
     def remove(self) -> None:
         self.trained.unlink(missing_ok=True)

@@ -37,6 +37,11 @@ class Task:
     """A `BoardView`, which gives a board's tables, report sections and figures."""
     augmented = ""
     """`(adapter, setup) -> adapter`: test-time augmentation. With it, every card takes the setting `tta`."""
+    screened = ""
+    """`(adapter, setup, folder) -> adapter`, behind the screen that `Benchmark.fit_screen` has stored.
+
+    With it, every card takes the settings `screen` and `screen_recall`.
+    """
     model = "bench.predicting.model:Model"
     """A `Model`, which `bench.load` returns. The default gives the adapter's own output."""
     pool = ""

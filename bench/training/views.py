@@ -33,6 +33,17 @@ def fits(sides: Sides, view: View, longest_box: int) -> NDArray[np.bool_]:
     return np.asarray(inside.all(axis=1))
 
 
+def views_within(largest: tuple[float, float], squeezed: Sequence[View], longest_box: int) -> list[View]:
+    """The views that are needed if no box exceeds this width and height."""
+    beyond_plain = np.array(largest) > LONGEST * longest_box
+    return [
+        view
+        for view in squeezed
+        if (np.array(largest) >= shortest_sides(view, longest_box)).all()
+        and (min(view) >= 1 or (beyond_plain & (np.array(view) < 1)).any())
+    ]
+
+
 def labelled_in(sides: Sides, squeezed: Sequence[View], longest_box: int) -> NDArray[np.bool_]:
     """(1 + views, boxes): where each box is a target. The plain image takes those that fit nowhere."""
     table = np.array([fits(sides, view, longest_box) for view in (PLAIN, *squeezed)])

@@ -34,6 +34,7 @@ from bench.training.batches import Batch, Batches, canvas_size
 from bench.training.convolutions import faster_convolutions
 from bench.training.frames import FrameStore
 from bench.training.graphs import graphed
+from bench.training.views import views_within
 
 Settings = TypeVar("Settings", bound=DetectorSettings)
 
@@ -153,9 +154,15 @@ class LoopDetector(ABC, Generic[Settings]):
             return self.model
         return graphed(self.model.train(), images, self.settings)
 
-    def predict(self, image: Image) -> Detections:
+    def predict(self, image: Image, largest: tuple[int, int] | None = None) -> Detections:
+        """`largest` is a height and width that no defect exceeds. It spares the views for longer ones."""
+        settings = self.settings
+        if largest and settings.squeezed_views:
+            sides = settings.scale * largest[1], settings.scale * largest[0]
+            views = views_within(sides, settings.squeezed_views, settings.longest_box)
+            settings = settings.model_copy(update={"squeezed_views": views})
         with torch.no_grad():
-            return predict_frame(image, self._detect_from_host, self.setup.max_detections, self.settings)
+            return predict_frame(image, self._detect_from_host, self.setup.max_detections, settings)
 
     def _detect_from_host(self, images: Tensor, most: int) -> BatchDetections:
         if self.device.type == "cuda":

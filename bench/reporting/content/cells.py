@@ -15,7 +15,7 @@ MODEL = Column("model", "Model")
 BACKBONE = Column("backbone", "Backbone", minor=True)
 LATENCY = Column("latency_ms", "Time (ms)", TENTHS, "low", hint="Median, from a decoded image to the result")
 SEEDS = Column("seeds", "Seeds", WHOLE, minor=True)
-OTHER_MACHINE, OWN_RECIPE = "other machine", "own recipe"
+OTHER_MACHINE, OWN_RECIPE, SCREENED = "other machine", "own recipe", "screened"
 MOST_DEPARTURES_SHOWN = 4
 DIVISIONS = {
     CLOSED: "Closed division: rows share the suite's recipe, and differ only in design and learning rate.",
@@ -47,7 +47,16 @@ def timed(view: BoardView, entry: RowView, value: float | None) -> Cell:
         return Cell()
     elsewhere = [entry.machine] != view.machines[:1]
     tags = (OTHER_MACHINE,) * elsewhere + (entry.runtime,) * (entry.runtime not in ("", view.runtime))
-    return Cell(value, tags=tags, contends=not elsewhere)
+    return Cell(value, tags=tags + (SCREENED,) * bool(entry.record.screening), contends=not elsewhere)
+
+
+def screened_sentence(entries: Iterable[RowView]) -> str:
+    if not any(entry.record.screening for entry in entries):
+        return ""
+    return (
+        "Screened: it skips sound steel, so its time holds for images like the test split's. "
+        "Cleaner strip is faster (bench line times it), and a frame full of defects costs the whole detector."
+    )
 
 
 def common_cells(view: BoardView, entry: RowView, ranking: Ranking) -> dict[str, Cell]:
@@ -137,6 +146,7 @@ def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
         yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}{runtime}."
     if any(entry.latency and entry.runtime not in ("", view.runtime) for entry in entries):
         yield "A time from another runtime is marked with it."
+    yield screened_sentence(entries)
     if view.machines[1:]:
         yield "Times from another machine are not ranked."
     yield from (meaning for tag, meaning in MEANINGS.items() if any(tag in entry.tags for entry in entries))

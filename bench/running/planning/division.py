@@ -8,6 +8,7 @@ from bench.cards.models import ModelCard
 from bench.cards.recipes import RATE
 from bench.cards.suites import SuiteCard
 from bench.running.planning.settings import Derive, Settings, follows_recipe
+from bench.running.screening import screen_settings
 from bench.tasks.registry import task_part
 
 
@@ -27,5 +28,6 @@ def departures(
     shared |= to_jsonable_python(derive(shared, list(given)))
     own, free = settings.recorded, {*recipe.left_to_card(), RATE}
     differing = {key: own[key] for key in shared if key not in free and own[key] != shared[key]}
+    differing |= screen_settings(suite.task, own)
     rates = suite.learning_rates(profile)
     return differing | ({RATE: own[RATE]} if rates and own[RATE] not in rates else {})

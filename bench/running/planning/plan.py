@@ -18,6 +18,7 @@ from bench.running.jobs import Job
 from bench.running.planning.division import departures
 from bench.running.planning.recipe import make_recipe
 from bench.running.planning.settings import resolve, setting_names, share_out
+from bench.running.screening import screen_settings
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 from bench.tasks.registry import task_named
 
@@ -70,6 +71,8 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
     ):
         derive = partial(benchmark.resolve, profile=request.profile)
         own = resolve(card, suite, request.profile, overrides, derive)
+        if screen_settings(suite.task, own.recorded):
+            benchmark.check_screenable()
         unsized = {"counts": {}, "note": ""} if outline and benchmark.summary.simulated else {}
         if unsized:
             own.derived = dict.fromkeys(own.derived, "(not known yet)")

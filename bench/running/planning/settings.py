@@ -15,8 +15,9 @@ from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
 from bench.records.schema import TTA
-from bench.running.augmentation import for_adapter
+from bench.running.augmentation import for_adapter, harness_keys
 from bench.running.planning.imports import import_class
+from bench.running.screening import USUAL, check_screen_settings
 from bench.tasks.registry import task_named, task_part
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
@@ -29,7 +30,7 @@ class Settings(BaseModel):
     values: dict[str, Any]
     """What the adapter gets. Files are named by absolute paths."""
     recorded: dict[str, Any]
-    """The same and `tta`, with files named as the card or the user named them."""
+    """The same and the harness's own, with files named as the card or the user named them."""
     overrides: dict[str, Any] = {}
     derived: dict[str, Any] = {}
     """The values that follow from the data."""
@@ -73,7 +74,7 @@ def share_out(overrides: Mapping[str, Any], cards: Sequence[ModelCard]) -> dict[
 def setting_names(card: ModelCard) -> set[str]:
     schema = _schema(card)
     own = set(schema.model_fields) if schema else card.setting_names()
-    return own | ({TTA} if task_named(card.task).augmented else set())
+    return own | harness_keys(card.task)
 
 
 def resolve(
@@ -115,7 +116,7 @@ def resolve_over(
     if declined != declines(own):
         return settings  # They choose the backbone, even where they equal a default, as `native` does.
     try:
-        usual = {TTA: False} | validate(card, given, {}, derive).recorded
+        usual = {TTA: False} | USUAL | validate(card, given, {}, derive).recorded
     except BadInput:
         return settings  # The card needs these overrides.
     changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
@@ -130,6 +131,7 @@ def validate(
     of_harness = {key: value for key, value in written.items() if key not in values}
     if not isinstance(of_harness.get(TTA, False), bool):
         raise BadInput(f"Settings of {card.name}: '{TTA}' takes true or false, not {of_harness[TTA]!r}.")
+    check_screen_settings(card.name, of_harness)
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")
     derived = to_jsonable_python(derive(values, list(written))) if derive else {}

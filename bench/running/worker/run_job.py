@@ -21,13 +21,14 @@ from bench.core.images import Image
 from bench.core.memory import collector_paused
 from bench.core.privacy import portable
 from bench.records import schema
-from bench.records.store import table_file
+from bench.records.store import SCREEN_FOLDER, table_file
 from bench.running.adapter_checks import check_methods, checked_losses
 from bench.running.augmentation import as_scored
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.failures import cause_of
 from bench.running.jobs import Job, JobResult, TrainingResult
 from bench.running.planning.imports import import_class
+from bench.running.screening import behind_screen, screen_settings
 from bench.running.timing import Predictor
 from bench.running.worker.events import EventSender
 from bench.running.worker.journal import Journal
@@ -71,16 +72,23 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     if job.folds and not trained.about.trained_here:
         raise BadInput("This model came trained, maybe on the images that --folds would test it on.")
     adapter = as_scored(adapter, setup, job.suite.task, job.settings.recorded)
+    events.send("compiling")
+    gflops = count_gflops(adapter, benchmark.evaluations[schema.TEST])
+    tables, screening = emptied(workspace.tables), None
+    if asked := screen_settings(job.suite.task, job.settings.recorded):
+        folder = emptied(tables / SCREEN_FOLDER)  # Not in the model's, which other runs take over.
+        screening = benchmark.fit_screen(adapter, setup, asked[schema.SCREEN_RECALL], folder, events.send)
+        adapter = behind_screen(adapter, setup, job.suite.task, tables)
     predictor = Predictor(
         adapter.predict, benchmark.check, partial(machine.synchronise, job.device), events.send
     )
-    events.send("compiling")
-    gflops = count_gflops(adapter, benchmark.evaluations[schema.TEST])
     runtime, validated = _choose_runtime(job, benchmark, adapter, predictor)
-    tables, evaluations = emptied(workspace.tables), {}
+    evaluations = {}
     for name, samples in benchmark.evaluations.items():
         outputs, latency = validated if name == schema.VALIDATION else [], None
         if name == schema.TEST:
+            if screening:
+                adapter.meet_sizes(samples[0].read()[:, ::-1])
             gc.collect()
             gc.freeze()  # A collection that walks a framework's millions of objects would land in the p99.
             outputs, latency = predictor.timed(samples)
@@ -98,6 +106,7 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
         runtime=runtime,
         evaluations=evaluations,
         gflops=gflops,
+        screening=screening,
         keeps_recipe=benchmark.keeps_recipe(adapter),
         provenance=provenance(),
         peak_memory_mb=max(trained.peak_memory_mb or 0, _peak_memory_mb()),

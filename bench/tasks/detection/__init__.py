@@ -14,6 +14,7 @@ class DetectionTask(Task):
     publish = "bench.tasks.detection.stored_tables:publish"
     view = "bench.tasks.detection.report.view:DetectionView"
     augmented = "bench.tasks.detection.flips:FlippedDetector"
+    screened = "bench.tasks.detection.screen.detector:ScreenedDetector"
     model = "bench.tasks.detection.predict.model:DetectorModel"
     line = "bench.tasks.detection.line.answer:answer"
     pool = "bench.tasks.detection.pooling:pool_folds"

@@ -1,7 +1,7 @@
 """Fitting a detector to a suite's data, and scoring its boxes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from bench.core.hashing import hash_value
 from bench.datasets.loading import load_detection_data, require_training_part
 from bench.datasets.splits.folds import cut_into_folds
 from bench.datasets.splits.train_share import share_of
-from bench.records.schema import CORRUPTED, TEST, VALIDATION
+from bench.records.schema import CORRUPTED, TEST, VALIDATION, Screening
 from bench.records.store import PREDICTIONS
 from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
 from bench.scoring.matching import match
@@ -24,6 +24,7 @@ from bench.tasks.detection.corruptions import CORRUPTIONS, CorruptedSample
 from bench.tasks.detection.curve_samples import curve_samples
 from bench.tasks.detection.outputs import checked_detections
 from bench.tasks.detection.protocol import detection_cap, detection_protocol, summarise_data
+from bench.tasks.detection.screen.suitability import check_screenable
 from bench.training.data_defaults import fit_to_data
 from bench.training.settings import BatchSettings
 
@@ -54,7 +55,7 @@ class DetectionBenchmark(Benchmark):
             loaded = splits[request.fold - 1]
             self.summary.counts["train"] = len(loaded.train)
         self.summary.train_boxes = sum(len(sample.labels) for sample in loaded.train)
-        self._data = loaded
+        self._data, self._profile = loaded, request.profile
         self.training_data = (
             hash_value(list(map(_training_hash, splits))) if request.folds else _training_hash(loaded)
         )
@@ -81,6 +82,16 @@ class DetectionBenchmark(Benchmark):
 
     def fit(self, adapter: Detector, training: Training) -> None:
         adapter.fit(self._data.train, self._data.val, training)
+
+    def check_screenable(self) -> None:
+        check_screenable(self._data)
+
+    def fit_screen(
+        self, adapter: Any, setup: Setup, recall: float, folder: Path, report: Callable[[str, int, int], None]
+    ) -> Screening:
+        from bench.tasks.detection.screen.fitting import fit_screen  # It needs PyTorch.
+
+        return fit_screen(adapter, setup, self._data, self._profile, recall, folder, report)
 
     def check(self, output: Any) -> Detections:
         return checked_detections(output, len(self._data.classes), self._cap)

@@ -23,11 +23,10 @@ from bench.core.errors import BadInput
 from bench.core.images import MOST_PIXELS, Image
 from bench.exporting import agreement
 from bench.exporting.agreement import Agreement, Tolerance
-from bench.exporting.export import DATA_GONE, provenance, spread, untraceable
+from bench.exporting.export import DATA_GONE, left_out, provenance, spread, untraceable
 from bench.exporting.formats import open_model, write_model
 from bench.records.scored_data import DataFinder
 from bench.records.store import PREDICTIONS, Run
-from bench.running.augmentation import is_augmented
 from bench.scoring.predictions import read_predictions
 from bench.scoring.table import MatchTable
 from bench.tasks.detection.images import scored_images
@@ -125,12 +124,12 @@ def export_detector(
 
 
 def _predicts_as_scored(run: Run) -> bool:
-    return not is_augmented(run.record.task, run.record.settings)
+    return not left_out(run.record)
 
 
 def _describe(run: Run, adapter: LoopDetector, example: Tensor) -> DetectorDescription:
     settings, (_, height, width, channels) = adapter.settings, example.shape
-    # Thresholds for scores that were fused over flips would not fit the graph's single view.
+    # Thresholds for scores that were fused over flips, or screened, would not fit the graph alone.
     point = operating_point(run) if _predicts_as_scored(run) else OperatingPoint({}, "none")
     shared = set(point.thresholds.values())
     return DetectorDescription(

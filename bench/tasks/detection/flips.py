@@ -26,12 +26,12 @@ class FlippedDetector:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
-    def predict(self, image: Image) -> Detections:
-        boxes, scores, labels = fuse([self._in_flip(image, axes) for axes in FLIPS])
+    def predict(self, image: Image, **hints: Any) -> Detections:
+        boxes, scores, labels = fuse([self._in_flip(image, axes, **hints) for axes in FLIPS])
         return Detections(boxes[: self._cap], scores[: self._cap], labels[: self._cap])
 
-    def _in_flip(self, image: Image, axes: tuple[int, ...]) -> Detections:
-        output = self.__wrapped__.predict(np.flip(image, axes).copy())
+    def _in_flip(self, image: Image, axes: tuple[int, ...], **hints: Any) -> Detections:
+        output = self.__wrapped__.predict(np.flip(image, axes).copy(), **hints)
         found = checked_detections(output, self._classes, self._cap)
         for axis in axes:
             ends = [1 - axis, 3 - axis]

@@ -203,6 +203,8 @@ def _notes(run: Run, watched: Watched, question: LineQuestion) -> Iterator[str]:
         yield f"The model was trained on simulated data ({data.name}), and its recall is simulated too."
     if not question.clean and not data.simulated:
         yield f"Simulated strip says nothing of false alarms on steel like that of {data.name}. Give --clean."
+    if run.record.screening:
+        yield "The model is screened, so this speed is for clean strip. Frames full of defects take longer."
     if watched.notes.get("training_unknown"):
         yield f"{data.name} was not found here. Frames that the run was trained on give too few alarms."
     if question.mm_per_pixel and data.mm_per_pixel not in (None, question.mm_per_pixel):

@@ -97,7 +97,7 @@ def _watch_through_files(model: DetectorModel, coil: CleanCoil, frames: int) -> 
         paths = [Path(folder, f"{number}.tif") for number in range(frames)]
         for number, path in enumerate(paths):
             PIL.Image.fromarray(coil.frame(number).image[:, :, 0]).save(path)
-        model.infer(model.read(paths[0]))
+        model.warm_up(paths[0])
         return _watch(model, _loaded(model.read, paths), MM_PER_PIXEL, True)
 
 
@@ -115,7 +115,7 @@ def _warm_up(model: DetectorModel, stream: ImageStream) -> None:
     """A runtime compiles the network when it meets the first frame, which a line does once."""
     for index in range(len(stream.sources)):
         with suppress(BadFrame):
-            model.infer(stream.read(index))
+            model.warm_up(stream.read(index))
             return
 
 

@@ -60,6 +60,7 @@ def mill_table(view: BoardView, figures: Mapping[RowView, OnTheLine]) -> Table |
         "Line speed is for one camera at the p99 latency, without decoding, which bench line includes."
         if unit is KM
         else "The data set states no scale, so there are no figures per km and no line speed.",
+        cells.screened_sentence(figures),
     )
     notes = [
         method,
