@@ -4,9 +4,6 @@ from importlib.util import find_spec
 
 from bench.core.errors import BadInput
 
-LIBRARIES = {"int8": "nncf"}
-"""The module that an extra installs, where it has another name than the extra."""
-
 
 def require_extra(extra: str, needed_by: str) -> None:
     """Refuses with the command that installs an extra, if it is missing. Nothing is imported.
@@ -15,7 +12,7 @@ def require_extra(extra: str, needed_by: str) -> None:
         extra: Its name in pyproject.toml, such as `ray`.
         needed_by: The option or model that the user asked for, which starts the message.
     """
-    if not find_spec(LIBRARIES.get(extra, extra)):
+    if not find_spec(extra):
         raise BadInput(
             f"{needed_by} needs the extra '{extra}': pip install '.[{extra}]' in the steel-bench folder."
         )

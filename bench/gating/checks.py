@@ -1,6 +1,6 @@
 """The checks of one row against its baseline, and the limits that a user sets for them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -9,6 +9,8 @@ from bench.gating.result import GateCheck, Status
 from bench.leaderboard.rows import Row
 from bench.leaderboard.statistics import Estimate, compare, verdict_of
 from bench.leaderboard.wording import bounds, points
+from bench.records.schema import Hardware, Runtime
+from bench.runtimes.score_check import LARGEST_CLASS_LOSS, LARGEST_LOSS
 from bench.tasks.registry import Task
 
 # The chance that noise alone fails the gate. The rows share it, and in a row the classes share one half.
@@ -60,7 +62,10 @@ def check_row(baseline: Row, result: Row, limits: GateLimits, rows: int) -> Iter
     task = baseline.task
     parts = [None, *(part for part in baseline.parts if part != baseline.headline_part)]
     before, after = ({part: row.estimate(part) for part in parts} for row in (baseline, result))
-    yield from check_scores(task, before, after, limits.max_drop, rows)
+    old, new = ({runtime.precision for runtime in _runtimes(row)} for row in (baseline, result))
+    yield from check_scores(
+        task, before, after, limits.max_drop, rows, "int8" in new and bool(old - {"int8"})
+    )
     for scored, floor in limits.floors.items():
         if scored is None or scored in result.parts:
             value = result.estimate(scored).value
@@ -73,17 +78,27 @@ def check_row(baseline: Row, result: Row, limits: GateLimits, rows: int) -> Iter
 
 
 def check_scores(
-    task: Task, before: Estimates, after: Estimates, max_drop: float = GateLimits.max_drop, rows: int = 1
+    task: Task,
+    before: Estimates,
+    after: Estimates,
+    max_drop: float = GateLimits.max_drop,
+    rows: int = 1,
+    newly_int8: bool = False,
 ) -> Iterator[GateCheck]:
+    """With `newly_int8`, the loss that the choice of a runtime accepts is no regression."""
     tail, headline = FALSE_ALARM / rows / 2, task.score_name(task.headline)
     if task.averages_parts:
         before, after = _pool_classes(before), _pool_classes(after)
-    yield _beyond_noise(headline, before[None], after[None], tail)
+    yield _beyond_noise(headline, before[None], after[None], tail, LARGEST_LOSS * newly_int8)
     yield _hard_limit(headline, before[None].value, after[None].value, max_drop)
     parts = [part for part in before if part is not None]
     for part in parts:
         yield _beyond_noise(
-            task.score_name(task.headline, part), before[part], after[part], tail / len(parts)
+            task.score_name(task.headline, part),
+            before[part],
+            after[part],
+            tail / len(parts),
+            LARGEST_CLASS_LOSS * newly_int8,
         )
 
 
@@ -107,7 +122,7 @@ def _pool_classes(estimates: Estimates) -> Estimates:
     return pooled
 
 
-def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> GateCheck:
+def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float, allowance: float) -> GateCheck:
     change = compare(after, before, alpha=2 * tail)
     status: Status
     if after.value == 0 and min(seed.value for seed in before.seeds) >= WELL_FOUND:
@@ -116,8 +131,9 @@ def _beyond_noise(name: str, before: Estimate, after: Estimate, tail: float) -> 
         status, finding = "skipped", change.note
     else:
         # A gate has to decide. Where training noise is unknown it errs towards failing, and says so.
-        verdict = verdict_of(change.low, change.high)
+        verdict = verdict_of(change.low, change.high + allowance)
         noise = "noise" if before.training.known or after.training.known else "the test set's noise"
+        noise += " and what int8 may cost" * bool(allowance and verdict != "better")
         status = "failed" if verdict == "worse" else "passed"
         kind = {"worse": "A drop beyond", "better": "A gain beyond", "tie": "Within"}
         finding = f"{kind[verdict]} {noise} ({bounds(change)})."
@@ -143,8 +159,28 @@ def _latency(baseline: Row, result: Row, most: float) -> GateCheck:
     if not before:
         before = baseline.latency(baseline.machines[0])
         return GateCheck("latency", "skipped", "The hardware or its thread count differs.", before, after)
-    detail = f"p50 {before:.1f} to {after:.1f} ms ({after / before - 1:+.0%}); the limit is +{100 * most:g}%."
+    timed = "p50"
+    old, new = _runtimes(baseline, machine), _runtimes(result, machine)
+    if old and new and (shared := _shared_runtime([*old, *new])):
+        timed = f"The precisions differ. Processor time on {shared}:"
+        before, after = (fmean(one.validation_ms[shared] for one in side) for side in (old, new))
+    detail = (
+        f"{timed} {before:.1f} to {after:.1f} ms ({after / before - 1:+.0%}); the limit is +{100 * most:g}%."
+    )
     return GateCheck("latency", _status(before * (1 + most), after), detail, before, after)
+
+
+def _runtimes(row: Row, machine: Hardware | None = None) -> list[Runtime]:
+    records = (run.record for run in row.runs)
+    return [one.runtime for one in records if one.runtime and machine in (None, one.hardware)]
+
+
+def _shared_runtime(runtimes: Sequence[Runtime]) -> str | None:
+    """One that all have timed, if they differ only in the precision, which validation noise can tip."""
+    if len({one.name for one in runtimes}) > 1 or len({one.precision for one in runtimes}) == 1:
+        return None
+    shared = f"{runtimes[0].name} fp32"
+    return shared if all(shared in one.validation_ms for one in runtimes) else None
 
 
 def _status(value: float, least: float) -> Status:

@@ -10,10 +10,11 @@ from bench.core.errors import BadInput
 from bench.core.images import Image
 from bench.predicting.frames import UNREADABLE, BadFrame, Frame, copied, is_one_frame, read_frame
 from bench.predicting.read_ahead import read_ahead
-from bench.records.store import Run
+from bench.records.store import INT8_GRAPHS, Run
 from bench.running.executors.devices import find_devices
 from bench.running.restore import restore
 from bench.runtimes.names import DEVICE_OF_RUNTIME
+from bench.runtimes.switching import use_runtime, use_stored_int8
 from bench.tasks.registry import task_part
 
 
@@ -120,15 +121,21 @@ def load_adapter(
     device = find_devices(device_choice)[0]
     adapter, runtime = restore(run, device.name, named), str(recorded or "")
     if recorded and getattr(adapter, "networks", None):
-        from bench.runtimes.choice import use_runtime
-
         name, precision = _nearest_runtime(recorded.name, recorded.precision, device.kind)
+        reason = ""
+        if precision == "int8":
+            try:
+                use_stored_int8(adapter, run.folder / INT8_GRAPHS)
+            except BadInput as error:
+                # Calibrated anew, on other images, int8 would be a model that was never checked.
+                precision, reason = "fp32", f" {error}"
+        if precision != "int8":
+            use_runtime(adapter, name, precision)
         if (runtime := f"{name} {precision}") != str(recorded):
             tell(
                 f"The run was scored on {recorded}, which can't be repeated "
-                f"on {device.name} here. Using {runtime}."
+                f"on {device.name} here.{reason} Using {runtime}."
             )
-        use_runtime(adapter, name, precision)
     return Loaded(adapter, device.name, runtime)
 
 
@@ -137,6 +144,4 @@ def _nearest_runtime(name: str, precision: str, device: str) -> tuple[str, str]:
 
     if DEVICE_OF_RUNTIME.get(name, device) != device:
         return "torch", "fp32"
-    # Calibrated anew, on other images, int8 would be a model that was never checked.
-    lacking = precision == "int8" or (precision == "bf16" and not has_bf16(device))
-    return name, "fp32" if lacking else precision
+    return name, "fp32" if precision == "bf16" and not has_bf16(device) else precision

@@ -87,6 +87,10 @@ class Runtime(RecordPart):
     requested: str = "auto"
     validation: dict[str, float] = {}
     """The validation score of each runtime that was tried."""
+    validation_ms: dict[str, float] = {}
+    """The processor time that each took for a validation image."""
+    findings: dict[str, str] = {}
+    """In words, why each was taken or passed over."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.precision}"

@@ -23,6 +23,8 @@ from bench.records.schema import SCHEMA_VERSION, TEST, Record, migrated
 RECORD = "record.json"
 PREDICTIONS = "predictions.json"
 MODEL = "model"
+INT8_GRAPHS = f"{MODEL}/openvino-int8"
+"""What an int8 run was scored with. They hold weights, so they go wherever the model goes."""
 SCREEN_FOLDER = "screen"
 LOG = "log.txt"
 OPERATING_POINT = "operating_point.json"
@@ -49,6 +51,10 @@ class Run:
             for name, written in self.record.files.items()
             if now.get(name) != written and (has_model or not name.startswith(f"{MODEL}/"))
         ]
+
+    def is_trained_file(self, path: Path) -> bool:
+        """Whether it is one that the adapter saved, and so the same for every evaluation of these weights."""
+        return path.is_relative_to(self.folder / MODEL) and not path.is_relative_to(self.folder / INT8_GRAPHS)
 
     def check_links(self, pattern: str = "**/*") -> None:
         """A run may be anyone's, and a link in it could lead to any file of this machine."""

@@ -1,16 +1,22 @@
 """A task on one suite's data: all that a job needs to know of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bench.adapters.protocol import Setup, Training
 from bench.cards.suites import SuiteCard
 from bench.core.errors import BadInput
+from bench.core.images import Image
 from bench.records import schema
 from bench.running.timing import Readable
+from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import task_named, task_part
+
+CALIBRATION_IMAGES, CALIBRATION_PIXELS = 32, 3_000_000
 
 
 class DataRequest(NamedTuple):
@@ -45,8 +51,6 @@ class Benchmark(ABC):
     train: Sequence[Readable]
     evaluations: Mapping[str, Sequence[Readable]]
     """The samples of each, in the order in which they are scored: `val` first, and `test` among the rest."""
-    screen: Sequence[Readable] = ()
-    """A part of a large validation split, on which runtimes are tried first."""
     variants: Sequence[str] = ()
     """The training sets that this data can give."""
     thins = False
@@ -76,6 +80,19 @@ class Benchmark(ABC):
     @abstractmethod
     def headline(self, samples: Sequence[Any], outputs: Sequence[Any]) -> float:
         """On some validation samples, for the choice of a runtime and for the validation curve."""
+
+    def validation_scores(self, outputs: Sequence[Any]) -> Scores:
+        """The validation split's scores, bootstrapped by image. Without them, `auto` never takes int8."""
+        return {}
+
+    def calibration_images(self, settings: Mapping[str, Any]) -> Iterator[Image]:
+        """A few training images, on which int8 is calibrated. Drawn at random, as files are often sorted."""
+        pixels = 0
+        for index in np.random.default_rng(0).permutation(len(self.train))[:CALIBRATION_IMAGES]:
+            yield (image := self.train[index].read())
+            pixels += image.shape[0] * image.shape[1]
+            if pixels > CALIBRATION_PIXELS:
+                return
 
     def check_screenable(self) -> None:  # noqa: B027
         """Raises `BadInput` if `fit_screen` could do nothing useful with this data. See `Task.screened`."""

@@ -85,7 +85,8 @@ def _check_model(run: Run) -> None:
     run.check_links()
     needed = {run.folder / MODEL, run.folder / SCREEN_FOLDER}
     if damaged := [path for path in run.damaged() if needed.intersection(path.parents)]:
-        raise BadInput(f"{damaged[0]} is damaged or missing. This trains it again: {command}")
+        cure = "trains" if any(map(run.is_trained_file, damaged)) else "makes"
+        raise BadInput(f"{damaged[0]} is damaged or missing. This {cure} it again: {command}")
 
 
 def _defused(value: Any, card: ModelCard) -> Any:

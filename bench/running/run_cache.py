@@ -42,10 +42,9 @@ class RunCache:
     def weights(self, job: Job) -> Run | None:
         """A run that trained what this job would, and was scored in another way or has lost its tables."""
         for run in self._runs[job.training_key]:
-            model = run.folder / store.MODEL
             with suppress(BadInput):
                 run.check_links()
-                if has_files(model) and not any(path.is_relative_to(model) for path in run.damaged()):
+                if has_files(run.folder / store.MODEL) and not any(map(run.is_trained_file, run.damaged())):
                     return run
         return None
 

@@ -48,6 +48,7 @@ class Workspace:
     def adopt(self, run: store.Run) -> None:
         """Takes the weights of a finished run, so that the job has only to time and score them."""
         copy_files(run.folder / store.MODEL, emptied(self.model))
+        shutil.rmtree(self.folder / store.INT8_GRAPHS, ignore_errors=True)
         trained = TrainingResult.model_validate(run.record, from_attributes=True)
         if trained.train_seconds and run.record.screening:
             trained.train_seconds -= run.record.screening.train_seconds

@@ -1,122 +1,176 @@
 """Puts an adapter on the fastest runtime that keeps its validation score."""
 
-import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
+from bench.core.files import atomic
+from bench.core.folders import cache
+from bench.core.hashing import hash_value
+from bench.records.schema import Runtime
+from bench.runtimes import score_check
+from bench.runtimes.conversion_check import ComparingRunner
+from bench.runtimes.machine import hardware, has_bf16
+from bench.runtimes.score_check import Finding
+from bench.runtimes.switching import Examples, use_runtime
+from bench.scoring.bootstrap import Scores
 
-from bench.core.images import Image
-from bench.runtimes.machine import has_bf16
-from bench.runtimes.network import Network, Runner, Tensors, as_tuple
-
-LARGEST_LOSS = 0.003
-CALIBRATION_IMAGES = 64
-CALIBRATION_PIXELS = 20_000_000
-REFERENCE = ("torch", "fp32")
-
-Examples = Callable[[], Iterable[Image]]
-Validate = Callable[[str, bool], float]
-"""Takes the name of the runtime in use, and whether to score only the screen."""
+LARGEST_ROUNDING_LOSS = 0.003
+"""For floating point, whose rounding is far finer than int8's."""
+LEAST_SPEED_UP = 1.1
+TORCH, INT8 = "torch fp32", "openvino int8"
 
 
-class RuntimeChoice(NamedTuple):
-    name: str
-    precision: str
-    validation: dict[str, float]
+class ValidationPass(NamedTuple):
+    outputs: list[Any]
+    headline: float
+    scores: Scores
+    milliseconds: float
+    """Processor time for an image. Other programs disturb it far less than they do the clock."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What the choice needs of a job."""
+
+    run: Callable[[str], ValidationPass]
+    """Predicts and scores the validation split. Takes the name of the runtime in use."""
+    examples: Examples
+    focus: str | None = None
+    """The class that the suite is about."""
+    work: str = ""
+    """Equal for jobs that take equally long to predict, such as the seeds of one row."""
 
 
 def choose_runtime(
-    adapter: Any, requested: str, device: str, validate: Validate, examples: Examples, screens: bool
-) -> RuntimeChoice:
-    """Steps down from the fastest precision until one scores within `LARGEST_LOSS` of PyTorch in fp32.
+    adapter: Any, requested: str, device: str, validation: Validation
+) -> tuple[Runtime, list[Any]]:
+    """Leaves the adapter on the runtime that it chooses, by the rules in docs/performance.md.
 
-    With `screens`, a part of the validation split is scored first. A precision that fails there gets
-    a second chance on the whole split, since a few images are noisy.
+    Returns:
+        That runtime, and its outputs on the validation split, or none if the choice did not need them.
     """
-    scores: dict[str, float] = {}
+    choice = _Choice(adapter, requested, device, validation)
+    choice.make()
+    passes = choice.passes
+    name, precision = choice.best.split()
+    runtime = Runtime(
+        name=name,
+        precision=precision,
+        requested=requested,
+        validation={tried: one.headline for tried, one in passes.items()},
+        validation_ms={tried: one.milliseconds for tried, one in passes.items() if one.outputs},
+        findings=choice.findings,
+    )
+    return runtime, passes[choice.best].outputs if choice.best in passes else []
 
-    def score(name: str, precision: str, screen: bool) -> float:
-        key = f"{name} {precision}" + (" (screen)" if screen else "")
-        if key not in scores:
-            use_runtime(adapter, name, precision, examples)
-            scores[key] = validate(f"{name} {precision}", screen)
-        return scores[key]
 
-    def loses(name: str, precision: str, screen: bool) -> float:
-        reference = score(*REFERENCE, screen)
+class _Choice:
+    def __init__(self, adapter: Any, requested: str, device: str, validation: Validation) -> None:
+        self.adapter, self.device, self.validation = adapter, device, validation
+        self.is_auto, self.wants_int8 = requested == "auto", requested == "openvino-int8"
+        fastest = "cuda-graph" if device.startswith("cuda") else "openvino"
+        self.name = fastest if self.is_auto else requested.removesuffix("-int8")
+        self.best = self.reference = f"{self.name} fp32"
+        self.passes: dict[str, ValidationPass] = {}
+        self.findings: dict[str, str] = {}
+
+    def make(self) -> None:
+        if not self.is_auto:
+            self._use(self.reference)
+        elif not self._try(self.reference, self._converts):
+            self._use(TORCH)
+            self.best = TORCH
+            return
+        if self.wants_int8 and self._try(INT8, self._int8_on_request):
+            return
+        if self.name == "cuda-graph":
+            self._try("cuda-graph fp16", self._rounds_well)
+        if self.name == "openvino" and has_bf16(self.device):
+            self._try("openvino bf16", self._rounds_well)
+        if self.name == "openvino" and self.is_auto:
+            self._try(INT8, self._int8_pays)
+
+    def _try(self, runtime: str, check: Callable[[str], Finding]) -> bool:
+        """Moves to the runtime if it passes, and else stays on what is compiled already."""
+        before = [(network, network.runner) for network in self.adapter.networks.values()]
         try:
-            return reference - score(name, precision, screen)
+            finding = check(runtime)
         except Exception as error:  # Converters and compilers raise many types.
-            if requested != "auto":
+            if not self.is_auto:
                 raise
             # A user's layer that cannot be converted must not cost them the run. Its row names its runtime.
-            print(f"{name} {precision} cannot run this model, and is passed over: {error}", file=sys.stderr)
-            return math.inf
+            print(f"{runtime} cannot run this model, and is passed over: {error}", file=sys.stderr)
+            finding = Finding(False, "cannot run this model")
+        self.findings[runtime] = finding.words
+        if finding.keeps:
+            self.best = runtime
+        else:
+            for network, runner in before:
+                network.runner = runner
+        return finding.keeps
 
-    *reduced, exact = fastest_first(requested, torch.device(device))
-    for name, precision in reduced:
-        if any(
-            loses(name, precision, screen) <= LARGEST_LOSS
-            for screen in ((True, False) if screens else (False,))
-        ):
-            return RuntimeChoice(name, precision, scores)
-    use_runtime(adapter, *exact, examples)
-    return RuntimeChoice(*exact, scores)
+    def _use(self, runtime: str) -> None:
+        name, precision = runtime.split()
+        use_runtime(self.adapter, name, precision, self.validation.examples)
 
+    def _pass(self, runtime: str) -> ValidationPass:
+        if runtime not in self.passes:
+            self._use(runtime)
+            self.passes[runtime] = self.validation.run(runtime)
+        return self.passes[runtime]
 
-def fastest_first(requested: str, device: torch.device) -> list[tuple[str, str]]:
-    """Runtimes and precisions, fastest first. The last is taken without a check."""
-    if requested == "auto":
-        return [*fastest_first("cuda-graph" if device.type == "cuda" else "openvino", device), REFERENCE]
-    openvino = ["bf16", "fp32"] if has_bf16(device.type) else ["fp32"]
-    precisions = {"openvino": openvino, "openvino-int8": ["int8", *openvino], "cuda-graph": ["fp16", "fp32"]}
-    return [(requested.removesuffix("-int8"), precision) for precision in precisions.get(requested, ["fp32"])]
+    def _converts(self, runtime: str) -> Finding:
+        self._use(runtime)
+        guards = {
+            network: ComparingRunner(network, network.runner) for network in self.adapter.networks.values()
+        }
+        for network, guard in guards.items():
+            network.runner = guard
+        compiled = self.passes[runtime] = self.validation.run(runtime)
+        if not compiled.outputs:
+            self.adapter.predict(next(iter(self.validation.examples())))
+        finding = Finding(True, "gives PyTorch's outputs")
+        if not all(guard.agrees for guard in guards.values()):
+            # A transformer may order tied queries otherwise, which does no harm. Only its score can tell.
+            exact = self._pass(TORCH).headline
+            keeps = exact > 0 and abs(exact - compiled.headline) <= LARGEST_ROUNDING_LOSS
+            finding = Finding(keeps, "differs from PyTorch" + ", but scores the same" * keeps)
+        for network, guard in guards.items():
+            network.runner = guard.runner
+        return finding
 
+    def _within(self, runtime: str, largest_loss: float) -> Finding:
+        loss = self._pass(self.reference).headline - self._pass(runtime).headline
+        keeps = loss <= largest_loss
+        return Finding(
+            keeps, f"{'keeps the score' if keeps else 'loses too much'} ({-100 * loss:+.1f} points)"
+        )
 
-def use_runtime(adapter: Any, name: str, precision: str, examples: Examples = tuple) -> None:
-    """Switches every network of the adapter, without a check. int8 is calibrated on `examples`."""
-    networks: Mapping[str, Network] = adapter.networks
-    calibration = _network_inputs(adapter, examples) if precision == "int8" else {}
-    for key, network in networks.items():
-        network.runner = _runner(network, name, precision, calibration.get(key, []))
+    def _rounds_well(self, runtime: str) -> Finding:
+        return self._within(runtime, LARGEST_ROUNDING_LOSS)
 
+    def _int8_on_request(self, runtime: str) -> Finding:
+        return self._within(runtime, score_check.LARGEST_LOSS)
 
-def _runner(network: Network, name: str, precision: str, calibration: list[Tensors]) -> Runner | None:
-    if name == "openvino":
-        from bench.runtimes.on_openvino import OpenVinoRunner
+    def _int8_pays(self, runtime: str) -> Finding:
+        reference, focus = self.passes[self.reference].scores, self.validation.focus
+        if reason := score_check.cannot_tell(reference, focus):
+            return Finding(False, reason)
+        # Timings vary. The first is kept, so that other seeds and a rerun get the same answer.
+        note = self._speed_note()
+        if not note.exists():
+            gain = self.passes[self.best].milliseconds / self._pass(runtime).milliseconds
+            with atomic(note) as draft:
+                draft.write_text("faster" if gain >= LEAST_SPEED_UP else "slower")
+        if note.read_text(errors="replace") != "faster":
+            return Finding(False, f"is not clearly faster than {self.best}")
+        return score_check.check_scores(reference, self._pass(runtime).scores, focus)
 
-        return OpenVinoRunner(network, precision, calibration)
-    if name == "onnx":
-        from bench.runtimes.on_onnx import OnnxRunner
+    def _speed_note(self) -> Path:
+        from bench.runtimes.on_openvino import openvino
 
-        return OnnxRunner(network)
-    if name == "cuda-graph":
-        from bench.runtimes.on_cuda_graph import CudaGraphRunner
-
-        return CudaGraphRunner(network, precision)
-    return None
-
-
-def _network_inputs(adapter: Any, examples: Examples) -> dict[str, list[Tensors]]:
-    """What each network is given while the adapter predicts a few images."""
-    seen: dict[str, list[Tensors]] = {key: [] for key in adapter.networks}
-
-    def recorder(key: str, network: Network) -> Runner:
-        def run(*inputs: torch.Tensor) -> Tensors:
-            seen[key].append(tuple(tensor.clone() for tensor in inputs))
-            return as_tuple(network.module(*inputs))
-
-        return run
-
-    for key, network in adapter.networks.items():
-        network.runner = recorder(key, network)
-    pixels = 0
-    for image in islice(examples(), CALIBRATION_IMAGES):
-        adapter.predict(image)
-        pixels += image.shape[0] * image.shape[1]
-        if pixels > CALIBRATION_PIXELS:
-            break
-    return seen
+        key = hash_value([self.validation.work, self.best, hardware(self.device), openvino.__version__])
+        return cache("int8_speed") / f"{key}.txt"

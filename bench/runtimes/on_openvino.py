@@ -1,6 +1,5 @@
 """Networks on OpenVINO."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import openvino
@@ -10,7 +9,6 @@ from torch import Tensor
 from bench.runtimes.machine import threads
 from bench.runtimes.network import Network, Tensors
 from bench.runtimes.onnx_files import cached_onnx
-from bench.runtimes.processor import int8_saturates
 
 HINTS = {"fp32": "f32", "bf16": "bf16", "int8": "f32"}
 
@@ -27,18 +25,21 @@ def compile_model(model: Any, precision: str) -> Any:
 
 
 class OpenVinoRunner:
-    """Compiles for the first shape it meets, which is fastest, and once more for all other shapes."""
+    """Compiles for the first shape it meets, which is fastest, and once more for all other shapes.
 
-    def __init__(self, network: Network, precision: str, calibration: Sequence[Tensors] = ()) -> None:
-        self.network, self.precision, self.calibration = network, precision, calibration
-        self.model: Any = None
+    `model` is the network's graph, if that is not simply its conversion.
+    """
+
+    def __init__(self, network: Network, precision: str, model: Any = None) -> None:
+        self.network, self.precision, self.model = network, precision, model
         self.usual_shapes: list[list[int]] = []
         self.requests: dict[bool, Any] = {}
 
     def __call__(self, *inputs: Tensor) -> Tensors:
         shapes = [list(tensor.shape) for tensor in inputs]
         if self.model is None:
-            self.model, self.usual_shapes = self._read(inputs), shapes
+            self.model = openvino.Core().read_model(cached_onnx(self.network, inputs))
+        self.usual_shapes = self.usual_shapes or shapes
         usual = shapes == self.usual_shapes
         if usual not in self.requests:
             model = self.model.clone()
@@ -49,20 +50,3 @@ class OpenVinoRunner:
         # The outputs are the request's own buffers, good until the next call.
         outputs = self.requests[usual].infer(arrays, share_inputs=True, share_outputs=True)
         return tuple(map(torch.from_numpy, outputs.to_tuple()))
-
-    def _read(self, inputs: Tensors) -> Any:
-        model = openvino.Core().read_model(cached_onnx(self.network, inputs))
-        if self.precision != "int8":
-            return model
-        import nncf
-
-        batches = [[tensor.contiguous().numpy() for tensor in batch] for batch in self.calibration]
-        # The fix gives weights seven bits. By default, only the first layer gets it.
-        fix = nncf.OverflowFix.ENABLE if int8_saturates() else nncf.OverflowFix.FIRST_LAYER
-        return nncf.quantize(
-            model,
-            nncf.Dataset(batches),
-            subset_size=len(batches),
-            preset=nncf.QuantizationPreset.MIXED,
-            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=fix),
-        )

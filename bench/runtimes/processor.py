@@ -55,11 +55,6 @@ def allowed(flag: str) -> bool:
     return flag in ONEDNN_LIMITS.get(limit.upper(), INSTRUCTION_SETS)
 
 
-def int8_saturates() -> bool:
-    """Without VNNI, an x86 processor adds pairs of int8 products in 16 bits, which they can overflow."""
-    return not {"avx_vnni", "avx512_vnni", "asimd"} & set(instruction_sets())
-
-
 def _facts() -> dict[str, str]:
     """Of the first core."""
     lines = CPUINFO.read_text().partition("\n\n")[0].splitlines() if CPUINFO.exists() else []

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from bench.gating.checks import check_scores
+from bench.leaderboard.statistics import Estimate
 from bench.records.publishing import publish
-from bench.records.schema import DataSummary, Hardware, Protocol
+from bench.records.schema import DataSummary, Hardware, Protocol, Runtime
 from bench.records.store import RECORD, write_record
+from bench.scoring.bootstrap import Bootstrapped
 from bench.scoring.protocol import scoring_rule
 from bench.tasks.registry import task_named
 from tests.leaderboard.calibration import USUAL_SEED_NOISE, estimates, gate_failures
@@ -208,6 +210,30 @@ def test_latency_is_gated_on_request_and_on_equal_hardware_only(gate):
         gate.results, "fpn", GOOD, ms=13, hardware=Hardware(processor="Slide rule", threads=2), created=LATER
     )
     assert (gate("--max-slowdown", 20), gate.statuses["latency"]) == (0, "skipped")
+
+
+def test_another_precision_is_no_slowdown_unless_the_same_precision_is_slower(gate):
+    def on(precision, fp32_ms):
+        return Runtime(name="openvino", precision=precision, validation_ms={"openvino fp32": fp32_ms})
+
+    detector_run(gate.baseline, "fpn", GOOD, ms=10, runtime=on("int8", 17))
+    detector_run(gate.results, "fpn", GOOD, ms=17, runtime=on("fp32", 18))
+    assert gate("--max-slowdown", 20) == 0
+    detector_run(gate.results, "fpn", GOOD, ms=17, runtime=on("fp32", 25), created=LATER)
+    assert (gate("--max-slowdown", 20), gate.failed) == (1, {"latency"})
+
+
+@pytest.mark.parametrize(
+    ("drop", "newly_int8", "status"),
+    [(0.008, False, "failed"), (0.008, True, "passed"), (0.03, True, "failed")],
+)
+def test_the_loss_that_int8_may_cost_is_no_regression(drop, newly_int8, status):
+    draws = np.random.default_rng(0).normal(0, 0.02, 2000).astype(np.float32)
+    before, after = (
+        {None: Estimate([Bootstrapped(value, value + draws, 5000, 2e-4, 300, 300)])}
+        for value in (0.7, 0.7 - drop)
+    )
+    assert next(check_scores(task_named("sequence"), before, after, newly_int8=newly_int8)).status == status
 
 
 def test_classifiers_are_gated_by_variant_and_test_set(gate):

@@ -6,14 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 import PIL.Image
-import torch
 
 from bench.adapters.protocol import Setup, Training
 from bench.core.detection import Sample
 from bench.datasets import strip_sim
 from bench.datasets.strip_sim.recipe import CLASSES
 from bench.runtimes import machine
-from bench.runtimes.choice import fastest_first, use_runtime
+from bench.runtimes.switching import use_runtime
 
 SIDE = 224
 CROPS = 640
@@ -62,7 +61,7 @@ def adapter(kind, options, **settings):
 
 def on_fast_runtime(model, image, options):
     """The runtime that `auto` tries first, unless the options name another precision."""
-    name, precision = fastest_first("auto", torch.device(options.device))[0]
+    name, precision = "openvino", "fp32"
     use_runtime(model, name, options.precision or precision, lambda: [image])
     return model
 

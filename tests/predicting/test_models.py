@@ -43,12 +43,16 @@ def test_strips_get_verdicts_and_a_wrong_shape_is_named(tmp_path):
         (("cuda-graph", "fp16"), True, ("torch", "fp32")),
     ],
 )
-def test_the_recorded_runtime_is_used_or_the_change_is_told(monkeypatch, recorded, native_bf16, used):
+def test_the_recorded_runtime_is_used_or_the_change_is_told(
+    monkeypatch, tmp_path, recorded, native_bf16, used
+):
     calls, notes = [], []
     monkeypatch.setattr(model, "restore", lambda *_: SimpleNamespace(networks={"all": None}))
     monkeypatch.setattr("bench.runtimes.machine.has_bf16", lambda _: native_bf16)
-    monkeypatch.setattr("bench.runtimes.choice.use_runtime", lambda _, *choice: calls.append(choice[:2]))
-    run = SimpleNamespace(record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1])))
+    monkeypatch.setattr(model, "use_runtime", lambda _, *choice: calls.append(choice[:2]))
+    run = SimpleNamespace(
+        folder=tmp_path, record=SimpleNamespace(runtime=Runtime(name=recorded[0], precision=recorded[1]))
+    )
     model.load_adapter(run, "cpu", notes.append)
     assert calls == [used] and bool(notes) == (used != recorded)
 

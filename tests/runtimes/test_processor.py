@@ -18,10 +18,8 @@ def act_as(tmp_path, monkeypatch):
 def test_processors_of_one_name_are_told_apart(act_as):
     act_as(MILAN)
     assert machine.hardware("cpu")["processor"] == "AMD EPYC (family 25, model 1, AVX2)"
-    assert processor.int8_saturates()
     act_as(TURIN)
     assert machine.hardware("cpu")["processor"] == "AMD EPYC (family 26, model 2, AVX2 AVX-512 VNNI bf16)"
-    assert not processor.int8_saturates()
 
 
 def test_a_switch_of_the_libraries_makes_another_processor(act_as, monkeypatch):
@@ -31,7 +29,7 @@ def test_a_switch_of_the_libraries_makes_another_processor(act_as, monkeypatch):
     assert processor.processor_name().endswith("bf16, ATEN_CPU_CAPABILITY=AVX2)") and machine.has_bf16("cpu")
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "avx2")
     assert "model 2, AVX2, ONEDNN_MAX_CPU_ISA=AVX2" in processor.processor_name()
-    assert processor.int8_saturates() and not machine.has_bf16("cpu")
+    assert not machine.has_bf16("cpu")
 
 
 def test_a_system_without_cpuinfo_gives_its_own_name(act_as, monkeypatch):

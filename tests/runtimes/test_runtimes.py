@@ -9,9 +9,8 @@ from bench.cards.suites import suite_card
 from bench.core.folders import cache
 from bench.running.planning.imports import import_class
 from bench.running.planning.settings import resolve
-from bench.runtimes import choice
-from bench.runtimes.choice import choose_runtime, use_runtime
 from bench.runtimes.network import Network
+from bench.runtimes.switching import use_runtime
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -46,52 +45,6 @@ class Line:
     def predict(self, image):
         return self.networks["line"](torch.from_numpy(image[..., 0]) / 255)[0].clone()
 
-    def precision(self):
-        return getattr(self.networks["line"].runner, "precision", "reference")
-
-
-@pytest.mark.parametrize(
-    ("screen_loss", "full_loss", "chosen"),
-    [(0.002, 0.5, "bf16"), (0.02, 0.002, "bf16"), (0.02, 0.004, "fp32")],
-)
-def test_auto_keeps_a_reduced_precision_only_within_the_floor(monkeypatch, screen_loss, full_loss, chosen):
-    monkeypatch.setattr(choice, "has_bf16", lambda device: True)
-    model = Line()
-
-    def validate(runtime, screen):
-        return 0.8 - (model.precision() == "bf16") * (screen_loss if screen else full_loss)
-
-    result = choose_runtime(model, "auto", "cpu", validate, tuple, screens=True)
-    assert (result.name, result.precision, model.precision()) == ("openvino", chosen, chosen)
-    assert result.validation["torch fp32 (screen)"] == 0.8
-
-
-class Spectrum(nn.Module):
-    def forward(self, rows):
-        return torch.fft.rfft(rows).abs()
-
-
-def test_auto_passes_over_a_runtime_that_cannot_convert_a_layer():
-    model = Line()
-    model.networks["line"].module.append(Spectrum())
-
-    def validate(runtime, screen):
-        return float(model.predict(np.ones((1, 32, 1), np.uint8)).isfinite().all())
-
-    assert choose_runtime(model, "auto", "cpu", validate, tuple, screens=False).name == "torch"
-    assert choose_runtime(model, "onnx", "cpu", validate, tuple, screens=False).name == "onnx"
-    with pytest.raises(RuntimeError, match="fft"):
-        validate("onnx", screen=False)
-
-
-def test_int8_is_calibrated_on_the_examples():
-    pytest.importorskip("nncf")
-    images = list(np.random.default_rng(0).integers(256, size=(4, 8, 32, 1), dtype=np.uint8))
-    model = Line()
-    exact = model.predict(images[0])
-    use_runtime(model, "openvino", "int8", lambda: images)
-    assert 1e-5 < (model.predict(images[0]) - exact).abs().max() < 0.02
-
 
 def test_a_converted_network_is_reused_until_its_weights_change(monkeypatch, tmp_path):
     monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
@@ -116,19 +69,6 @@ def test_a_converted_network_that_is_cut_short_is_converted_again(monkeypatch, t
         torch.testing.assert_close(model.predict(image), exact)
         (file,) = cache("networks").iterdir()
         file.write_bytes(file.read_bytes()[:kept])
-
-
-def test_auto_ends_on_pytorch_when_no_conversion_keeps_the_score():
-    model = Line()
-    passes = []
-
-    def validate(runtime, screen):
-        passes.append(runtime)
-        return float(model.precision() == "reference")
-
-    result = choose_runtime(model, "auto", "cpu", validate, tuple, screens=False)
-    assert len(passes) == len(set(passes))
-    assert (result.name, result.precision, model.precision()) == ("torch", "fp32", "reference")
 
 
 def test_a_setting_that_changes_no_weight_still_gets_its_own_conversion():

@@ -12,7 +12,6 @@ from bench.cards.models import FoundModels, ModelCard, find_models
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import SuiteCard, suite_card
 from bench.core.errors import BadInput, unknown
-from bench.core.extras import require_extra
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.jobs import Job
 from bench.running.planning.division import departures
@@ -152,8 +151,6 @@ def _check_options(request: RunRequest, device: str) -> None:
         raise unknown("runtime", request.runtime, RUNTIMES)
     if (needed := DEVICE_OF_RUNTIME.get(request.runtime, device)) != device:
         raise BadInput(f"--runtime {request.runtime} needs --device {needed}.")
-    if request.runtime == "openvino-int8":
-        require_extra("int8", "--runtime openvino-int8")
     if not 0 < len(request.seeds) <= MOST_SEEDS or not all(
         0 <= seed <= LARGEST_SEED for seed in request.seeds
     ):

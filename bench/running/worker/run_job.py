@@ -5,23 +5,21 @@ import gc
 import resource
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic_core import to_jsonable_python
 
 from bench.adapters.protocol import Described, Training
 from bench.core.errors import BadInput
 from bench.core.files import atomic
-from bench.core.images import Image
 from bench.core.memory import collector_paused
 from bench.core.privacy import portable
 from bench.records import schema
-from bench.records.store import SCREEN_FOLDER, table_file
+from bench.records.store import INT8_GRAPHS, SCREEN_FOLDER, table_file
 from bench.running.adapter_checks import check_methods, checked_losses
 from bench.running.augmentation import as_scored
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
@@ -34,10 +32,12 @@ from bench.running.worker.events import EventSender
 from bench.running.worker.journal import Journal
 from bench.running.worker.model_size import count_gflops, count_parameters
 from bench.running.worker.provenance import provenance
+from bench.running.worker.runtime_choice import put_on_runtime
 from bench.running.worker.signals import SHOW_STACK
 from bench.running.worker.validation_curve import CurveKeeper
 from bench.running.workspace import Workspace, emptied, has_files
 from bench.runtimes import machine
+from bench.runtimes.switching import store_int8
 from bench.tasks.registry import task_named
 
 
@@ -82,7 +82,10 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     predictor = Predictor(
         adapter.predict, benchmark.check, partial(machine.synchronise, job.device), events.send
     )
-    runtime, validated = _choose_runtime(job, benchmark, adapter, predictor)
+    runtime, validated = put_on_runtime(job, benchmark, adapter, predictor)
+    if runtime.precision == "int8" and has_files(workspace.model):
+        # It belongs to this evaluation, so it travels with the tables and not with the trained weights.
+        store_int8(adapter, tables / INT8_GRAPHS)
     evaluations = {}
     for name, samples in benchmark.evaluations.items():
         outputs, latency = validated if name == schema.VALIDATION else [], None
@@ -194,34 +197,6 @@ def _train(
         validation_curve=keeper.curve(),
         peak_memory_mb=_peak_memory_mb(),
     )
-
-
-def _choose_runtime(
-    job: Job, benchmark: Benchmark, adapter: Any, predictor: Predictor
-) -> tuple[schema.Runtime, list[Any]]:
-    """With its outputs on the validation split, if the choice needed them."""
-    if not getattr(adapter, "networks", None):
-        # `--runtime` applies to a whole sweep. A model that cannot follow it runs as it is, and says so.
-        return schema.Runtime(name="adapter", precision="native", requested=job.runtime), []
-    from bench.runtimes.choice import choose_runtime
-
-    outputs: dict[tuple[str, bool], list[Any]] = {}
-
-    def validate(runtime: str, screen: bool) -> float:
-        samples = benchmark.screen if screen else benchmark.evaluations[schema.VALIDATION]
-        outputs[runtime, screen] = predictor.untimed(samples, f"checking {runtime}")
-        return benchmark.headline(samples, outputs[runtime, screen]) if samples else 0.0
-
-    def examples() -> Iterator[Image]:
-        # Files are often sorted by class, and a runtime reads only the first few.
-        return (
-            benchmark.train[index].read()
-            for index in np.random.default_rng(0).permutation(len(benchmark.train))
-        )
-
-    choice = choose_runtime(adapter, job.runtime, job.device, validate, examples, bool(benchmark.screen))
-    runtime = schema.Runtime(requested=job.runtime, **choice._asdict())
-    return runtime, outputs.get((str(runtime), False), [])
 
 
 def _peak_memory_mb() -> float:

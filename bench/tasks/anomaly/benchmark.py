@@ -15,6 +15,7 @@ from bench.core.hashing import hash_value
 from bench.datasets.splits.train_share import share_of
 from bench.records.schema import TEST, VALIDATION, Protocol
 from bench.running.benchmark import Benchmark, DataRequest
+from bench.scoring.bootstrap import Scores
 from bench.tasks.anomaly import AUROC
 from bench.tasks.anomaly.calibration import ScoreScale
 from bench.tasks.anomaly.data import is_good, load_anomaly_data, training_and_validation
@@ -60,6 +61,11 @@ class AnomalyBenchmark(Benchmark):
     def headline(self, samples: Sequence[Sample], outputs: Sequence[Anomaly]) -> float:
         """Without defective images, runtimes cannot be told apart."""
         return self._table(samples, outputs).value(AUROC) or 0.0
+
+    def validation_scores(self, outputs: Sequence[Anomaly]) -> Scores:
+        table = self._table(self.evaluations[VALIDATION], outputs)
+        table = replace(table, groups=table.names)
+        return {part: table.bootstrapped(AUROC, part) for part, rows in table.parts.items() if rows.any()}
 
     def score(self, evaluation: str, outputs: Sequence[Anomaly], table: Path) -> dict[str, Any]:
         scores = self._table(self.evaluations[evaluation], outputs)

@@ -1,7 +1,7 @@
 """Fitting a detector to a suite's data, and scoring its boxes."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,14 @@ from bench.adapters.protocol import Detector, Setup, Training
 from bench.core.detection import DetectionData, Detections, Sample
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
+from bench.core.images import Image
 from bench.datasets.loading import load_detection_data, require_training_part
 from bench.datasets.splits.folds import cut_into_folds
 from bench.datasets.splits.train_share import share_of
 from bench.records.schema import CORRUPTED, TEST, VALIDATION, Screening
 from bench.records.store import PREDICTIONS
-from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
+from bench.running.benchmark import CALIBRATION_IMAGES, Benchmark, CurveSamples, DataRequest
+from bench.scoring.bootstrap import Scores, bootstrap_detections
 from bench.scoring.matching import match
 from bench.scoring.metrics import map50, summarise
 from bench.scoring.predictions import write_predictions
@@ -28,7 +30,6 @@ from bench.tasks.detection.screen.suitability import check_screenable
 from bench.training.data_defaults import fit_to_data
 from bench.training.settings import BatchSettings
 
-SCREEN_PIXELS = 25_000_000
 CORRUPTED_METRICS = ("map50", "map", "ap50", "threshold", "precision", "recall", "false_alarms")
 
 
@@ -62,7 +63,7 @@ class DetectionBenchmark(Benchmark):
         self.table_details = hash_value(
             [(one.coil, one.frame) for split in splits for one in (*split.val, *split.test)]
         )
-        self.train, self.screen = loaded.train, _screen(loaded.val)
+        self.train = loaded.train
         self.evaluations = {VALIDATION: loaded.val, TEST: loaded.test}
         self._validation: MatchTable | None = None
 
@@ -99,9 +100,17 @@ class DetectionBenchmark(Benchmark):
     def headline(self, samples: Sequence[Sample], outputs: Sequence[Detections]) -> float:
         return map50(self._match(samples, outputs))
 
+    def validation_scores(self, outputs: Sequence[Detections]) -> Scores:
+        table = self._match(self._data.val, outputs)
+        return bootstrap_detections(replace(table, images=table.images._replace(group=table.images.name)))
+
+    def calibration_images(self, settings: Mapping[str, Any]) -> Iterator[Image]:
+        """Defects give the largest activations, and a wide frame shows few of them."""
+        windows = curve_samples(self._data.train, "quick", _scale(settings)).samples[:CALIBRATION_IMAGES]
+        return (window.read() for window in windows) if windows else super().calibration_images(settings)
+
     def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
-        ours = settings.keys() >= BatchSettings.model_fields.keys()
-        return curve_samples(self._data.val, profile, settings["scale"] if ours else 1)
+        return curve_samples(self._data.val, profile, _scale(settings))
 
     def corrupted(self) -> Mapping[str, Sequence[Sample]]:
         return {
@@ -131,6 +140,10 @@ def evaluation_metrics(evaluation: str, table: MatchTable, validation: MatchTabl
     return {key: one for key, one in metrics.items() if not is_corrupted or key in CORRUPTED_METRICS}
 
 
+def _scale(settings: Mapping[str, Any]) -> float:
+    return settings["scale"] if settings.keys() >= BatchSettings.model_fields.keys() else 1
+
+
 def _training_hash(data: DetectionData) -> str:
     """A simulator's samples have no digest, so its content hash stands for their pixels."""
     splits = [
@@ -138,11 +151,3 @@ def _training_hash(data: DetectionData) -> str:
         for samples in (data.train, data.val)
     ]
     return hash_value([data.classes, data.channels, data.simulated and data.content, splits])
-
-
-def _screen(samples: Sequence[Sample]) -> Sequence[Sample]:
-    """An evenly spread part of a large split, from its images with defects."""
-    if sum(sample.width * sample.height for sample in samples) <= SCREEN_PIXELS:
-        return ()
-    marked = [sample for sample in samples if len(sample.labels)] or samples
-    return marked[:: math.ceil(sum(sample.width * sample.height for sample in marked) / SCREEN_PIXELS)]

@@ -18,9 +18,9 @@ from bench.records import schema
 from bench.records.schema import TEST, VALIDATION
 from bench.running.adapter_checks import BrokenContract
 from bench.running.benchmark import Benchmark, CurveSamples, DataRequest
+from bench.scoring.bootstrap import Scores, bootstrap_mean
 from bench.tasks.sequence.verdict_table import SCORING_RULE, StripTable, summarise_strips
 
-SCREEN_STRIPS = 64
 CURVE_STRIPS = {"smoke": 16, "quick": 32, "standard": 128, "paper": 324}
 
 
@@ -44,8 +44,6 @@ class SequenceBenchmark(Benchmark):
         self._train, self._val, self._tests = loaded.train(variant), loaded.val(variant), loaded.tests()
         self.train = _each([self._train])
         self.evaluations = {VALIDATION: _each([self._val]), TEST: _each(self._tests.values())}
-        if len(self._val) > SCREEN_STRIPS:
-            self.screen = _some(self._val, SCREEN_STRIPS)
         self.training_data = hash_value([variant, *map(_hash, (self._train, self._val))])
         self.summary = schema.DataSummary(
             name=loaded.name,
@@ -73,6 +71,10 @@ class SequenceBenchmark(Benchmark):
     def headline(self, samples: Sequence[Strip], outputs: Sequence[Verdict]) -> float:
         called = np.array([verdict.score >= THRESHOLD for verdict in outputs])
         return float(np.mean(called == self._val.labels[[strip.place for strip in samples]]))
+
+    def validation_scores(self, outputs: Sequence[Verdict]) -> Scores:
+        correct = StripTable.build({self._aim: self._val}, outputs, self._aim).correct
+        return {None: bootstrap_mean(correct, np.arange(len(correct)))}
 
     def curve_samples(self, settings: Mapping[str, Any], profile: str) -> CurveSamples:
         strips = _some(self._val, CURVE_STRIPS[profile])

@@ -14,7 +14,7 @@ from bench.cards.models import model_card
 from bench.cards.profiles import PROFILES
 from bench.cards.suites import suite_card
 from bench.running.planning.settings import resolve
-from bench.runtimes.choice import use_runtime
+from bench.runtimes.switching import use_runtime
 from bench.training.batches import Batch
 from tests.support.spots import spots
 

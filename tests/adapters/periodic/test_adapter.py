@@ -20,7 +20,7 @@ from bench.core.sequences import CLASSES, Strips
 from bench.datasets.strips.loading import load_strip_data
 from bench.running.planning.division import departures
 from bench.running.planning.settings import resolve
-from bench.runtimes.choice import use_runtime
+from bench.runtimes.switching import use_runtime
 from tests.adapters.periodic.rate_search import SUITE, best_rates
 from tests.support.strips import classifier_settings
 

@@ -9,7 +9,7 @@ from bench.adapters.protocol import Setup, Training
 from bench.cards.models import model_card
 from bench.core.errors import BadInput
 from bench.exporting.formats import open_model, write_model
-from bench.runtimes.choice import use_runtime
+from bench.runtimes.switching import use_runtime
 from bench.tasks.detection.export import WholeDetector
 from bench.training.batches import Batch
 from tests.support.spots import spots
