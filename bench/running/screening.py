@@ -10,7 +10,7 @@ from bench.records.schema import SCREEN, SCREEN_RECALL
 from bench.records.store import SCREEN_FOLDER
 from bench.tasks.registry import task_named, task_part
 
-USUAL = {SCREEN: False, SCREEN_RECALL: 0.9}
+USUAL = {SCREEN: False, SCREEN_RECALL: 0.95}
 
 
 def screen_keys(task: str) -> set[str]:

@@ -26,7 +26,7 @@ from bench.tasks.detection.screen.sheets import (
 from bench.tasks.detection.screen.windows import Size, Window, flagged, joined
 
 RULE = "rule.json"
-MOST_PACKED = 0.5
+MOST_PACKED = 0.6
 """If its sheets would be more than this share of an image, the detector gets the image itself."""
 Layout = Literal["sheets", "band", "whole"]
 

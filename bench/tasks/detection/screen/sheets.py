@@ -5,6 +5,7 @@ pixels do.
 """
 
 from collections.abc import Iterator, Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from bench.training.batches import PADDING
 
 STEP = 128
 """A sheet's length is a multiple of this."""
+MOST_LEVELLED = 16
+"""In grey levels: about what the lamps vary by, and too little to make a dark part a bright one."""
 LEAST_INSIDE = 0.7
 """A box with less of its area in its window is made of several."""
 NEAR_SEAM = 3
@@ -54,10 +57,14 @@ class Sheet(NamedTuple):
     placed: Sequence[Placed] = ()
 
     def drawn(self, image: Image) -> Image:
-        pixels = np.full((*self.size, image.shape[2]), PADDING, np.uint8)
-        for window, left, top in self.placed:
-            part = image[window.top : window.bottom, window.left : window.right]
-            pixels[top : top + window.height, left : left + window.width] = part
+        """Its windows are brought to one brightness, since a step at a seam lowers the scores beside it."""
+        parts = [image[one.top : one.bottom, one.left : one.right] for one, _, _ in self.placed]
+        levels = [int(np.median(part[::8, ::8])) for part in parts]
+        level = median_low(levels or [PADDING])
+        pixels = np.full((*self.size, image.shape[2]), level, np.uint8)
+        for (window, left, top), part, own in zip(self.placed, parts, levels, strict=True):
+            shift = np.int16(min(max(level - own, -MOST_LEVELLED), MOST_LEVELLED))
+            pixels[top : top + window.height, left : left + window.width] = (part + shift).clip(0, 255)
         return pixels
 
 

@@ -11,7 +11,7 @@ from bench.tasks.detection.screen.kinds import Kind
 
 MARGIN = 16
 """Pixels around the flagged cells, at least."""
-GRID = 32
+GRID = 64
 """Windows begin and end on this grid, so that a network's strides fall on the steel as in the whole image."""
 LONGEST_SIDE = 512
 """A window that is longer goes from edge to edge, whatever kind flagged it."""
