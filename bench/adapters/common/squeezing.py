@@ -45,12 +45,18 @@ def detect_in_views(frame: Tensor, detect: Callable[[Tensor], Scored], settings:
 
 def squeezed(frame: Tensor, view: View, tile: int = 0) -> Tensor:
     """Averages along a squeezed axis, which keeps a thin line's contrast and lowers the noise around it."""
-    pixels = frame.permute(2, 0, 1)[None].float()
     columns, rows = (max(1, round(1 / factor)) for factor in view)
-    height, width = int(frame.shape[0]), int(frame.shape[1])
-    pixels = nn.functional.pad(pixels, (0, -width % columns, 0, -height % rows), value=PADDING)
+    height, width, channels = map(int, frame.shape)
+    pixels = frame.float()
+    if width % columns or height % rows:
+        pixels = nn.functional.pad(pixels, (0, 0, 0, -width % columns, 0, -height % rows), value=PADDING)
+    # Sums along one axis at a time are several times faster than avg_pool2d.
+    if rows > 1:
+        pixels = pixels.reshape(-1, rows, int(pixels.shape[1]), channels).sum(1)
+    if columns > 1:
+        pixels = pixels.reshape(int(pixels.shape[0]), -1, columns, channels).sum(2)
     # Rounded before the stretch too. Otherwise many pixels end in a half, which runtimes round differently.
-    pixels = (nn.functional.avg_pool2d(pixels, (rows, columns)) + 0.5).floor()
+    pixels = (pixels / (rows * columns) + 0.5).floor().permute(2, 0, 1)[None]
     if max(view) > 1:
         stretch = [max(1.0, factor) for factor in reversed(view)]
         pixels = nn.functional.interpolate(pixels, scale_factor=stretch, mode="bilinear")
@@ -73,10 +79,10 @@ def _merged(plain: Scored, long: Scored) -> Scored:
     """Drops the less confident of two repeats, and the parts of a long box. Rows are all, columns long."""
     every = tuple(map(torch.cat, zip(plain, long, strict=True)))
     (boxes, scores, labels), (long_boxes, long_scores, long_labels) = (part[:, None] for part in every), long
-    shared = (labels == long_labels) * _area(
-        torch.maximum(boxes[..., :2], long_boxes[:, :2]), torch.minimum(boxes[..., 2:], long_boxes[:, 2:])
-    )
-    area, long_area = (_area(own[..., :2], own[..., 2:]) for own in (boxes, long_boxes))
+    own, others = boxes.unbind(-1), long_boxes.unbind(-1)
+    starts, ends = map(torch.maximum, own[:2], others[:2]), map(torch.minimum, own[2:], others[2:])
+    shared = (labels == long_labels) * _area(*starts, *ends)
+    area, long_area = _area(*own), _area(*others)
     repeat = shared > SAME * torch.maximum(area, long_area)
     part = (shared > COVERED * area) & (area < long_area) & ~repeat
     losses = (repeat & (scores < long_scores)) | (part & (LEAST_WHOLE_SCORE * scores < long_scores))
@@ -86,6 +92,6 @@ def _merged(plain: Scored, long: Scored) -> Scored:
     return tuple(part[kept] for part in every)
 
 
-def _area(low: Tensor, high: Tensor) -> Tensor:
-    sides = (high - low + 2 * SLACK).clamp(min=0)
-    return sides[..., 0] * sides[..., 1]
+def _area(left: Tensor, top: Tensor, right: Tensor, bottom: Tensor) -> Tensor:
+    """Side by side, since arithmetic on a last axis of two is not vectorised."""
+    return (right - left + 2 * SLACK).clamp(min=0) * (bottom - top + 2 * SLACK).clamp(min=0)
