@@ -1,14 +1,30 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
+from bench.core.memory import collector_paused
 from tests.support.project import Project
 
 # Read before any test redirects it.
 REAL_DATA = os.environ.get("BENCH_DATA")
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each worker has a core, not the machine.
+
+
+def pytest_configure(config):
+    # xdist would take the files with fewest tests last, and those are among the longest.
+    config.option.loadscopereorder = False
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """It imports every framework, whose objects no later collection of garbage need walk."""
+    with collector_paused():
+        collected = yield
+        gc.freeze()
+    return collected
 
 
 @pytest.fixture(scope="session", autouse=True)

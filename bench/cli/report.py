@@ -143,4 +143,4 @@ def _render(
 
 def _document(loaded: "Report", overall: bool, table: str | None) -> "Document":
     document = loaded.overall_document if overall else loaded.document
-    return document.only(table) if table else document
+    return document.only(table, loaded.is_own) if table else document

@@ -1,7 +1,7 @@
 """A report as every format sees it: sections of tables and statements."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 
@@ -43,12 +43,13 @@ class Document:
             tables[next(label for label in labels if label not in tables)] = table
         return tables
 
-    def only(self, name: str) -> "Document":
-        """With the one table of this label or kind."""
+    def only(self, name: str, is_own: Callable[[Table], bool]) -> "Document":
+        """With the one table of this label or kind. Of a kind, the user's own go before the reference's."""
         tables = self.labelled
         labels = (
             [name] if name in tables else [label for label, table in tables.items() if table.kind == name]
         )
+        labels = [label for label in labels if is_own(tables[label])] or labels
         if len(labels) > 1:
             raise BadInput(f"There are {len(labels)} such tables. Name one: {', '.join(labels)}.")
         if not labels:

@@ -112,6 +112,11 @@ class Report:
         ]
         return self._document(sections)
 
+    def is_own(self, table: Table) -> bool:
+        """Whether it is of a board that has a run of the user's, and is not about the reference alone."""
+        own = (view for view in self.views if not all(row.reference for row in view.board.rows))
+        return not table.reference and any(view.scope.items() <= table.scope.items() for view in own)
+
     def _document(self, sections: Sequence[Section]) -> Document:
         filled = [section for section in sections if section.tables or section.statements]
         return Document(TITLE, self.summary, filled, self.damage_lines)

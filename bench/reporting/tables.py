@@ -126,6 +126,8 @@ class Table:
     notes: Sequence[Note] = ()
     folded: bool = False
     """A page shows only its title until it is asked for."""
+    reference: bool = False
+    """It holds reference runs alone, though its board may hold the user's too."""
 
     def unranked(self) -> "Table":
         return replace(self, columns=[replace(column, best=None) for column in self.columns])

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 from torch import nn
 
@@ -30,6 +29,8 @@ def write_onnx(module: nn.Module, example: Tensors, path: Path, names: Sequence[
 
 def cached_onnx(network: Network, inputs: Tensors) -> Path:
     """The network with free batch and image sizes, converted once for given weights and code."""
+    import onnx  # It takes most of a second, which a run that has stored its graphs is spared.
+
     example = network.example or inputs
     path = cache("networks") / f"{_fingerprint(network.module, example)}.onnx"
     with suppress(onnx.checker.ValidationError):  # A file that is absent or damaged is made.

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+from functools import cache
 
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +13,7 @@ from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.loading import load_named_or_path
 from bench.datasets.locating import named_card
 from bench.datasets.published_copy import checksum, few_samples
+from bench.datasets.reading import image_facts
 from bench.datasets.reading.listing import base_name, list_files
 from tests.datasets.freeze import tiles_of
 from tests.support import layouts
@@ -106,17 +108,29 @@ def test_deeppcb_has_the_official_split_and_validates_on_other_boards(real_data)
     assert (by_path.content, counts(by_path)) == (named_card("deeppcb").content, counts(data))
 
 
-@pytest.mark.parametrize("layout", layouts.LAYOUTS)
-def test_neu_det_rewritten_gives_the_same_data_and_scores(layout, real_data, reference, root, tmp_path):
-    real_data("neu_det")
+@cache
+def neu_det_v1():
     data = load_named_or_path("neu_det_v1")
-    pictures = [
+    return data, [
         layouts.Picture(sample.path, 200, 200, [(name, *map(int, box)) for name, *box in boxes], part)
         for part in SPLITS
         for sample, (_, boxes) in zip(
             getattr(data, part), layouts.described(getattr(data, part), data.classes), strict=True
         )
     ]
+
+
+examined = cache(image_facts._examine)
+
+
+@pytest.mark.parametrize("layout", layouts.LAYOUTS)
+def test_neu_det_rewritten_gives_the_same_data_and_scores(
+    layout, real_data, reference, root, tmp_path, monkeypatch
+):
+    real_data("neu_det")
+    data, pictures = neu_det_v1()
+    # Every layout links to the same 1,800 files, so each is decoded once.
+    monkeypatch.setattr(image_facts, "_examine", lambda link: examined(link.readlink()))
     layout(root, pictures)
     if layout in layouts.WITHOUT_SPLIT:
         assert counts(load_named_or_path(str(root))) == FROZEN["neu_det"]

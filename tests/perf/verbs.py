@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,9 @@ from tests.perf.data_check import write_set
 from tests.perf.score import write_case
 from tests.support.coils import clutter, series
 
-SMALL_SET, LARGE_SET, FRAMES, MARKS = 60, 1500, 24, 100_000
+SMALL_SET, LARGE_SET, FRAMES, MARKS = 60, 1000, 12, 100_000
 TRAIN = "run --suite csu_steel --models millnet --profile smoke --out own"
+TRAIN_SMALL = "run --suite custom --data small --models millnet --profile smoke --out mine"
 COMPARE = "compare reference/scfpn reference/fpn --suite neu_det"
 LOAD = "import bench, glob; model = bench.load('own'); "
 CASES = {
@@ -46,14 +48,15 @@ CASES = {
     "score, 200,000 boxes": "score many/predictions.json --data many/truth.json",
     "periods, 100 marks": "periods few/marks.csv",
     f"periods, {MARKS:,} marks": "periods many/marks.csv",
-    "run, one smoke job": TRAIN,
+    "run, a smoke job on wide frames": TRAIN,
+    f"run, a smoke job on {SMALL_SET} images": TRAIN_SMALL,
     "run again, with nothing to do": TRAIN,
-    f"predict, {LARGE_SET:,} images of 200x200": "predict own large",
+    f"predict, {LARGE_SET:,} images of 200x200": "predict mine large",
     f"predict, {FRAMES} frames of 1024x4096": "predict own frames",
     "bench.load and one image": LOAD + "model.predict('small/0.jpg')",
     f"follow, {FRAMES} frames": LOAD + "list(model.follow(sorted(glob.glob('frames/*'))))",
     "line, 20 m": "line own --speed 10 --false-alarms-per-km 1000 --km 0.02 --no-save",
-    "export": "export own",
+    "export": "export mine",
     "adapter check": "adapter check millnet",
 }
 
@@ -93,7 +96,16 @@ INPUTS: dict[str, Callable[[Path], None]] = {
     "frames": write_frames,
     "copy": copy_reference,
     "own": lambda _: bench(TRAIN),
+    "mine": lambda _: prepared(TRAIN_SMALL)(),
 }
+
+
+def prepared(arguments: str) -> Callable[[], None]:
+    """Writes the inputs that a case names, off the clock."""
+    for folder, write in INPUTS.items():
+        if folder in arguments.partition(" --out ")[0] and not Path(folder).exists():
+            write(Path(folder))
+    return partial(bench, arguments)
 
 
 def main(words: list[str]) -> None:
@@ -101,11 +113,9 @@ def main(words: list[str]) -> None:
     for name, arguments in CASES.items():
         if words and not any(word in name for word in words):
             continue
-        for folder, write in INPUTS.items():
-            if folder in arguments and arguments != TRAIN and not Path(folder).exists():
-                write(Path(folder))
+        work = prepared(arguments)
         start, cpu = time.perf_counter(), sum(os.times()[2:4])
-        bench(arguments)
+        work()
         wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - cpu
         print(f"| {name:42} | {cpu:7.1f} | {wall:8.1f} |", flush=True)
 

@@ -67,6 +67,17 @@ def test_a_folder_that_is_named_is_read_alone(tmp_path):
     assert len(answer("gate", *gate)["rows"]) == 1
 
 
+def test_a_kind_of_table_means_the_users_own(tmp_path):
+    for folder in ("results", "made"):
+        for steps in (1, 2):
+            detector_run(tmp_path / folder, folder, 0.6, overrides={"steps": steps})
+    detector_run(tmp_path / "made", "made", 0.6, suite="deeppcb")
+    shutil.copytree("made", reference.IN_A_CLONE)
+    for kind, beside_reference in (("ablation", False), ("leaderboard", True)):
+        shown = CliRunner().invoke(app, ["report", "--table", kind, "--csv"]).stdout
+        assert "RESULTS" in shown and ("MADE" in shown) == beside_reference
+
+
 def test_a_clone_shows_each_run_once(shipped):
     shutil.copytree(shipped, reference.IN_A_CLONE)
     assert rows() == rows("--reference") == (3, 0)

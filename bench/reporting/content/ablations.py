@@ -57,7 +57,9 @@ def ablation_tables(view: BoardView) -> Iterator[Table]:
         lines = [_line(entry, base, entry is chosen(family), keys) for entry in family]
         title = " ".join(filter(None, (f"{view.title}: variations of", base.name, base.record.variant)))
         notes = [Note.of("Method.", METHOD, cells.one_seed(family))]
-        yield Table("ablation", title, columns, [Block(lines)], view.scope, notes)
+        yield Table(
+            "ablation", title, columns, [Block(lines)], view.scope, notes, reference=base.row.reference
+        )
 
 
 def _differing(family: Sequence[RowView]) -> list[str]:
