@@ -1,4 +1,7 @@
-"""Chooses how each convolution is computed while a model trains on a CPU. Its results stay the same."""
+"""Chooses how each 3x3 convolution is computed while a model trains in fp32 on a CPU.
+
+Only the rounding differs. With bf16 or on a GPU, PyTorch's own kernels are used.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,12 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from bench.training import winograd
-from bench.training.sparse_gradient import with_sparse_gradient
+from bench.training.sparse_gradient import Convolve, with_sparse_gradient
 
 # With fewer channels, Winograd's transforms cost more than its products save.
-LEAST_CHANNELS, LEAST_FROZEN_CHANNELS = 64, 128
-# Below this batch size, PyTorch on one thread computes a 1x1 convolution image by image, without oneDNN.
-ONEDNN_BATCH = 16
+LEAST_CHANNELS, LEAST_FROZEN_CHANNELS = 32, 128
 
 
 @contextmanager
@@ -23,50 +24,38 @@ def faster_convolutions(model: nn.Module, sampled: Collection[nn.Module] = ()) -
 
     `sampled` are 3x3 convolutions whose output reaches the loss at only a few positions.
     """
-    methods: dict[Any, Any] = {
-        layer: partial(_pointwise, layer) for layer in model.modules() if _is_plain(layer, 1)
-    }
-    for layer in model.modules():
-        if _is_plain(layer, 3):
-            dense = partial(_three_by_three, layer)
-            methods[layer] = partial(with_sparse_gradient, dense) if layer in sampled else dense
-    for layer, method in methods.items():
-        layer._conv_forward = method
+    layers: list[Any] = list(filter(_is_plain, model.modules()))
+    for layer in layers:
+        method: Convolve = partial(with_sparse_gradient, _cheapest) if layer in sampled else _cheapest
+        layer._conv_forward = partial(_convolve, layer, method)
     try:
         yield
     finally:
-        for layer in methods:
+        for layer in layers:
             del layer._conv_forward
 
 
-def _is_plain(layer: nn.Module, size: int) -> bool:
+def _is_plain(layer: nn.Module) -> bool:
     return (
         type(layer) is nn.Conv2d
-        and (layer.kernel_size, layer.padding) == ((size, size), (size // 2, size // 2))
+        and (layer.kernel_size, layer.padding) == ((3, 3), (1, 1))
         and (layer.stride, layer.dilation, layer.groups, layer.padding_mode) == ((1, 1), (1, 1), 1, "zeros")
     )
 
 
-def _in_fp32_on_cpu(maps: Tensor) -> bool:
-    return (
-        maps.is_cpu
-        and maps.ndim == 4
-        and maps.dtype == torch.float32
-        and not torch.is_autocast_enabled("cpu")
-    )
-
-
-def _pointwise(layer: Any, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if _in_fp32_on_cpu(maps) and len(maps) < ONEDNN_BATCH and torch.get_num_threads() == 1:
-        return nn.functional.linear(maps.permute(0, 2, 3, 1), weight.flatten(1), bias).permute(0, 3, 1, 2)
+def _convolve(
+    layer: nn.Conv2d, method: Convolve, maps: Tensor, weight: Tensor, bias: Tensor | None
+) -> Tensor:
+    in_fp32 = maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if maps.is_cpu and in_fp32 and maps.ndim == 4:
+        return method(maps, weight, bias)
     return nn.Conv2d._conv_forward(layer, maps, weight, bias)
 
 
-def _three_by_three(layer: Any, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _cheapest(maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    count, _, height, width = maps.shape
     channels = min(weight.shape[:2])
     least = LEAST_CHANNELS if weight.requires_grad else LEAST_FROZEN_CHANNELS
-    if _in_fp32_on_cpu(maps) and channels >= least:
-        count, _, height, width = maps.shape
-        if side := winograd.best_tile(count, height, width, channels):
-            return winograd.convolve(maps, weight, bias, side)
-    return nn.Conv2d._conv_forward(layer, maps, weight, bias)
+    if channels >= least and (side := winograd.best_tile(count, height, width, channels)):
+        return winograd.convolve(maps, weight, bias, side)
+    return nn.functional.conv2d(maps, weight, bias, padding=1)

@@ -14,12 +14,10 @@ Convolve = Callable[[Tensor, Tensor, Tensor | None], Tensor]
 
 def with_sparse_gradient(convolve: Convolve, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`convolve(maps, weight, bias)`, which must have a stride and a padding of 1."""
-    if not maps.is_cpu:  # A CUDA graph cannot hold shapes that depend on the data.
-        return convolve(maps, weight, bias)
-    return _Convolution.apply(convolve, maps, weight, bias)
+    return _SampledConvolution.apply(convolve, maps, weight, bias)
 
 
-class _Convolution(torch.autograd.Function):
+class _SampledConvolution(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, convolve: Convolve, maps: Tensor, weight: Tensor, bias: Tensor | None
@@ -38,9 +36,9 @@ class _Convolution(torch.autograd.Function):
         window = (torch.arange(3)[:, None] * (width + 2) + torch.arange(3)).flatten()
         neighbours = (((image * (height + 2) + y) * (width + 2) + x)[:, None] + window).flatten()
         padded = nn.functional.pad(maps.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).reshape(-1, inputs)
-        patches = padded.index_select(0, neighbours).view(-1, 9 * inputs).to(rows)
+        patches = padded.index_select(0, neighbours).view(-1, 9 * inputs)
         of_weight = (rows.T @ patches).view(-1, 3, 3, inputs).permute(0, 3, 1, 2)
-        of_patches = (rows @ weight.permute(0, 2, 3, 1).flatten(1).to(rows)).view(-1, inputs)
-        of_padded = torch.zeros(padded.shape).index_add_(0, neighbours, of_patches.float())
+        of_patches = (rows @ weight.permute(0, 2, 3, 1).flatten(1)).view(-1, inputs)
+        of_padded = torch.zeros_like(padded).index_add_(0, neighbours, of_patches)
         of_maps = of_padded.view(count, height + 2, width + 2, inputs)[:, 1:-1, 1:-1].permute(0, 3, 1, 2)
         return None, of_maps, of_weight, rows.sum(0) if context.needs_input_grad[3] else None

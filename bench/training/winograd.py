@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-# The transforms of larger tiles cost more than their products save.
-TILE_SIDES = (3, 4)
-POINTS = (0, 1, -1, 2, -1 / 2)
-# Measured: transforming a layer's filters takes as long as the products of this many tiles,
-# and transforming a tile as long as its products with this many channels.
-FILTERS_AS_TILES, TRANSFORM_AS_CHANNELS = 36, 64
+# Larger tiles round more coarsely, and their transforms cost what their products save.
+TILE_SIDES = (3, 4, 5)
+POINTS = (0, 1, -1, 2, -1 / 2, -2)
+# Measured: transforming a layer's filters takes as long as the products of this many tiles.
+FILTERS_AS_TILES = 36
 
 
 def best_tile(count: int, height: int, width: int, channels: int) -> int | None:
@@ -26,7 +25,8 @@ def best_tile(count: int, height: int, width: int, channels: int) -> int | None:
         if side is None:
             return 9 * count * height * width
         products, tiles = (side + 2) ** 2, count * math.ceil(height / side) * math.ceil(width / side)
-        return products * (tiles * (1 + TRANSFORM_AS_CHANNELS / channels) + FILTERS_AS_TILES)
+        transforms = 2 * products / channels
+        return products * (tiles * (1 + transforms) + FILTERS_AS_TILES)
 
     return min((None, *TILE_SIDES), key=cost)
 

@@ -8,30 +8,30 @@ from bench.training.convolutions import faster_convolutions
 
 def passes(layer, maps, pull):
     output = layer(maps).mul_(2)  # In place, as an activation may be.
-    return output, *torch.autograd.grad(output, [maps, *layer.parameters()], pull.to(output))
+    return output, *torch.autograd.grad(output, [maps, *layer.parameters()], pull)
 
 
-def assert_same(ours, theirs, tolerance=2e-5):
+def assert_same(ours, theirs):
     for one, other in zip(ours, theirs, strict=True):
-        torch.testing.assert_close(one, other, atol=tolerance * other.abs().max().item(), rtol=0)
+        torch.testing.assert_close(one, other, atol=5e-5 * other.abs().max().item(), rtol=0)
 
 
-def example(shape, size, **options):
+def example(shape, **options):
     torch.manual_seed(0)
-    layer = nn.Conv2d(shape[1], 80, size, padding=size // 2, **options)
+    layer = nn.Conv2d(shape[1], 80, 3, padding=1, **options)
     return layer, torch.randn(shape, requires_grad=True), torch.randn(shape[0], 80, *shape[2:])
 
 
 @pytest.mark.parametrize(
     ("shape", "side"),
-    [((4, 64, 16, 16), 4), ((3, 72, 15, 19), 4), ((16, 80, 6, 6), 3), ((1, 64, 3, 199), 3)],
+    [((4, 64, 16, 16), 4), ((4, 72, 23, 31), 4), ((16, 80, 6, 6), 3), ((12, 80, 10, 14), 5)],
 )
 @pytest.mark.parametrize("bias", [True, False])
 def test_winograd_equals_the_direct_convolution(shape, side, bias, monkeypatch):
-    layer, maps, pull = example(shape, 3, bias=bias)
+    layer, maps, pull = example(shape, bias=bias)
     direct = passes(layer, maps, pull)
     assert winograd.best_tile(shape[0], *shape[2:], shape[1]) == side
-    monkeypatch.setattr(nn.Conv2d, "_conv_forward", None)
+    monkeypatch.setattr(nn.functional, "conv2d", None)
     with faster_convolutions(layer):
         assert_same(passes(layer, maps, pull), direct)
     assert "_conv_forward" not in vars(layer)
@@ -41,23 +41,20 @@ def test_a_few_small_maps_are_convolved_directly():
     assert winograd.best_tile(8, 3, 3, 256) is None
 
 
-def test_a_matrix_product_equals_the_pointwise_convolution(monkeypatch):
-    layer, maps, pull = example((2, 24, 5, 7), 1)
-    direct = passes(layer, maps, pull)
-    monkeypatch.setattr(nn.Conv2d, "_conv_forward", None)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    with faster_convolutions(layer):
-        assert_same(passes(layer, maps, pull), direct)
-
-
-@pytest.mark.parametrize(("share", "bf16"), [(0, False), (0.1, False), (0.1, True), (1, False)])
-def test_a_sampled_layer_has_the_gradients_of_a_dense_one(share, bf16):
-    layer, maps, pull = example((2, 16, 9, 12), 3)
+@pytest.mark.parametrize("share", [0, 0.1, 1])
+def test_a_sampled_layer_has_the_gradients_of_a_dense_one(share):
+    layer, maps, pull = example((2, 16, 9, 12))
     pull *= torch.rand(2, 1, 9, 12) < share
-    layer.forward = torch.autocast("cpu", enabled=bf16)(layer.forward)
     dense = passes(layer, maps, pull)
     with faster_convolutions(layer, sampled=[layer]):
-        assert_same(passes(layer, maps, pull), dense, 2e-2 if bf16 else 2e-5)
+        assert_same(passes(layer, maps, pull), dense)
+        assert layer(maps).grad_fn.name() == "_SampledConvolutionBackward"
+
+
+def test_bf16_keeps_pytorchs_own_kernel():
+    layer, maps, _ = example((4, 64, 16, 16))
+    with faster_convolutions(layer, sampled=[layer]), torch.autocast("cpu"):
+        assert layer(maps).grad_fn.name() == "ConvolutionBackward0"
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,8 @@ from bench.training.batches import Batch
 
 # The score of a proposal without area, which sorts last.
 EMPTY = -1e4
+# A smaller share of padding among the RoIs costs less to compute than to take out.
+LEAST_PADDING = 0.25
 
 
 class TwoStageTrunk(nn.Module):
@@ -106,7 +108,9 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         owner = assign(proposals, batch.boxes, batch.labels, stage.bbox_assigner)
         sampled = sample(torch.where(valid, owner, IGNORED), stage.bbox_sampler)
         rois = at(proposals, sampled.places)
-        logits, deltas = head(self._pool(features, rois, *batch.images.shape[1:3]))
+        logits, deltas = _without_padding(
+            head, self._pool(features, rois, *batch.images.shape[1:3]), sampled.used
+        )
 
         labels = batch.labels.gather(1, sampled.owner.clamp(min=0)).clamp(min=0)
         targets, weights = (
@@ -182,6 +186,15 @@ class TwoStage(LoopDetector[TwoStageSettings]):
         scores, index, labels = most_confident(scores, count)
         deltas = at(deltas.reshape(-1, wanted * head.num_classes, 4), index * head.num_classes + labels)
         return Candidates(decode(at(rois, index), deltas.float(), head.bbox_coder), scores, labels)
+
+
+def _without_padding(head: nn.Module, pooled: Tensor, used: Tensor) -> Tensors:
+    """The head's outputs, where those of unused RoIs may be zeros. A GPU would have to wait for the count."""
+    if not pooled.is_cpu or used.float().mean() > 1 - LEAST_PADDING:
+        return head(pooled)
+    rows = used.flatten().nonzero()[:, 0]
+    outputs = head(pooled.index_select(0, rows))
+    return tuple(part.new_zeros(len(pooled), part.shape[1]).index_copy(0, rows, part) for part in outputs)
 
 
 def _box_loss(head: Any, anchors: Tensor, deltas: Tensor, sampled: SampledAnchors, batch: Batch) -> Tensor:
