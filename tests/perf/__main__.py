@@ -32,7 +32,6 @@ def parse():
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--fp32", action="store_true", help="also time our side in fp32")
     parser.add_argument("--int8", action="store_true", help="also time our predictions in int8")
-    parser.add_argument("--openvino-peer", action="store_true", help="YOLO's peer is Ultralytics' own export")
     parser.add_argument("--side", help=argparse.SUPPRESS)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -43,30 +42,53 @@ def parse():
 
 def in_new_process(case, side, options, folder):
     command = [sys.executable, "-m", "tests.perf", case, "--device", options.device, "--side", side]
-    command += ["--folder", folder] + ["--openvino-peer"] * options.openvino_peer
+    command += ["--folder", folder]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{case} ({side}) failed:\n{done.stderr[-3000:]}")
-    return json.loads((Path(folder) / "seconds.json").read_text())
+    return json.loads((Path(folder) / "side.json").read_text())
 
 
 def measure(case, options):
-    """Seconds for a step, an image or a file, by side."""
+    """By side: the `seconds` for a step, an image or a file, and a prediction's runtime and accuracy."""
     if case == "score":
-        return dict(zip(("ours", "peer"), import_module("tests.perf.score").measure(), strict=True))
-    sides = ["ours", "peer"] + ["ours_fp32"] * options.fp32
-    sides += ["ours_int8"] * (options.int8 and case.startswith("predict"))
+        seconds = import_module("tests.perf.score").measure()
+        return {side: {"seconds": value} for side, value in zip(("ours", "peer"), seconds, strict=True)}
+    # The peer comes first, since our outputs are compared with its own.
+    sides = ["peer", "ours"] + ["ours_fp32"] * options.fp32
+    if case.startswith("predict") and options.device == "cpu":
+        sides += ["ours_int8"] * options.int8 + ["peer_openvino"] * case.startswith("predict_yolo")
     with tempfile.TemporaryDirectory() as folder:
         return {side: in_new_process(case, side, options, folder) for side in sides}
 
 
 def time_one_side(options):
     side, _, options.precision = options.side.partition("_")
+    options.notes = {}
     if side == "ours":
         import_module("bench.runtimes.machine")  # before PyTorch, as in a worker
     module, work = CASES[options.cases[0]]
     seconds = getattr(import_module(f"tests.perf.{module}"), side)(work, options)
-    (options.folder / "seconds.json").write_text(json.dumps(seconds))
+    (options.folder / "side.json").write_text(json.dumps({"seconds": seconds} | options.notes))
+
+
+def ratios_of(seconds):
+    """Each of our sides against the peer, and ours against the peer's OpenVINO export."""
+    ours = [side for side in seconds if side.startswith("ours")]
+    ratios = {side.replace("ours", "ratio"): seconds["peer"] / seconds[side] for side in ours}
+    if "peer_openvino" in seconds:
+        ratios["ratio_to_openvino"] = seconds["peer_openvino"] / seconds["ours"]
+    return ratios
+
+
+def described(side, found):
+    forms = {
+        "runtime": "{}",
+        "map50": "mAP50 {:.1%}",
+        "output_error": "untrained, outputs {:.1%} off the peer's",
+    }
+    notes = ", ".join(form.format(found[key]) for key, form in forms.items() if key in found)
+    return f"{side} {found['seconds'] * 1000:.1f} ms" + f" ({notes})" * bool(notes)
 
 
 def main():
@@ -79,14 +101,11 @@ def main():
         if case == "fit_patchcore" and not find_spec("anomalib"):
             print(f"{case} is skipped: its peer needs pip install '.[anomalib]'", file=sys.stderr)
             continue
-        seconds = measure(case, options)
-        ratios = {
-            side.replace("ours", "ratio"): seconds["peer"] / seconds[side]
-            for side in seconds
-            if side != "peer"
-        }
-        rows.append({"case": case} | seconds | ratios)
-        cells = [f"{side} {value * 1000:.1f} ms" for side, value in seconds.items()]
+        sides = measure(case, options)
+        seconds = {side: found["seconds"] for side, found in sides.items()}
+        ratios = ratios_of(seconds)
+        rows.append({"case": case} | seconds | ratios | {"sides": sides})
+        cells = [described(side, found) for side, found in sides.items()]
         cells += [f"{name} {value:.2f}" for name, value in ratios.items()]
         print(f"{case:20}", "   ".join(cells), file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:

@@ -8,12 +8,13 @@ import json
 import safetensors.torch
 import torch
 
+from bench.adapters.common.pixels import by_position
 from bench.adapters.mmdetection.framework import Config, ConfigDict, build_model
 from bench.adapters.mmdetection.settings import TwoStageSettings
 from bench.adapters.mmdetection.two_stage import TwoStage
 from bench.adapters.mmdetection.two_stage_config import two_stage_config
 from bench.runtimes.machine import threads
-from tests.perf import workbench
+from tests.perf import accuracy, workbench
 from tests.perf.workbench import CLASSES
 
 SETTINGS = {
@@ -46,10 +47,9 @@ def ours(work, options):
     model = workbench.adapter(TwoStage, options, weights=str(weights), **SETTINGS)
     if work == "train":
         return workbench.our_step_seconds(model, options)
+    model.detector.load_state_dict(safetensors.torch.load_file(options.folder / "peer.safetensors"))
     model.model.eval()
-    image = workbench.frame(work)
-    workbench.on_fast_runtime(model, image, options)
-    return workbench.seconds_per_call(lambda: model.predict(image), options)
+    return accuracy.untrained_seconds(model, workbench.wide_frame(), accuracy.examples(4), options)
 
 
 def peer(work, options):
@@ -58,7 +58,15 @@ def peer(work, options):
     torch.set_num_threads(threads())
     if work == "train":
         return runner_step_seconds(options)
+    torch.manual_seed(0)
     model = build_model(model_config()).to(options.device).eval()
+    safetensors.torch.save_file(model.state_dict(), options.folder / "peer.safetensors")
+
+    def keep_features(neck, inputs, levels):
+        accuracy.keep_outputs([by_position(levels[:4], levels[0].shape[1])], options)
+        first_call.remove()
+
+    first_call = model.neck.register_forward_hook(keep_features)
     shapes = ("img_id", "ori_shape", "img_shape", "scale_factor")
     pipeline = [
         {"type": "LoadImageFromFile"},
@@ -66,7 +74,7 @@ def peer(work, options):
         {"type": "PackDetInputs", "meta_keys": shapes},
     ]
     model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": pipeline}}})
-    image = workbench.frame(work)
+    image = workbench.wide_frame()
     return workbench.seconds_per_call(lambda: inference_detector(model, image).pred_instances.cpu(), options)
 
 

@@ -12,25 +12,19 @@ from bench.core.detection import Sample
 from bench.datasets import strip_sim
 from bench.datasets.strip_sim.recipe import CLASSES
 from bench.runtimes import machine
-from bench.runtimes.switching import use_runtime
 
 SIDE = 224
 CROPS = 640
 MOST_BOXES = 400
 
 
-def frame(work):
-    data = strip_sim.load("quick")
-    sample = max(data.test, key=lambda sample: len(sample.labels))
-    image = np.repeat(sample.read(), 3, axis=2)
-    if work == "wide":
-        return image
-    left, top = crop_corner(sample, sample.boxes[0])
-    return image[top : top + SIDE, left : left + SIDE].copy()
+def wide_frame():
+    sample = max(strip_sim.load("quick").test, key=lambda sample: len(sample.labels))
+    return np.repeat(sample.read(), 3, axis=2)
 
 
-def crop_corner(sample, box):
-    return ((box[:2] + box[2:] - SIDE) / 2).clip(0, (sample.width - SIDE, sample.height - SIDE)).astype(int)
+def crop_corner(sample, box, side=SIDE):
+    return ((box[:2] + box[2:] - side) / 2).clip(0, (sample.width - side, sample.height - side)).astype(int)
 
 
 def crops(folder):
@@ -59,23 +53,18 @@ def adapter(kind, options, **settings):
     return kind(Setup(settings | {"precision": precision}, CLASSES, 3, 0, options.device, MOST_BOXES))
 
 
-def on_fast_runtime(model, image, options):
-    """The runtime that `auto` tries first, unless the options name another precision."""
-    name, precision = "openvino", "fp32"
-    use_runtime(model, name, options.precision or precision, lambda: [image])
-    return model
-
-
-def seconds_per_call(call, options, seconds=6):
+def seconds_per_call(call, options, seconds=5):
+    """The median after one call to warm up. A call that is longer than `seconds` is timed once."""
     times = []
     call()
     deadline = time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < deadline:
-        start = time.perf_counter()
+    while time.perf_counter() < deadline:
+        start, processor_start = time.perf_counter(), time.process_time()
         call()
         machine.synchronise(options.device)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        times.append((time.perf_counter() - start, time.process_time() - processor_start))
+    wall, options.notes["processor_seconds"] = map(statistics.median, zip(*times, strict=True))
+    return wall
 
 
 class Enough(Exception):

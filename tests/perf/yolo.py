@@ -1,6 +1,7 @@
 """YOLOv3's training against Ultralytics' trainer, and YOLO11n's prediction against its `predict`."""
 
 import shutil
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib
@@ -9,27 +10,39 @@ import yaml
 
 from bench.adapters.protocol import Training
 from bench.adapters.ultralytics.yolo import Yolo
+from bench.core.detection import Detections
+from bench.core.files import atomic
 from bench.core.folders import cache
+from bench.core.hashing import hash_value
+from bench.datasets import strip_sim
 from bench.runtimes.machine import threads
-from tests.perf import workbench
+from tests.perf import accuracy, workbench
 from tests.perf.workbench import CLASSES, SIDE
 
 BATCH = 16
 # Ultralytics' default. A lower one would slow the peer's NMS more than ours.
 CONFIDENCE = 0.25
+SHORT_RECIPE = {"steps": 500, "crop": 128, "learning_rate": 0.004, "warmup_steps": 30, "clip_norm": 10}
 STOCK_RECIPE = {"mosaic": 1.0, "scale_jitter": 0.5, "light_jitter": 0.4, "ema": 0.9999, "clip_norm": 10}
 
 
 def trained_yolo11n(options):
-    """A model that finds defects, so that NMS has real work. It is trained once, and both sides load it."""
-    folder = cache("perf")
-    if not (folder / "yolo11n.pt").exists():
-        recipe = {"steps": 400, "learning_rate": 0.003, "warmup_steps": 30, "checkpoint_seconds": 1e6}
-        model = workbench.adapter(Yolo, options, model="yolo11n.yaml", crop=160, clip_norm=10, **recipe)
+    """A model that finds defects, so that it can be scored. It is trained once, and both sides load it."""
+    file = cache("perf") / f"yolo11n-{hash_value([SHORT_RECIPE, strip_sim.load('quick').content])}.pt"
+    if not file.exists():
+        model = workbench.adapter(Yolo, options, model="yolo11n.yaml", checkpoint_seconds=1e6, **SHORT_RECIPE)
         model.fit(workbench.crops(options.folder), [], Training(options.folder))
         model.network.names, model.network.args = dict(enumerate(CLASSES)), {}
-        torch.save({"model": model.network.cpu(), "train_args": {}}, folder / "yolo11n.pt")
-    return folder / "yolo11n.pt"
+        with atomic(file) as draft:
+            torch.save({"model": model.network.cpu(), "train_args": {}}, draft)
+    return file
+
+
+def timed_images(work):
+    """A real frame, or each small image in turn."""
+    return cycle(
+        [workbench.wide_frame()] if work == "wide" else [one.read() for one in accuracy.sheets(work, "val")]
+    )
 
 
 def ours(work, options):
@@ -38,11 +51,13 @@ def ours(work, options):
             Yolo, options, model="yolov3.yaml", batch_size=BATCH, crop=0, **STOCK_RECIPE
         )
         return workbench.our_step_seconds(model, options)
-    model = workbench.adapter(Yolo, options, model=str(trained_yolo11n(options)), min_score=CONFIDENCE)
+    model = workbench.adapter(Yolo, options, model=str(trained_yolo11n(options)))
     model.start()
-    image = workbench.frame(work)
-    assert len(workbench.on_fast_runtime(model, image, options).predict(image).scores)
-    return workbench.seconds_per_call(lambda: model.predict(image), options)
+    accuracy.on_auto(model, work, options)
+    model.settings = model.settings.model_copy(update={"min_score": CONFIDENCE})
+    accuracy.note_map50(model.predict, work, options)
+    images = timed_images(work)
+    return workbench.seconds_per_call(lambda: model.predict(next(images)), options)
 
 
 def peer(work, options):
@@ -50,21 +65,25 @@ def peer(work, options):
 
     if work == "train":
         return trainer_step_seconds(offline_trainer("yolov3.yaml", options.device), options)
-    image = workbench.frame(work)
+    images = timed_images(work)
+    size = next(images).shape[:2]
     model = YOLO(shutil.copy(trained_yolo11n(options), options.folder))
-    if options.openvino_peer:
-        import bench.runtimes.on_openvino  # noqa: F401 (turns its usage statistics off)
-
-        model = YOLO(model.export(format="openvino", imgsz=image.shape[:2]), task="detect")
+    if options.precision == "openvino":
+        model = YOLO(model.export(format="openvino", imgsz=size), task="detect")
     rule = {"conf": CONFIDENCE, "iou": 0.5, "max_det": workbench.MOST_BOXES, "device": options.device}
 
-    def predict():
-        return model.predict(image, imgsz=image.shape[:2], verbose=False, **rule)[0].boxes.cpu()
+    def predict(image):
+        return model.predict(image, imgsz=size, verbose=False, **rule)[0].boxes.cpu()
 
-    assert len(predict())
+    def detections(image):
+        boxes = predict(image).numpy()
+        return Detections(boxes.xyxy, boxes.conf, boxes.cls.astype(int))
+
+    predict(next(images))
     # Its first call leaves one core idle.
     torch.set_num_threads(threads())
-    return workbench.seconds_per_call(predict, options)
+    accuracy.note_map50(detections, work, options)
+    return workbench.seconds_per_call(lambda: predict(next(images)), options)
 
 
 def offline_trainer(architecture, device):

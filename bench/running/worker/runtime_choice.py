@@ -27,7 +27,7 @@ def put_on_runtime(
     from bench.runtimes.choice import Validation, choose_runtime
 
     validation = Validation(
-        run=lambda runtime: _validation_pass(benchmark, predictor, runtime),
+        run=lambda runtime: validation_pass(benchmark, predictor, runtime),
         examples=lambda: benchmark.calibration_images(job.settings.values),
         focus=job.suite.focus_among(job.protocol.classes),
         work=hash_value([job.card.name, job.recipe.hash, job.settings.recorded, job.protocol.hash]),
@@ -35,7 +35,7 @@ def put_on_runtime(
     return choose_runtime(adapter, job.runtime, job.device, validation)
 
 
-def _validation_pass(benchmark: Benchmark, predictor: Predictor, runtime: str) -> "ValidationPass":
+def validation_pass(benchmark: Benchmark, predictor: Predictor, runtime: str) -> "ValidationPass":
     from bench.runtimes.choice import ValidationPass
 
     samples, seconds = benchmark.evaluations[schema.VALIDATION], []
