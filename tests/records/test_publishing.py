@@ -5,9 +5,9 @@ import pytest
 import typer
 
 from bench.core.detection import Detections, Sample
-from bench.core.folders import PACKAGE
 from bench.leaderboard.rows import build_rows
 from bench.records.publishing import publish
+from bench.records.reference import REFERENCE_RUNS
 from bench.records.schema import DataSummary
 from bench.records.store import RECORD, read_runs
 from bench.scoring.diagnosis import ALARM_KINDS, Diagnosis
@@ -54,11 +54,16 @@ def test_errors_are_the_same_without_places(tmp_path):
 
 
 def test_the_reference_runs_hold_no_labels_of_real_data():
-    runs, damaged = read_runs(PACKAGE.parent / "results" / "reference")
+    runs, damaged = read_runs(REFERENCE_RUNS)
     real = [run for run in runs if run.record.task == "detection" and not run.record.dataset.simulated]
     assert real and not damaged
     for path in (path for run in real for path in run.folder.glob("*.npz")):
         assert not MatchTable.load(path).truths.box[:, :2].any()
+
+
+def test_the_reference_stays_small_enough_to_ship():
+    files = [path for path in REFERENCE_RUNS.rglob("*") if path.is_file()]
+    assert 0 < sum(path.stat().st_size for path in files) < 30e6
 
 
 def test_nothing_is_published_from_a_folder_that_is_empty_or_damaged(tmp_path):
