@@ -36,6 +36,10 @@ def test_it_leads_from_a_module_to_latex_tables(project, monkeypatch):
     monkeypatch.setattr(launch, "launch", made_up)
     monkeypatch.delitem(sys.modules, "plain", raising=False)
     write_guide_files(project.folder, PAGE)
+    for steps in (1000, 2000):  # The reference shares the board, and has an ablation table of its own.
+        detector_run(
+            project.results / "reference", "millnet", 0.7, recipe=str(steps), overrides={"steps": steps}
+        )
     fetch, *commands = commands_of(PAGE)
     assert bench(*fetch, "--help").exit_code == 0
 

@@ -16,8 +16,8 @@ from bench.core.detection import Detections
 from bench.periods.detections import recurring_boxes
 from bench.periods.finder import find_series
 from bench.periods.watcher import RollWatcher
+from bench.records.reference import REFERENCE_RUNS
 from bench.records.store import read_runs
-from bench.running.costs import REFERENCE_RUNS
 from bench.scoring.table import MatchTable
 from tests.support.coils import HEIGHT, SCALE, boxed, bursts, clean_coil, clutter, searched, series, watched
 
