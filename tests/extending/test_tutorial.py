@@ -1,5 +1,6 @@
 """The researcher's tutorial, command by command. Its jobs are planned for real, and their results made up."""
 
+import shutil
 import sys
 from dataclasses import replace
 
@@ -37,9 +38,8 @@ def test_it_leads_from_a_module_to_latex_tables(project, monkeypatch):
     monkeypatch.delitem(sys.modules, "plain", raising=False)
     write_guide_files(project.folder, PAGE)
     for steps in (1000, 2000):  # The reference shares the board, and has an ablation table of its own.
-        detector_run(
-            project.results / "reference", "millnet", 0.7, recipe=str(steps), overrides={"steps": steps}
-        )
+        detector_run(project.folder / "ours", "millnet", 0.7, recipe=str(steps), overrides={"steps": steps})
+    shutil.move(project.folder / "ours", project.results / "reference")
     fetch, *commands = commands_of(PAGE)
     assert bench(*fetch, "--help").exit_code == 0
 
