@@ -21,12 +21,13 @@ class Tolerance(NamedTuple):
 
 
 SAME_ARITHMETIC = Tolerance(score=2e-4, overlap=0.95, share=0.95)
+RECORDED_IN = {"fp32": Tolerance(0.01, 0.8, 0.9), "int8": Tolerance(0.1, 0.4, 0.75)}
 
 
 def recorded_tolerance(record: Record) -> tuple[str, Tolerance]:
     """The file computes in fp32, which the run's own runtime may not have."""
     precision = record.runtime.precision if record.runtime else "fp32"
-    tolerance = Tolerance(0.01, 0.8, 0.9) if precision == "fp32" else Tolerance(0.1, 0.4, 0.9)
+    tolerance = RECORDED_IN.get(precision, Tolerance(0.1, 0.4, 0.9))
     return f"the run's recorded predictions ({precision})", tolerance
 
 

@@ -1,5 +1,7 @@
 """Networks on OpenVINO."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 import openvino
@@ -11,6 +13,7 @@ from bench.runtimes.network import Network, Tensors
 from bench.runtimes.onnx_files import cached_onnx
 
 HINTS = {"fp32": "f32", "bf16": "bf16", "int8": "f32"}
+USUAL_SHAPES = "steel_bench_usual_shapes"
 
 
 def compile_model(model: Any, precision: str) -> Any:
@@ -33,6 +36,8 @@ class OpenVinoRunner:
     def __init__(self, network: Network, precision: str, model: Any = None) -> None:
         self.network, self.precision, self.model = network, precision, model
         self.usual_shapes: list[list[int]] = []
+        if model is not None and model.has_rt_info(USUAL_SHAPES):
+            self.usual_shapes = json.loads(model.get_rt_info(USUAL_SHAPES).astype(str))
         self.requests: dict[bool, Any] = {}
 
     def __call__(self, *inputs: Tensor) -> Tensors:
@@ -50,3 +55,8 @@ class OpenVinoRunner:
         # The outputs are the request's own buffers, good until the next call.
         outputs = self.requests[usual].infer(arrays, share_inputs=True, share_outputs=True)
         return tuple(map(torch.from_numpy, outputs.to_tuple()))
+
+    def save(self, path: Path) -> None:
+        """With the shape that it met first, since the two compilations round a little differently in int8."""
+        self.model.set_rt_info(json.dumps(self.usual_shapes), USUAL_SHAPES)
+        openvino.save_model(self.model, path, compress_to_fp16=False)

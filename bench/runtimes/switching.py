@@ -26,12 +26,10 @@ def use_runtime(adapter: Any, name: str, precision: str, examples: Examples = tu
 
 def store_int8(adapter: Any, folder: Path) -> None:
     """Writes the graphs of an adapter that is on int8, as OpenVINO's IR, which is data only."""
-    from bench.runtimes.on_openvino import openvino
-
     folder.mkdir(parents=True)
     for place, network in enumerate(adapter.networks.values()):
         if network.runner.precision == "int8":
-            openvino.save_model(network.runner.model, folder / f"{place}.xml", compress_to_fp16=False)
+            network.runner.save(folder / f"{place}.xml")
 
 
 def use_stored_int8(adapter: Any, folder: Path) -> None:

@@ -11,8 +11,10 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
+from bench.core.errors import BadInput
 from bench.core.folders import PACKAGE
 from bench.leaderboard.boards import build_leaderboard
+from bench.records.store import INT8_GRAPHS, write_record
 from bench.running.restore import restore
 from tests.support.project import result_of
 
@@ -111,6 +113,21 @@ def test_another_runtime_reuses_the_weights(project):
     assert (first.record.runtime.requested, second.record.runtime.requested) == ("auto", "torch")
     assert result_of(first) == result_of(second)
     assert first.record.train_seconds == second.record.train_seconds
+
+
+def test_int8_graphs_belong_to_one_evaluation_and_their_damage_costs_no_training(project):
+    project.run()
+    (run,) = project.runs()
+    (run.folder / INT8_GRAPHS).mkdir()
+    (graph := run.folder / INT8_GRAPHS / "0.bin").write_text("whole")
+    write_record(run.record, run.folder)
+    graph.write_text("cut")
+    with pytest.raises(BadInput, match=r"0\.bin is damaged or missing\. This makes it again"):
+        restore(*project.runs())
+
+    project.run()
+    (again,) = project.runs()
+    assert project.fits() == [0] and not again.damaged() and not (again.folder / INT8_GRAPHS).exists()
 
 
 def test_a_model_that_came_trained_has_no_training_time(project):

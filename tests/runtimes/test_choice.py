@@ -159,6 +159,8 @@ def test_int8_rounds_the_inner_layers_and_is_stored_as_it_was_scored(tmp_path):
     ]
     store_int8(model, tmp_path / "int8")
     use_stored_int8(loaded := Toy(), tmp_path / "int8")
+    assert loaded.predict(IMAGES[0][:4]).shape[2:] == (4, 8)
+    assert loaded.networks["all"].runner.usual_shapes == [[1, 8, 8, 1]]
     assert torch.equal(loaded.predict(IMAGES[0]), rounded)
     (tmp_path / "int8/0.xml").write_text("<net")
     with pytest.raises(BadInput, match="cannot read"):
