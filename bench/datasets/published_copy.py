@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from fnmatch import translate
 from pathlib import Path
+from typing import Any
 
 from bench.cards.datasets import DatasetCard, Download
 from bench.core.detection import Sample
@@ -67,7 +68,8 @@ def _file_hashes(folder: Path, source: Download) -> dict[str, str]:
     wanted = re.compile(rf"(?!\.)(?:{'|'.join(map(translate, source.patterns))})").match
     hashes = {}
     for place in {folder / place for place in source.take.values()}:
-        for parent, _, names in [(place.parent, (), [place.name])] if place.is_file() else os.walk(place):
+        walk: Any = [(place.parent, (), [place.name])] if place.is_file() else os.walk(place)
+        for parent, _, names in walk:
             below = Path(parent).relative_to(folder).as_posix()
             for name in filter(wanted, names):
                 with open(f"{parent}/{name}", "rb", buffering=0) as file:  # noqa: PTH123

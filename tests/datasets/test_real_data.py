@@ -9,12 +9,14 @@ from typer.testing import CliRunner
 
 from bench.cli import app
 from bench.core.detection import SPLITS
+from bench.core.folders import shipped
 from bench.datasets.checks.data_check import check_dataset
 from bench.datasets.loading import load_named_or_path
 from bench.datasets.locating import named_card
 from bench.datasets.published_copy import checksum, few_samples
 from bench.datasets.reading import image_facts
 from bench.datasets.reading.listing import base_name, list_files
+from bench.datasets.strips.loading import load_strip_data
 from tests.datasets.freeze import tiles_of
 from tests.support import layouts
 
@@ -69,6 +71,18 @@ def test_a_few_images_are_not_read_from_a_copy_that_was_edited(real_data, tmp_pa
     assert few_samples(*asked)
     (tmp_path / "neu_det/ANNOTATIONS/patches_1.xml").unlink()
     assert few_samples(*asked) is None
+
+
+def test_x_sdds_shipped_split_is_the_one_that_would_be_made(real_data, tmp_path, monkeypatch):
+    """If not, replace it by the file that this test makes."""
+    real_data("x_sdd")
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path))
+    load_strip_data("x_sdd", "smoke")
+    assert not list(tmp_path.glob("strips/*.json"))
+    monkeypatch.setattr("bench.datasets.strips.catalogue.shipped", lambda _: tmp_path)
+    load_strip_data("x_sdd", "smoke")
+    (made,) = tmp_path.glob("strips/*.json")
+    assert made.read_text() == (shipped("datasets") / f"x_sdd_split_{made.name}").read_text()
 
 
 def test_no_magnetic_tile_crosses_the_split(real_data):

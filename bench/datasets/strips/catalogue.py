@@ -8,7 +8,7 @@ from dataclasses import replace
 from bench.core.detection import SPLITS
 from bench.core.errors import BadInput
 from bench.core.files import atomic
-from bench.core.folders import cache
+from bench.core.folders import cache, shipped
 from bench.core.hashing import hash_value
 from bench.core.images import read_image
 from bench.core.sequences import TILES
@@ -32,7 +32,9 @@ def identify(pictures: Sequence[Picture]) -> str:
 
 def catalogue(pictures: Sequence[Picture]) -> list[Picture]:
     """The pictures without their copies in any orientation, each with its batch, split and size."""
-    path = cache("strips") / f"{identify(pictures)}.json"
+    name = f"{identify(pictures)}.json"
+    # X-SDD's comes with the project, which spares a first run or report the search for near-duplicates.
+    path = next(shipped("datasets").glob(f"*_split_{name}"), None) or cache("strips") / name
     if not path.exists():
         place = {picture.path: index for index, picture in enumerate(pictures)}
         rows = [(place[each.path], each.split, each.batch, each.side) for each in _examine(pictures)]

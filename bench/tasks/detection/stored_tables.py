@@ -44,7 +44,7 @@ def _with_boxes_of(table: MatchTable, shown: Mask) -> MatchTable:
     """Only pictures and kinds of error read the boxes, and only the test's, at the operating point."""
     assert table.neighbours
     box = np.where(shown[:, None], np.round(4 * table.detections.box) / 4, 0)
-    neighbours = Pairs(*(column[shown[table.neighbours.detection]] for column in table.neighbours))
+    neighbours = Pairs._make(column[shown[table.neighbours.detection]] for column in table.neighbours)
     return replace(table, detections=table.detections._replace(box=box), neighbours=neighbours)
 
 
