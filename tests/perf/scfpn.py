@@ -1,18 +1,22 @@
 """ResNet-101 SCFPN against MMDetection's Runner and inference API.
 
-Both sides have the same config, random weights, frozen layers, 1,000 proposals and 512 RoIs an image.
+Both sides have the same config and frozen layers, 1,000 proposals and 512 RoIs an image. Training starts at
+random. In prediction, both have one set of weights, of which the neck's and the heads' are random.
 """
 
 import json
 
+import numpy as np
 import safetensors.torch
 import torch
 
+from bench.adapters.common.imagenet import read_weights
 from bench.adapters.common.pixels import by_position
 from bench.adapters.mmdetection.framework import Config, ConfigDict, build_model
 from bench.adapters.mmdetection.settings import TwoStageSettings
 from bench.adapters.mmdetection.two_stage import TwoStage
 from bench.adapters.mmdetection.two_stage_config import two_stage_config
+from bench.datasets import strip_sim
 from bench.runtimes.machine import threads
 from tests.perf import accuracy, workbench
 from tests.perf.workbench import CLASSES
@@ -41,6 +45,22 @@ def model_config():
     return config | {"data_preprocessor": PREPROCESSOR}
 
 
+def deepened_resnet50():
+    """ImageNet's ResNet-50, with its third stage's blocks repeated faintly to the depth of ResNet-101.
+
+    Random weights let a signal die away, and would say little about what int8 does to a trained network.
+    """
+    weights = {name: one for name, one in read_weights("timm/resnet50.tv_in1k").items() if name[:3] != "fc."}
+    for block in range(6, 23):
+        model = f"layer3.{1 + block % 5}."
+        for name in [name for name in weights if name.startswith(model)]:
+            faint = name.endswith(("bn3.weight", "bn3.bias"))
+            weights[name.replace(model, f"layer3.{block}.")] = (
+                weights[name] * 0.1 if faint else weights[name].clone()
+            )
+    return weights
+
+
 def ours(work, options):
     weights = options.folder / "random.safetensors"
     safetensors.torch.save_file(build_model(model_config()).backbone.state_dict(), weights)
@@ -49,7 +69,8 @@ def ours(work, options):
         return workbench.our_step_seconds(model, options)
     model.detector.load_state_dict(safetensors.torch.load_file(options.folder / "peer.safetensors"))
     model.model.eval()
-    return accuracy.untrained_seconds(model, workbench.wide_frame(), accuracy.examples(4), options)
+    band = np.repeat(strip_sim.load("quick").train[0].read()[:32], 3, axis=2)  # It shows the strip's edges.
+    return accuracy.untrained_seconds(model, workbench.wide_frame(), [band, *accuracy.examples(4)], options)
 
 
 def peer(work, options):
@@ -60,6 +81,7 @@ def peer(work, options):
         return runner_step_seconds(options)
     torch.manual_seed(0)
     model = build_model(model_config()).to(options.device).eval()
+    model.backbone.load_state_dict(deepened_resnet50())
     safetensors.torch.save_file(model.state_dict(), options.folder / "peer.safetensors")
 
     def keep_features(neck, inputs, levels):
