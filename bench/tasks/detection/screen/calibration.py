@@ -15,7 +15,7 @@ from bench.tasks.detection.screen.network import Maps, cell_for
 from bench.tasks.detection.screen.windows import Size, flagged, holds
 
 LOWEST, BISECTIONS = 1e-6, 14
-EASINGS = 0.8 ** np.arange(1, 9)
+EASINGS = 0.8 ** np.arange(1, 6)
 SPARE_AREA = 0.002
 """The share of an image that each kind may pass in vain, so that it also passes a fainter defect."""
 
@@ -51,17 +51,18 @@ def thresholds_for(recall: float, kinds: Sequence[Kind], validation: Sequence[Sc
 
 def _eased(threshold: float, kind: int, kinds: Sequence[Kind], validation: Sequence[Scored]) -> float:
     """Lower, as far as that costs next to nothing."""
+    own, cell = kinds[kind], cell_for(kinds)
+
+    def wasted(threshold: float, one: Scored) -> float:
+        # In a crowded image, a window from edge to edge holds some defect by chance.
+        long, sample = own.wide or own.tall, one.sample
+        boxes = (sample.boxes[sample.labels == own.label] if long else sample.boxes).tolist()
+        windows = flagged(one.maps[kind], threshold, own, cell, one.size)
+        empty = [window for window in windows if not any(holds([window], box, one.size) for box in boxes)]
+        return sum(window.area for window in empty) / math.prod(one.size)
 
     def passed_in_vain(threshold: float) -> float:
-        return fmean(
-            sum(
-                window.area
-                for window in flagged(one.maps[kind], threshold, kinds[kind], cell_for(kinds), one.size)
-                if not any(holds([window], box, one.size) for box in one.sample.boxes.tolist())
-            )
-            / math.prod(one.size)
-            for one in validation
-        )
+        return fmean(wasted(threshold, one) for one in validation)
 
     most = passed_in_vain(threshold) + SPARE_AREA
     cheap = takewhile(lambda lower: passed_in_vain(lower) <= most, (threshold * EASINGS).tolist())
