@@ -23,11 +23,9 @@ from bench.tasks.detection.screen.sheets import (
     gathered,
     packed,
 )
-from bench.tasks.detection.screen.windows import Size, Window, flagged, joined
+from bench.tasks.detection.screen.windows import MOST_PACKED, Size, Window, flagged, joined
 
 RULE = "rule.json"
-MOST_PACKED = 0.6
-"""If its sheets would be more than this share of an image, the detector gets the image itself."""
 Layout = Literal["sheets", "band", "whole"]
 
 

@@ -15,6 +15,8 @@ GRID = 64
 """Windows begin and end on this grid, so that a network's strides fall on the steel as in the whole image."""
 LONGEST_SIDE = 512
 """A window that is longer goes from edge to edge, whatever kind flagged it."""
+MOST_PACKED = 0.6
+"""If its windows or their sheets are more than this share of an image, the detector gets the image itself."""
 MOST_WINDOWS = 1000
 
 Size = tuple[int, int]
@@ -74,7 +76,8 @@ def _span(low: int, high: int, length: int, long: bool) -> tuple[int, int, bool]
 
 def joined(windows: Sequence[Window], size: Size) -> list[Window]:
     """Without those that lie in another, and with any two as one where that costs no more pixels."""
-    if len(windows) > MOST_WINDOWS:
+    # Joining takes time in the square of their number, which the worst case must not pay.
+    if len(windows) > MOST_WINDOWS or _share_covered(windows, size) > MOST_PACKED:
         return [whole(size)]
     kept: list[Window] = []
     for window in sorted(windows, key=lambda window: (-window.area, -window.wide - window.tall)):
@@ -83,6 +86,13 @@ def joined(windows: Sequence[Window], size: Size) -> list[Window]:
             window = pair[1]
         kept.append(window)
     return kept
+
+
+def _share_covered(windows: Sequence[Window], size: Size) -> float:
+    cells = np.zeros([-(-length // GRID) for length in size], bool)
+    for left, top, right, bottom, _, _ in windows:
+        cells[top // GRID : -(-bottom // GRID), left // GRID : -(-right // GRID)] = True
+    return float(cells.mean())
 
 
 def _union(one: Window, other: Window) -> Window | None:
