@@ -106,6 +106,7 @@ def main():
         ratios = ratios_of(seconds)
         rows.append({"case": case} | seconds | ratios | {"sides": sides})
         cells = [described(side, found) for side, found in sides.items()]
+        cells += [described("passed over:", one) for one in sides["ours"].get("passed_over", ())]
         cells += [f"{name} {value:.2f}" for name, value in ratios.items()]
         print(f"{case:20}", "   ".join(cells), file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:

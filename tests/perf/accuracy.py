@@ -124,9 +124,7 @@ def untrained_seconds(model, image, calibration, options):
     tried = [timed(precision) for precision in ([options.precision] if options.precision else reduced)]
     close = [one for one in tried if options.precision or one[1]["output_error"] <= LARGEST_OUTPUT_ERROR]
     seconds, options.notes = min(close, key=lambda one: one[0]) if close else timed("fp32")
-    options.notes["findings"] = {
-        notes["runtime"]: f"outputs {notes['output_error']:.1%} off" for _, notes in tried
-    }
+    options.notes["passed_over"] = [{"seconds": time} | notes for time, notes in tried if time != seconds]
     return seconds
 
 
