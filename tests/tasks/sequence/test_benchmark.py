@@ -54,6 +54,7 @@ def test_finding_marks_solves_the_papers_test_but_not_the_aperiodic_one(variant,
         [finder.predict(one.read()) for one in samples] for samples in benchmark.evaluations.values()
     )
     assert benchmark.headline(benchmark.evaluations["val"], val) == accuracy
+    assert benchmark.validation_scores(val)[None].value == accuracy
     assert benchmark.score("val", val, tmp_path / "val.npz")["accuracy"] == accuracy
     metrics = benchmark.score("test", test, tmp_path / "test.npz")
     assert metrics["accuracy"] == accuracy
