@@ -73,7 +73,8 @@ def predict_sheets(
         checked_detections(_predict_sheet(detector, sheet, image, short), len(setup.classes), cap)
         for sheet in sheets
     ]
-    return Detections(*(part[:cap] for part in gathered(sheets, found, _size(image))))
+    boxes, scores, labels = gathered(sheets, found, _size(image))
+    return Detections(boxes[:cap], scores[:cap], labels[:cap])
 
 
 class ScreenedDetector:

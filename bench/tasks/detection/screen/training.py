@@ -69,7 +69,7 @@ def _views(train: Sequence[Sample], kinds: Sequence[Kind], rng: np.random.Genera
     for index in rng.permutation(len(train)).tolist():
         for kind in set(kind_of[index].tolist()) or {-1}:
             queues.setdefault(kind, []).append(index)
-    views, pixels = [], 0
+    views, pixels = list[View](), 0
     for index in dict.fromkeys(chain(*zip_longest(*queues.values()))):
         if index is not None and (pixels < MOST_VIEW_PIXELS or len(views) < len(queues)):
             view = view_of(train[index].read(), shrink)
@@ -107,7 +107,7 @@ class Crops:
         labels[:, 1] = 1
         for slot, place in zip(rng.permutation(count), places, strict=True):
             crop, boxes, kinds = self._crop(place)
-            _label(*labels[slot], boxes, kinds)
+            _label(labels[slot, 0], labels[slot, 1], boxes, kinds)
             # Other steel, mixed in at the same total power, makes each defect fainter and its noise new.
             other, others, _ = self._crop(self._anywhere())
             mixed = 0 if len(others) else MOST_MIXED_IN * rng.random()

@@ -98,12 +98,9 @@ def _share_covered(windows: Sequence[Window], size: Size) -> float:
 def _union(one: Window, other: Window) -> Window | None:
     if one.left > other.right or other.left > one.right or one.top > other.bottom or other.top > one.bottom:
         return None
-    both = Window(
-        *map(min, one[:2], other[:2]),
-        *map(max, one[2:4], other[2:4]),
-        one.wide or other.wide,
-        one.tall or other.tall,
-    )
+    left, top = min(one.left, other.left), min(one.top, other.top)
+    right, bottom = max(one.right, other.right), max(one.bottom, other.bottom)
+    both = Window(left, top, right, bottom, one.wide or other.wide, one.tall or other.tall)
     fits = (both.wide or both.width <= LONGEST_SIDE) and (both.tall or both.height <= LONGEST_SIDE)
     return both if fits and both.area <= one.area + other.area else None
 
