@@ -22,7 +22,7 @@ from tests.perf.workbench import CLASSES, SIDE
 BATCH = 16
 # Ultralytics' default. A lower one would slow the peer's NMS more than ours.
 CONFIDENCE = 0.25
-SHORT_RECIPE = {"steps": 500, "crop": 128, "learning_rate": 0.004, "warmup_steps": 30, "clip_norm": 10}
+SHORT_RECIPE = {"steps": 1200, "crop": 160, "learning_rate": 0.004, "warmup_steps": 30, "clip_norm": 10}
 STOCK_RECIPE = {"mosaic": 1.0, "scale_jitter": 0.5, "light_jitter": 0.4, "ema": 0.9999, "clip_norm": 10}
 
 
