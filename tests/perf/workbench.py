@@ -76,7 +76,8 @@ class StepClock:
 
     def __init__(self, options):
         self.device = options.device
-        self.warm_up, self.timed = (1, 3) if options.device == "cpu" else (20, 100)
+        # The heap still grows in the second step, the first with the optimiser's state in it.
+        self.warm_up, self.timed = (2, 3) if options.device == "cpu" else (20, 100)
         self.steps, self.marks = 0, []
 
     def __call__(self, *unused):
