@@ -64,7 +64,7 @@ def stock(data, folder):
 
 
 def ours(data, folder, side=OUR_SIDE, recipe=OUR_RECIPE):
-    """A shorter schedule on smaller images, which reaches the stock trainer's validation score."""
+    """A shorter schedule on smaller images. It counts only if it reaches the stock validation score."""
     from bench.adapters.protocol import Setup, Training
     from bench.adapters.ultralytics.yolo import Yolo
 
