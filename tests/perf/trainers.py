@@ -28,8 +28,8 @@ EPOCHS, SIDE, BATCH = 15, 224, 16
 # Ultralytics' rule for scoring, which both sides follow.
 MOST_BOXES, MIN_SCORE, NMS_IOU = 100, 0.001, 0.7
 # Our budget is judged by the validation score alone.
-OUR_SIDE = 128
-OUR_RECIPE = {"steps": 700, "learning_rate": 0.005, "warmup_steps": 50, "ema": 0.98, "clip_norm": 10}
+OUR_SIDE = 96
+OUR_RECIPE = {"steps": 1300, "learning_rate": 0.005, "warmup_steps": 50, "ema": 0.98, "clip_norm": 10}
 # Enough to time a step. The network learns nothing in so few, and is not scored.
 EQUAL_STEPS = 16
 
