@@ -43,6 +43,12 @@ def export(
     except Disagreement as error:
         typer.echo(f"Error: {error} Nothing was written.", err=True)
         raise typer.Exit(FAILED) from None
+    if summary["run"]["scored_in"] == "int8":
+        typer.echo(
+            "Warning: the run's scores and thresholds are from int8, and the file computes in fp32. "
+            "For figures that hold for the file, repeat the run with --runtime onnx. It keeps its weights.",
+            err=True,
+        )
     if as_json:
         print_json(summary)
         return

@@ -87,7 +87,8 @@ def untraceable(record: Record) -> BadInput:
 
 def provenance(record: Record) -> dict[str, Any]:
     told = record.model_dump(mode="json", include={"model", "suite", "profile", "variant", "seed", "recipe"})
-    return told | {"dataset": record.dataset.name, "simulated": record.dataset.simulated}
+    told |= {"dataset": record.dataset.name, "simulated": record.dataset.simulated}
+    return told | {"scored_in": record.runtime and record.runtime.precision}
 
 
 def spread(items: np.ndarray, count: int) -> list[int]:

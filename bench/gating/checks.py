@@ -62,10 +62,8 @@ def check_row(baseline: Row, result: Row, limits: GateLimits, rows: int) -> Iter
     task = baseline.task
     parts = [None, *(part for part in baseline.parts if part != baseline.headline_part)]
     before, after = ({part: row.estimate(part) for part in parts} for row in (baseline, result))
-    old, new = ({runtime.precision for runtime in _runtimes(row)} for row in (baseline, result))
-    yield from check_scores(
-        task, before, after, limits.max_drop, rows, "int8" in new and bool(old - {"int8"})
-    )
+    newly_int8 = max(0.0, result.int8_share - baseline.int8_share)
+    yield from check_scores(task, before, after, limits.max_drop, rows, newly_int8)
     for scored, floor in limits.floors.items():
         if scored is None or scored in result.parts:
             value = result.estimate(scored).value
@@ -83,9 +81,9 @@ def check_scores(
     after: Estimates,
     max_drop: float = GateLimits.max_drop,
     rows: int = 1,
-    newly_int8: bool = False,
+    newly_int8: float = 0,
 ) -> Iterator[GateCheck]:
-    """With `newly_int8`, the loss that the choice of a runtime accepts is no regression."""
+    """`newly_int8` is the share of seeds that moved to int8. What its check lets them lose is allowed."""
     tail, headline = FALSE_ALARM / rows / 2, task.score_name(task.headline)
     if task.averages_parts:
         before, after = _pool_classes(before), _pool_classes(after)
@@ -159,28 +157,32 @@ def _latency(baseline: Row, result: Row, most: float) -> GateCheck:
     if not before:
         before = baseline.latency(baseline.machines[0])
         return GateCheck("latency", "skipped", "The hardware or its thread count differs.", before, after)
-    timed = "p50"
     old, new = _runtimes(baseline, machine), _runtimes(result, machine)
-    if old and new and (shared := _shared_runtime([*old, *new])):
-        timed = f"The precisions differ. Processor time on {shared}:"
-        before, after = (fmean(one.validation_ms[shared] for one in side) for side in (old, new))
-    detail = (
-        f"{timed} {before:.1f} to {after:.1f} ms ({after / before - 1:+.0%}); the limit is +{100 * most:g}%."
-    )
+    detail = f"p50 {_change(before, after)}"
+    was, now = (" and ".join(sorted(set(map(str, side)))) for side in (old, new))
+    if old and new and len(set(map(str, (*old, *new)))) > 1:
+        detail += f", from {was} to {now}"
+        if shared := _shared_runtime(old, new):
+            before, after = (fmean(one.validation_ms[shared] for one in side) for side in (old, new))
+            detail += f". Judged by processor time on {shared}: {_change(before, after)}"
+    detail += f"; the limit is +{100 * most:g}%."
     return GateCheck("latency", _status(before * (1 + most), after), detail, before, after)
 
 
-def _runtimes(row: Row, machine: Hardware | None = None) -> list[Runtime]:
-    records = (run.record for run in row.runs)
-    return [one.runtime for one in records if one.runtime and machine in (None, one.hardware)]
+def _change(before: float, after: float) -> str:
+    return f"{before:.1f} to {after:.1f} ms ({after / before - 1:+.0%})"
 
 
-def _shared_runtime(runtimes: Sequence[Runtime]) -> str | None:
-    """One that all have timed, if they differ only in the precision, which validation noise can tip."""
-    if len({one.name for one in runtimes}) > 1 or len({one.precision for one in runtimes}) == 1:
-        return None
-    shared = f"{runtimes[0].name} fp32"
-    return shared if all(shared in one.validation_ms for one in runtimes) else None
+def _runtimes(row: Row, machine: Hardware | None) -> list[Runtime]:
+    records = (run.record for run in row.timings)
+    return [one.runtime for one in records if one.runtime and one.hardware == machine]
+
+
+def _shared_runtime(old: Sequence[Runtime], new: Sequence[Runtime]) -> str | None:
+    """One that all have timed, unless the results can no longer run on one that the baseline chose."""
+    shared, chosen = f"{old[0].name} fp32", set(map(str, old))
+    can_still = all(chosen <= one.validation_ms.keys() for one in new)
+    return shared if can_still and all(shared in one.validation_ms for one in (*old, *new)) else None
 
 
 def _status(value: float, least: float) -> Status:

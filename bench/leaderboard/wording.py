@@ -61,6 +61,9 @@ def differences_in_making(first: Row, second: Row) -> list[str]:
         found.append(
             f"Their starts differ: {' against '.join(start_name(r.race.start) for r in (first, second))}."
         )
+    if first.int8_share != second.int8_share:
+        more = row_name(max(first, second, key=lambda row: row.int8_share))
+        found.append(f"Their precisions differ: int8 may have cost {more} about a point.")
     return found
 
 

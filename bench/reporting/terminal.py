@@ -58,5 +58,7 @@ def _print_board(view: BoardView, console: Console) -> None:
     ):
         print_table(replace(table, notes=()), console)
     if view.entries:
-        for line in (gist(view), *map(" ".join, view.brief_statements())):
+        mixed = any(entry.latency and entry.runtime not in ("", view.runtime) for entry in view.entries)
+        summary = gist(view) + f" Unmarked times are with {view.runtime}." * bool(mixed and view.runtime)
+        for line in (summary, *map(" ".join, view.brief_statements())):
             print_line(line, console)

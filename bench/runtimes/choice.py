@@ -164,13 +164,13 @@ class _Choice:
         if not note.exists():
             gain = self.passes[self.best].milliseconds / self._pass(runtime).milliseconds
             with atomic(note) as draft:
-                draft.write_text("faster" if gain >= LEAST_SPEED_UP else "slower")
-        if note.read_text(errors="replace") != "faster":
-            return Finding(False, f"is not clearly faster than {self.best}")
+                draft.write_text(f"{gain:.2f}")
+        if (gain := float(note.read_text())) < LEAST_SPEED_UP:
+            return Finding(False, f"is not clearly faster than {self.best} ({gain}x when first timed here)")
         return score_check.check_scores(reference, self._pass(runtime).scores, focus)
 
     def _speed_note(self) -> Path:
         from bench.runtimes.on_openvino import openvino
 
         key = hash_value([self.validation.work, self.best, hardware(self.device), openvino.__version__])
-        return cache("int8_speed") / f"{key}.txt"
+        return cache("int8_speed") / key

@@ -214,7 +214,8 @@ def test_latency_is_gated_on_request_and_on_equal_hardware_only(gate):
 
 def test_another_precision_is_no_slowdown_unless_the_same_precision_is_slower(gate):
     def on(precision, fp32_ms):
-        return Runtime(name="openvino", precision=precision, validation_ms={"openvino fp32": fp32_ms})
+        timed = {"openvino fp32": fp32_ms, "openvino int8": fp32_ms / 1.7}
+        return Runtime(name="openvino", precision=precision, validation_ms=timed)
 
     detector_run(gate.baseline, "fpn", GOOD, ms=10, runtime=on("int8", 17))
     detector_run(gate.results, "fpn", GOOD, ms=17, runtime=on("fp32", 18))
@@ -223,9 +224,19 @@ def test_another_precision_is_no_slowdown_unless_the_same_precision_is_slower(ga
     assert (gate("--max-slowdown", 20), gate.failed) == (1, {"latency"})
 
 
+def test_a_model_that_can_no_longer_be_quantised_is_judged_by_its_latency(gate):
+    fp32 = {"openvino fp32": 17}
+    int8 = Runtime(name="openvino", precision="int8", validation_ms=fp32 | {"openvino int8": 10})
+    detector_run(gate.baseline, "fpn", GOOD, ms=10, runtime=int8)
+    only_fp32 = Runtime(name="openvino", precision="fp32", validation_ms=fp32)
+    detector_run(gate.results, "fpn", GOOD, ms=17, runtime=only_fp32)
+
+    assert (gate("--max-slowdown", 20), gate.failed) == (1, {"latency"})
+
+
 @pytest.mark.parametrize(
     ("drop", "newly_int8", "status"),
-    [(0.008, False, "failed"), (0.008, True, "passed"), (0.03, True, "failed")],
+    [(0.008, 0, "failed"), (0.008, 1 / 3, "failed"), (0.008, 1, "passed"), (0.03, 1, "failed")],
 )
 def test_the_loss_that_int8_may_cost_is_no_regression(drop, newly_int8, status):
     draws = np.random.default_rng(0).normal(0, 0.02, 2000).astype(np.float32)

@@ -5,6 +5,7 @@ from statistics import fmean
 
 import pytest
 
+from bench.cards.suites import suite_card
 from bench.core.folders import PACKAGE
 from bench.leaderboard.rows import grouped
 from bench.records.store import read_runs
@@ -12,6 +13,7 @@ from tests.support.coco_files import bench
 from tests.support.guides import DOCS, commands_of
 
 ROOT = PACKAGE.parent
+README_SUITES = ("neu_det", "deeppcb", "cr7_det", "csu_steel")
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,10 @@ def table_after(page, heading):
     return [[cell.strip() for cell in row.strip("|").split("|")] for row in rows.splitlines()]
 
 
+def as_table(rows):
+    return "The table should read:\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def quick(records, suite, dataset):
     """Those of the fullest board, where the data has had several versions."""
     alike = [
@@ -34,19 +40,37 @@ def quick(records, suite, dataset):
     return max(grouped(alike, lambda one: one.protocol.hash), key=len)
 
 
+def test_closed_reference_runs_follow_their_suites_recipe(records):
+    """A board takes its recipe from them, so stale ones would make users' untouched runs open."""
+    for one in (one for one in records if one.division == "closed"):
+        recipe = suite_card(one.suite).settings_for(one.profile)
+
+        assert {key: one.settings[key] for key in recipe} == recipe, one.command
+
+
 def test_the_readme_shows_every_closed_detectors_score_and_latency(records):
-    shown = {re.sub(r"^\[(\w+)\].*", r"\1", row[0]): row[1:] for row in table_after("README.md", "mAP50")}
+    def cell(runs):
+        if not runs:
+            return "-"
+        focus = runs[0].focus_class
+        score = fmean(one.metrics["ap50"][focus] if focus else one.metrics["map50"] for one in runs)
+        time = fmean(one.latency_ms.p50 for one in runs)
+        return f"{100 * score:.1f} in {time:.0f} ms" + "†" * any(
+            one.runtime.precision != "int8" for one in runs
+        )
 
-    closed = [one for one in quick(records, "neu_det", "neu_det") if one.division == "closed"]
+    closed = [one for one in records if one.task == "detection" and one.division == "closed"]
+    rows = [
+        [runs[0].about.title, *(cell([one for one in runs if one.suite == suite]) for suite in README_SUITES)]
+        for runs in grouped(closed, lambda one: one.model)
+    ]
 
-    assert shown == {
-        seeds[0].about.title: [
-            f"{100 * fmean(one.metrics['map50'] for one in seeds):.1f}",
-            f"{fmean(one.latency_ms.p50 for one in seeds):.0f}",
-            f"{seeds[0].gflops:.1f}",
-        ]
-        for seeds in grouped(closed, lambda one: one.model)
-    }
+    shown = [
+        [re.sub(r"^\[(\w+)\].*", r"\1", name), *rest] for name, *rest in table_after("README.md", "NEU-DET")
+    ]
+
+    assert {one.suite for one in closed} == set(README_SUITES)
+    assert sorted(shown) == sorted(rows), as_table(rows)
 
 
 def test_the_periodic_page_shows_every_closed_classifiers_accuracies(records):
@@ -64,7 +88,7 @@ def test_the_periodic_page_shows_every_closed_classifiers_accuracies(records):
 
     shown = sorted(table_after("docs/periodic.md", "`strong_scale` | `aperiodic`"))
 
-    assert shown == rows, "The table should read:\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    assert shown == rows, as_table(rows)
 
 
 def test_the_anomaly_page_shows_patchcores_scores(records):

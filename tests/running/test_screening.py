@@ -90,3 +90,9 @@ def test_a_screened_time_is_marked_and_explained(tmp_path, table, column):
     (shown,) = tables(tmp_path, table)
     assert "screened" in lines(shown)[0][column].tags
     assert any("Cleaner strip is faster" in note.text for note in shown.notes)
+
+
+def test_a_recall_changes_nothing_while_the_screen_is_off():
+    overrides = {"screen": False, "screen_recall": 0.9}
+
+    assert resolve(model_card("millnet"), suite_card("csu_steel"), "quick", overrides).overrides == {}

@@ -102,13 +102,18 @@ def recommendation(view: BoardView) -> Note:
 def _why(view: BoardView, choice: RowView) -> Iterator[str]:
     leader, score = view.contenders[0], choice.score
     span = "" if score.low is None else f" ({bounds(score)})"
-    speed = "" if choice.latency is None else f", in {TENTHS.show(choice.latency)} ms on {choice.machine}"
+    speed = "" if choice.latency is None else f", in {_time(choice)} on {choice.machine}"
     yield f"Its {view.contest} is {PERCENT.show(score.value)}%{span}{speed}."
     if choice is not leader:
         gap = PERCENT.show(leader.score.value - score.value)
-        slower = f"takes {TENTHS.show(leader.latency)} ms" if leader.latency else "was not timed"
+        slower = f"takes {_time(leader)}" if leader.latency else "was not timed"
         known = all(entry.row.estimate(entry.part).training.known for entry in (leader, choice))
         doubt = "is within noise" if known else "gets no verdict without repeated seeds"
         yield f"{leader.label} leads by {gap} points, which {doubt}, and {slower}."
     else:
         yield f"That is the highest score. {lead(view.contenders)}"
+
+
+def _time(entry: RowView) -> str:
+    how = ", ".join(filter(None, (entry.runtime, "screened" * bool(entry.record.screening))))
+    return f"{TENTHS.show(entry.latency or 0)} ms" + f" ({how})" * bool(how)

@@ -40,7 +40,8 @@ NOTES = (
         "Limits.",
         "A verdict holds for that data and profile, not for the paper's own data or budget. "
         "Only rows of the closed division test a claim. A row of one seed takes its training noise from "
-        "the board's repeated seeds. Without any, the interval covers the test set only: no verdict.",
+        "the board's repeated seeds. Without any, the interval covers the test set only: no verdict. "
+        "Each run is scored in the precision that it is timed in, and int8 can move a score by a point.",
     ),
 )
 

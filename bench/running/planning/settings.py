@@ -14,7 +14,7 @@ from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
-from bench.records.schema import TTA
+from bench.records.schema import SCREEN, SCREEN_RECALL, TTA
 from bench.running.augmentation import for_adapter, harness_keys
 from bench.running.planning.imports import import_class
 from bench.running.screening import USUAL, check_screen_settings
@@ -132,6 +132,8 @@ def validate(
     if not isinstance(of_harness.get(TTA, False), bool):
         raise BadInput(f"Settings of {card.name}: '{TTA}' takes true or false, not {of_harness[TTA]!r}.")
     check_screen_settings(card.name, of_harness)
+    if not of_harness.get(SCREEN):
+        of_harness.pop(SCREEN_RECALL, None)  # Or the unscreened half of a grid would count as changed.
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")
     derived = to_jsonable_python(derive(values, list(written))) if derive else {}

@@ -37,7 +37,7 @@ from bench.running.worker.signals import SHOW_STACK
 from bench.running.worker.validation_curve import CurveKeeper
 from bench.running.workspace import Workspace, emptied, has_files
 from bench.runtimes import machine
-from bench.runtimes.switching import store_int8
+from bench.runtimes.switching import store_int8, use_stored_int8
 from bench.tasks.registry import task_named
 
 
@@ -86,6 +86,7 @@ def _run(job: Job, workspace: Workspace, events: EventSender) -> JobResult:
     if runtime.precision == "int8" and has_files(workspace.model):
         # It belongs to this evaluation, so it travels with the tables and not with the trained weights.
         store_int8(adapter, tables / INT8_GRAPHS)
+        use_stored_int8(adapter, tables / INT8_GRAPHS)
     evaluations = {}
     for name, samples in benchmark.evaluations.items():
         outputs, latency = validated if name == schema.VALIDATION else [], None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bench.core.errors import BadInput
-from bench.records.schema import VALIDATION, Record
+from bench.records.schema import VALIDATION
 from bench.records.store import OPERATING_POINT, Run
 from bench.reporting import FALSE_ALARMS_PER_IMAGE, FALSE_ALARMS_PER_KM
 from bench.reporting.board_view import BoardView, RowView
@@ -151,11 +151,9 @@ def _on_the_line(
     budget = _allowance(view, test, stored)
     point, check = _checked(run, point, test, budget, scale)
     alarms = alarms_in(test, point.by_label)
-
-    def speed(record: Record) -> float | None:
-        p99 = record.latency_ms and record.latency_ms.p99
-        return line_speed(test, p99, scale) if p99 and scale else None
-
+    # This seed's own time, since another may be in another precision.
+    timed = (one.record for one in entry.row.timings if one.record.hardware == entry.hardware)
+    p99 = next((one.latency_ms.p99 for one in timed if one.latency_ms and one.seed == run.record.seed), None)
     return OnTheLine(
         run.record.seed,
         point,
@@ -163,8 +161,8 @@ def _on_the_line(
         check,
         recall(test, alarms),
         recall(test, alarms, view.focus) if view.focus else None,
-        entry.row.latency(entry.hardware, "p99"),
-        entry.row.mean(speed, entry.hardware),
+        p99,
+        line_speed(test, p99, scale) if p99 and scale else None,
     )
 
 
