@@ -1,7 +1,9 @@
 """YOLOv3's training against Ultralytics' trainer, and YOLO11n's prediction against its `predict`."""
 
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle
+from multiprocessing import get_context
 from pathlib import Path
 
 import matplotlib
@@ -30,12 +32,18 @@ def trained_yolo11n(options):
     """A model that finds defects, so that it can be scored. It is trained once, and both sides load it."""
     file = cache("perf") / f"yolo11n-{hash_value([SHORT_RECIPE, strip_sim.load('quick').content])}.pt"
     if not file.exists():
-        model = workbench.adapter(Yolo, options, model="yolo11n.yaml", checkpoint_seconds=1e6, **SHORT_RECIPE)
-        model.fit(workbench.crops(options.folder), [], Training(options.folder))
-        model.network.names, model.network.args = dict(enumerate(CLASSES)), {}
-        with atomic(file) as draft:
-            torch.save({"model": model.network.cpu(), "train_args": {}}, draft)
+        # Apart, or the peer that asks first would be timed with our allocator settings.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(train_into, file, SHORT_RECIPE, options).result()
     return file
+
+
+def train_into(file, recipe, options):
+    model = workbench.adapter(Yolo, options, model="yolo11n.yaml", checkpoint_seconds=1e6, **recipe)
+    model.fit(workbench.crops(options.folder), [], Training(options.folder))
+    model.network.names, model.network.args = dict(enumerate(CLASSES)), {}
+    with atomic(file) as draft:
+        torch.save({"model": model.network.cpu(), "train_args": {}}, draft)
 
 
 def timed_images(work):
