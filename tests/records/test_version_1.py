@@ -27,6 +27,8 @@ def test_every_field_is_kept(project, old):
         said = {} if about["backbone"] else {"pretrained": None}
         assert (about | said).items() <= run.record.about.model_dump().items()
         assert written.pop("dataset").items() <= run.record.dataset.model_dump(mode="json").items()
+        if written["runtime"]:
+            assert written.pop("runtime").items() <= run.record.runtime.model_dump(mode="json").items()
         assert written.items() <= run.record.model_dump(mode="json").items()
 
 
@@ -41,7 +43,10 @@ def test_the_report_gives_the_same_rows(old):
             before["pretrained"] = None  # Nobody said how these started.
         del before["rank_worst"]  # Rows with different starts are now ranked apart.
         if mill := before.pop("mill"):
-            assert after["mill"]["latency_p99_ms"] == mill["latency_p99_ms"]
+            # The mean over seeds stays in the row. The mill's figures are now all those of one run.
+            assert after["latency_p99_ms"] == mill["latency_p99_ms"]
+            first = json.loads((Path(after["runs"][0]) / RECORD).read_text())
+            assert after["mill"]["latency_p99_ms"] == first["latency_ms"]["p99"]
         assert before.items() <= after.items()
 
 
