@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 
+# mmengine's yapf fills a cache on its first import, and a second process can read it half written.
+# This import is over before xdist starts its workers.
+import yapf  # noqa: F401
+
 from bench.core.memory import collector_paused
 from tests.support.project import Project
 
