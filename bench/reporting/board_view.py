@@ -220,6 +220,17 @@ class BoardView(ABC):
         timed = [entry for entry in self.entries if entry.latency and [entry.machine] == self.machines[:1]]
         return max((counts := Counter(entry.runtime for entry in timed)), key=counts.__getitem__, default="")
 
+    def on_other_runtime(self, entry: RowView) -> bool:
+        return entry.runtime not in ("", self.runtime)
+
+    @property
+    def mixes_runtimes(self) -> bool:
+        return any(entry.latency and self.on_other_runtime(entry) for entry in self.entries)
+
+    @property
+    def has_own_runs(self) -> bool:
+        return not all(row.reference for row in self.board.rows)
+
     @cached_property
     def failed(self) -> list[RowView]:
         return self._entries([row for row in self.board.rows if not row.ok])

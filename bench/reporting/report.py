@@ -114,7 +114,7 @@ class Report:
 
     def is_own(self, table: Table) -> bool:
         """Whether it is of a board that has a run of the user's, and is not about the reference alone."""
-        own = (view for view in self.views if not all(row.reference for row in view.board.rows))
+        own = (view for view in self.views if view.has_own_runs)
         return not table.reference and any(view.scope.items() <= table.scope.items() for view in own)
 
     def _document(self, sections: Sequence[Section]) -> Document:

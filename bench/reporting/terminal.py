@@ -31,7 +31,7 @@ def print_brief(report: Report, console: Console, narrowed: bool) -> None:
     for ranking in overall:
         print_table(replace(ranking.table, notes=()), console)
         print_line(" ".join(ranking.lead), console)
-    own = [view for view in report.views if narrowed or not all(row.reference for row in view.board.rows)]
+    own = [view for view in report.views if narrowed or view.has_own_runs]
     shown = own if own or overall else report.views[:1]
     for view in shown:
         _print_board(view, console)
@@ -58,7 +58,7 @@ def _print_board(view: BoardView, console: Console) -> None:
     ):
         print_table(replace(table, notes=()), console)
     if view.entries:
-        mixed = any(entry.latency and entry.runtime not in ("", view.runtime) for entry in view.entries)
-        summary = gist(view) + f" Unmarked times are with {view.runtime}." * bool(mixed and view.runtime)
+        mixed = bool(view.mixes_runtimes and view.runtime)
+        summary = gist(view) + f" Unmarked times are with {view.runtime}." * mixed
         for line in (summary, *map(" ".join, view.brief_statements())):
             print_line(line, console)

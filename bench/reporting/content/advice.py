@@ -6,6 +6,7 @@ from bench.leaderboard.ranking import rank
 from bench.leaderboard.rows import OPEN, grouped
 from bench.leaderboard.wording import bounds, counted, listed, start_name
 from bench.reporting.board_view import BoardView, RowView
+from bench.reporting.content.cells import SCREENED
 from bench.reporting.tables import PERCENT, TENTHS, Note
 
 TOLERANCE = 0.02
@@ -115,5 +116,5 @@ def _why(view: BoardView, choice: RowView) -> Iterator[str]:
 
 
 def _time(entry: RowView) -> str:
-    how = ", ".join(filter(None, (entry.runtime, "screened" * bool(entry.record.screening))))
+    how = ", ".join(filter(None, (entry.runtime, SCREENED * bool(entry.record.screening))))
     return f"{TENTHS.show(entry.latency or 0)} ms" + f" ({how})" * bool(how)

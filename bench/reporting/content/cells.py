@@ -46,7 +46,7 @@ def timed(view: BoardView, entry: RowView, value: float | None) -> Cell:
     if value is None:
         return Cell()
     elsewhere = [entry.machine] != view.machines[:1]
-    tags = (OTHER_MACHINE,) * elsewhere + (entry.runtime,) * (entry.runtime not in ("", view.runtime))
+    tags = (OTHER_MACHINE,) * elsewhere + (entry.runtime,) * view.on_other_runtime(entry)
     return Cell(value, tags=tags + (SCREENED,) * bool(entry.record.screening), contends=not elsewhere)
 
 
@@ -144,7 +144,7 @@ def protocol_sentences(view: BoardView, measure: str) -> Iterator[str]:
     if view.machines:
         runtime = f", with {view.runtime}" if view.runtime else ""
         yield f"Times are medians at batch 1 on {view.machines[0] or 'an unnamed machine'}{runtime}."
-    if any(entry.latency and entry.runtime not in ("", view.runtime) for entry in entries):
+    if view.mixes_runtimes:
         yield "A time from another runtime is marked with it."
     yield screened_sentence(entries)
     if view.machines[1:]:

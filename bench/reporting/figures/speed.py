@@ -36,7 +36,7 @@ def speed_panels(view: BoardView, palette: Palette) -> Iterator[Panel]:
         points = {
             entry: _marked(
                 _point(entry, palette.of(entry, number, _short_name(entry, timed))),
-                entry.runtime not in ("", view.runtime),
+                view.on_other_runtime(entry),
             )
             for number, entry in enumerate(timed)
         }
