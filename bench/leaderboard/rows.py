@@ -95,6 +95,11 @@ class Row:
         return [run.record.seed for run in self.runs]
 
     @property
+    def precision(self) -> str:
+        """Such as "int8", or "fp32, int8" if its seeds differ."""
+        return ", ".join(sorted({run.record.runtime.precision for run in self.runs if run.record.runtime}))
+
+    @property
     def int8_share(self) -> float:
         """Of its seeds. `auto` chooses a precision for each, and int8 may cost one up to a point."""
         return self.mean(lambda one: bool(one.runtime and one.runtime.precision == "int8")) or 0.0

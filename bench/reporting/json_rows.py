@@ -106,7 +106,7 @@ def _conditions(entry: RowView) -> dict[str, Any]:
         "pretrained": record.about.pretrained,
         "pretrained_on": record.about.pretrained_on or None,
         "runtime": record.runtime and record.runtime.name,
-        "runtime_precision": record.runtime and record.runtime.precision,
+        "runtime_precision": entry.row.precision or None,
         "hardware": entry.hardware and entry.hardware.model_dump(),
         "command": command(entry),
     }

@@ -89,6 +89,18 @@ def test_a_time_from_another_runtime_is_marked(tmp_path):
     assert "with torch fp32" in notes(table)
 
 
+def test_variations_and_seeds_that_differ_in_precision_say_so(tmp_path, report):
+    fp32, int8 = (Runtime(name="openvino", precision=one, requested="auto") for one in ("fp32", "int8"))
+    detector_run(tmp_path, "fpn", 0.7, runtime=fp32, **ONE_CLASS)
+    detector_run(tmp_path, "fpn", 0.6, runtime=fp32, overrides={"rate": 2}, **ONE_CLASS)
+    assert "precision" not in notes(tables(tmp_path, "ablation")[0])
+    detector_run(tmp_path, "fpn", 0.6, runtime=int8, overrides={"rate": 2}, seed=1, **ONE_CLASS)
+    (table,) = tables(tmp_path, "ablation")
+    assert [line["model"].tags[-1] for line in lines(table)] == ["fp32", "fp32, int8"]
+    assert "int8 may cost" in notes(table)
+    assert {row["runtime_precision"] for row in rows(report, tmp_path)} == {"fp32", "fp32, int8"}
+
+
 def test_a_setting_that_tells_rows_apart_and_leaves_the_recipe_is_shown_once(tmp_path):
     for rate in 1, 2:
         changed = {"overrides": {"steps": 2, "rate": rate}, "departures": {"steps": 2}}

@@ -9,6 +9,7 @@ import pytest
 from bench.records.schema import DataSummary, Hardware, Protocol
 from bench.scoring.protocol import scoring_rule
 from tests.support.made_up_runs import detector_run
+from tests.support.report_tables import by_model, tables
 
 SETS = ("a", "b", "c", "d")
 
@@ -79,6 +80,9 @@ def test_a_model_on_one_data_set_gets_no_place_and_its_time_is_not_compared(resu
     )
     assert mine["latency_marks"] == ["other machine"]
     assert "SCFPN ranks first, and beats every other model" in report(results).stdout
+    means = {model: line["mean_score"] for model, line in by_model(tables(results, "overall")[0]).items()}
+    assert (means["mine"].tags, means["mine"].best) == (("estimated",), False)
+    assert (means["scfpn"].tags, means["scfpn"].best) == ((), True)
 
 
 def test_every_format_has_it(results, report):

@@ -15,6 +15,7 @@ METHOD = (
     "The chosen row has the best validation score, among those with most training data. "
     "Differences are paired, on the test split, with 95% confidence intervals that each stand alone."
 )
+MIXED_PRECISIONS = "The rows differ in precision, and int8 may cost one about a point."
 
 
 def families(view: BoardView) -> Iterator[list[RowView]]:
@@ -54,9 +55,10 @@ def ablation_tables(view: BoardView) -> Iterator[Table]:
             Column("difference", "Test minus base", POINTS, drawn=True),
             cells.SEEDS,
         ]
-        lines = [_line(entry, base, entry is chosen(family), keys) for entry in family]
+        mixed = len({entry.row.int8_share for entry in family}) > 1
+        lines = [_line(entry, base, entry is chosen(family), keys, mixed) for entry in family]
         title = " ".join(filter(None, (f"{view.title}: variations of", base.name, base.record.variant)))
-        notes = [Note.of("Method.", METHOD, cells.one_seed(family))]
+        notes = [Note.of("Method.", METHOD, cells.one_seed(family), MIXED_PRECISIONS * mixed)]
         yield Table(
             "ablation", title, columns, [Block(lines)], view.scope, notes, reference=base.row.reference
         )
@@ -71,9 +73,10 @@ def _differing(family: Sequence[RowView]) -> list[str]:
     ]
 
 
-def _line(entry: RowView, base: RowView, is_chosen: bool, keys: Sequence[str]) -> Line:
+def _line(entry: RowView, base: RowView, is_chosen: bool, keys: Sequence[str], shows_precision: bool) -> Line:
     settings = settings_of(entry.record)
     tags = (BASE,) * (entry is base) + (CHOSEN,) * is_chosen + (OPEN,) * (OPEN in entry.tags)
+    tags += (entry.row.precision,) * bool(shows_precision and entry.row.precision)
     line = {
         cells.MODEL.key: Cell(text=entry.name, key=entry.record.model, tags=tags),
         **{f"setting_{key}": Cell(text=setting_text(settings[key])) for key in keys if key in settings},

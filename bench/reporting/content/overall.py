@@ -18,7 +18,7 @@ NOTHING_TO_RANK = (
     "There is no overall ranking: it needs two models of the closed division on real data, "
     "at a profile other than smoke."
 )
-OTHER_RUNTIME = "other runtime"
+OTHER_RUNTIME, ESTIMATED = "other runtime", "estimated"
 METHOD = Note(
     "Method.",
     "Only real data and the closed division count, and each data set counts once. Two models are compared on "
@@ -118,7 +118,7 @@ class OverallView:
     def _line(self, standing: Standing) -> Line:
         entries = [self.entries[row] for row in standing.rows]
         tags = [tag for tag in (OWN_RUN, CHANGED) if any(tag in entry.tags for entry in entries)]
-        if len(entries) < len(self.views):
+        if has_gaps := len(entries) < len(self.views):
             tags.append(f"{len(entries)} of {len(self.views)} data sets")
         return {
             MODEL.key: Cell(text=entries[0].name, key=standing.model, tags=tuple(tags)),
@@ -127,7 +127,7 @@ class OverallView:
             "latency_ms": Cell(
                 standing.latency, tags=self.latency_marks(standing), contends=standing.comparable
             ),
-            "mean_score": Cell(standing.score),
+            "mean_score": Cell(standing.score, tags=(ESTIMATED,) * has_gaps, contends=not has_gaps),
             **{f"score_{row.record.dataset.name}": Cell(row.estimate().value) for row in standing.rows},
             "datasets": Cell(len(entries)),
         }
@@ -137,7 +137,7 @@ class OverallView:
             runtime = f", with {self.runtime} unless marked" if self.runtime else ""
             yield f"Time is the geometric mean of the medians at batch 1, on {listed(machines)}{runtime}."
         if any(len(one.rows) < len(self.views) for one in self.overall.standings):
-            yield "Where a model lacks a data set, its means allow for how hard and how slow that one is."
+            yield "Where a model lacks a data set, its means are estimated from how hard and slow that one is."
 
     def json_rows(self) -> Iterator[dict[str, Any]]:
         for one in self.overall.standings:
