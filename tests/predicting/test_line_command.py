@@ -41,6 +41,14 @@ def test_enough_strip_says_yes_and_the_thresholds_become_the_runs(run, strip, tm
         load(run)
 
 
+def test_thresholds_that_find_too_few_replace_none_that_find_enough(run, strip):
+    enough, too_few = answer(run, strip), answer(run, strip, "--recall", 0.99)
+    assert (enough["stored"], too_few["checks"]["recall"], too_few["stored"]) == (True, False, False)
+    assert answer(run, strip, "--recall", 0.99, "--save")["stored"] is True
+    with pytest.warns(UserWarning, match="too few defects"):
+        load(run)
+
+
 def test_a_short_strip_cannot_tell_and_says_how_much_to_bring(run, strip):
     said = answer(run, strip / "coil0", "--no-save")
     assert (said["meets"], said["km_needed"]) == (None, 5.9) and not (run / OPERATING_POINT).exists()

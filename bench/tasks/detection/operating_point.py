@@ -45,6 +45,7 @@ class LineResult(BaseModel):
     false_alarms_per_km: Rate
     false_alarms_per_km_low: Rate
     false_alarms_per_km_high: Rate
+    checks: dict[str, bool | None] = {}
 
     @property
     def rate(self) -> Estimate:
@@ -55,9 +56,13 @@ class LineResult(BaseModel):
         return within(self.rate, self.budget_per_km, self.enough_strip)
 
     @property
-    def evidence(self) -> tuple[bool, bool]:
-        """Orders results: real strip above simulated, then a budget that held above any other."""
-        return not self.simulated_strip, bool(self.holds)
+    def finds_too_few(self) -> bool:
+        return self.checks.get("recall") is False
+
+    @property
+    def evidence(self) -> tuple[bool, ...]:
+        """Orders results: real strip above simulated, then enough recall, then a budget that held."""
+        return not self.simulated_strip, not self.finds_too_few, bool(self.holds)
 
 
 class OperatingPoint(NamedTuple):

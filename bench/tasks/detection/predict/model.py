@@ -103,6 +103,8 @@ class DetectorModel(Model):
             cautions.append(NO_THRESHOLD)
         if line and line.runtime != self.runtime:
             cautions.append(f"Its thresholds were set on {line.runtime}, and it now runs on {self.runtime}.")
+        if line and line.finds_too_few:
+            cautions.append("Its thresholds are from `bench line`, and found too few defects there.")
         if line and not line.holds:
             cautions.append(
                 f"Its thresholds are from `bench line`, which did not show that they hold to "
