@@ -150,6 +150,8 @@ class _Choice:
         )
 
     def _rounds_well(self, runtime: str) -> Finding:
+        if not self._pass(self.reference).headline:
+            return Finding(False, "cannot be checked, since the validation score is 0")
         return self._within(runtime, LARGEST_ROUNDING_LOSS)
 
     def _int8_on_request(self, runtime: str) -> Finding:

@@ -46,7 +46,7 @@ def choose(monkeypatch, tmp_path):
     monkeypatch.setattr("bench.runtimes.quantising.quantised", lambda adapter, images: {"all": None})
     monkeypatch.setitem(on_openvino.HINTS, "bf16", "f32")
 
-    def run(model=None, requested="auto", items=1000, **precisions):
+    def run(model=None, requested="auto", items=1000, right=0.8, **precisions):
         model, passes = model or Toy(), []
         monkeypatch.setattr(choice, "has_bf16", lambda device: "bf16" in precisions)
 
@@ -54,7 +54,7 @@ def choose(monkeypatch, tmp_path):
             passes.append(runtime)
             model.predict(IMAGES[0])
             lost, milliseconds = precisions.get(runtime.replace("openvino ", "").split()[0], (0, 10))
-            score = verdicts(items, lost=lost)
+            score = verdicts(items, right, lost)
             return ValidationPass([runtime], score.value, {None: score}, milliseconds)
 
         runtime, outputs = choose_runtime(model, requested, "cpu", Validation(validate, lambda: IMAGES))
@@ -79,6 +79,10 @@ def choose(monkeypatch, tmp_path):
 def test_auto_takes_the_fastest_precision_that_keeps_the_score(choose, precisions, chosen):
     runtime = choose(**precisions)
     assert runtime.precision == chosen and "torch fp32" not in runtime.validation
+
+
+def test_a_score_of_zero_vouches_for_no_precision(choose):
+    assert choose(right=0, bf16=(0, 5)).precision == "fp32"
 
 
 def test_a_rerun_is_not_decided_by_its_own_timing(choose):
