@@ -48,12 +48,14 @@ def protect(data: Path) -> None:
     _mark(data.resolve()).touch()
 
 
-def check_outside_data(out: Path, given: Iterable[Path] = ()) -> None:
-    """A folder that one works in counts only while it is `given`, since a project may hold a data.yaml."""
+def check_outside_data(out: Path, given: Iterable[Path] = (), unmarked: Path | None = None) -> None:
+    """`unmarked` counts as if it were protected already.
+
+    A folder that one works in counts only while it is `given`, since a project may hold a data.yaml.
+    """
     around = [out.resolve(), *out.resolve().parents]
-    known = [
-        one for one in around if _mark(one).exists() and one.is_dir() and not Path.cwd().is_relative_to(one)
-    ]
+    protected = (one for one in around if one == unmarked or _mark(one).exists())
+    known = [one for one in protected if one.is_dir() and not Path.cwd().is_relative_to(one)]
     if inside := known + [one for one in given if one.resolve() in around]:
         raise BadInput(f"{out} is inside the data set {inside[0]}, which is never written to.")
 

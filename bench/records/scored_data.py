@@ -13,7 +13,7 @@ from bench.core.errors import BadInput
 from bench.core.folders import cache
 from bench.core.hashing import hash_value
 from bench.core.outputs import check_outside_data, protect
-from bench.datasets.locating import SIMULATOR, home_of, locate, shipped_card
+from bench.datasets.locating import SIMULATOR, YAML_FILES, home_of, locate, shipped_card
 from bench.records.schema import DataSummary, Record
 
 
@@ -24,19 +24,28 @@ def is_public(data: DataSummary) -> bool:
 
 
 def remember_place(content: str, name_or_path: str | None) -> None:
-    """Notes, on this machine only, where a user has said that some data is."""
+    """Notes, on this machine only, where a user has said that some data is. No command then writes there."""
     if name_or_path:
+        if folder := _data_folder(name_or_path):
+            protect(folder)
         path = Path(name_or_path).expanduser()
         _note(content).write_bytes(bytes(path.absolute()) if path.exists() else os.fsencode(name_or_path))
 
 
 def check_results_outside(results: Path, name_or_path: str | None) -> None:
     if name_or_path:
-        with suppress(BadInput):
-            place = locate(name_or_path).path
-            # A lone label file may lie anywhere, such as among downloads. A data.yaml marks its folder.
-            protect(place.parent if place.suffix == ".yaml" else place)
-    check_outside_data(results, [Path(name_or_path).expanduser()] if name_or_path else [])
+        check_outside_data(results, [Path(name_or_path).expanduser()], _data_folder(name_or_path))
+    else:
+        check_outside_data(results)
+
+
+def _data_folder(name_or_path: str) -> Path | None:
+    try:
+        place = locate(name_or_path).path
+    except BadInput:
+        return None
+    # A lone label file may lie anywhere, such as among downloads. A data.yaml marks its folder.
+    return (place.parent if place.suffix.lower() in YAML_FILES else place).resolve()
 
 
 class DataFinder:

@@ -105,3 +105,9 @@ def test_no_command_writes_into_the_data_set(project):
     ):
         assert "inside the data set" in refusal(*command, "squares/new")
     assert sorted((project.folder / "squares").rglob("*")) == before
+
+
+def test_a_folder_that_was_refused_as_data_can_still_take_results(project):
+    (project.folder / "share").mkdir()
+    assert project.run("--data", "share").exit_code == 2
+    assert project.run("--out", "share/results").exit_code == 0
