@@ -53,7 +53,7 @@ def read_frame(frame: Frame, data: DataSummary, check: bool = True) -> Image:
             raise BadFrame(str(error), UNREADABLE) from None
     else:
         name, pixels = "The frame", _pixels(frame)
-    if pixels.dtype != np.uint8 and data.window is None:
+    if pixels.dtype != np.uint8 and not (data.window or data.stretched):
         # Stretched to its own range, a clean frame's noise would look like defects.
         raise BadFrame(
             f"{name} is deeper than 8 bits ({pixels.dtype}), and the run was trained on 8-bit images. "

@@ -49,6 +49,8 @@ class DataSummary(RecordPart):
     """The training strips were composed from tiles."""
     channels: Annotated[int, Field(ge=1, le=3)] = 1
     window: tuple[float, float] | None = None
+    stretched: bool = False
+    """Its pictures are deeper than 8 bits, and each was stretched to its own range."""
     mm_per_pixel: tuple[float, float] | None = None
     note: str = ""
 
@@ -191,6 +193,8 @@ class Record(RecordPart):
     """A hash of settings, revision and the user's source. Only runs that share it are seeds of one row."""
 
     revision: int = 1
+    own_source: str = ""
+    """A hash of the user's own adapter and what it imports. Empty for a built-in one."""
     versions: dict[str, str] = {}
     source_hash: str = ""
     commit: str | None = None

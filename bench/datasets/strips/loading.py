@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.cards.datasets import DatasetCard
 from bench.core.errors import BadInput
 from bench.core.hashing import hash_value
+from bench.core.images import decode
 from bench.core.sequences import AIMS, TESTS, Strips
 from bench.datasets.locating import SIMULATOR, locate
 from bench.datasets.reading.listing import list_files
@@ -34,6 +35,8 @@ class StripData:
     tiles: TileSource | None
     ready_made: Sequence[Picture] = ()
     remarks: Sequence[str] = ()
+    deep: bool = False
+    """Whether its pictures have more than 8 bits, as the first one does."""
     lazy: bool = False
     """For showing a few strips: only their tiles are drawn."""
 
@@ -120,4 +123,5 @@ def _load_folder(card: DatasetCard, folder: Path, recipe: StripRecipe) -> StripD
         tiles=PhotographedTiles(of_tiles) if of_tiles else None,
         ready_made=[picture for picture in pictures if picture.role in STRIP_ROLES],
         remarks=remarks,
+        deep=decode(pictures[0].path).pixels.dtype != "uint8",
     )

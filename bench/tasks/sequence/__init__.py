@@ -13,6 +13,7 @@ class SequenceTask(Task):
     bootstrap = "bench.tasks.sequence.verdict_table:bootstrap"
     publish = "bench.tasks.sequence.verdict_table:publish"
     view = "bench.tasks.sequence.report.view:SequenceView"
+    model = "bench.tasks.sequence.predict:StripModel"
     predict = "bench.tasks.sequence.predict:write_verdicts"
     export = "bench.tasks.sequence.export:export_classifier"
     trial = "bench.tasks.sequence.trial:SequenceTrial"

@@ -55,6 +55,7 @@ class SequenceBenchmark(Benchmark):
                 "test": len(self._tests[AIMS[variant]]),
             },
             composed=loaded.is_composed(variant),
+            stretched=loaded.deep,
             note=" ".join([*_origin(loaded), *loaded.remarks]),
         )
         split = {name: (test.layout.tolist(), test.groups.tolist()) for name, test in self._tests.items()}

@@ -6,12 +6,23 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import BadInput
+from bench.core.images import Image
 from bench.core.sequences import CLASSES, THRESHOLD, cut_tiles
 from bench.core.tables import write_table
 from bench.predicting.inputs import VERDICTS, PredictOptions
 from bench.predicting.model import Model
 from bench.predicting.stream import ImageStream
 from bench.records.store import Run
+
+
+class StripModel(Model):
+    def infer(self, image: Image) -> Any:
+        return super().infer(_lying(image))
+
+
+def _lying(strip: Image) -> Image:
+    """As in training, a strip may be saved upright."""
+    return np.ascontiguousarray(strip.swapaxes(0, 1)) if strip.shape[0] > strip.shape[1] else strip
 
 
 def write_verdicts(
@@ -21,7 +32,7 @@ def write_verdicts(
     rows = []
     for index, image in stream:
         source = stream.sources[index]
-        strip = np.ascontiguousarray(image.swapaxes(0, 1)) if image.shape[0] > image.shape[1] else image
+        strip = _lying(image)
         try:
             cut_tiles(strip)
         except BadInput as error:

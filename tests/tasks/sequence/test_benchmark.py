@@ -1,7 +1,8 @@
 import numpy as np
+import PIL.Image
 import pytest
 
-from bench import run
+from bench import load, run
 from bench.cards.suites import suite_card
 from bench.core.errors import BadInput
 from bench.core.sequences import Verdict
@@ -13,7 +14,7 @@ from bench.running.benchmark import DataRequest, load_benchmark
 from bench.tasks.sequence.benchmark import checked_verdict
 from bench.tasks.sequence.images import scored_strips
 from bench.tasks.sequence.verdict_table import StripTable
-from tests.support.strips import fill, strip_folders
+from tests.support.strips import fill, save, strip_folders
 
 
 class MarkFinder:
@@ -100,3 +101,12 @@ def test_a_run_on_ready_made_strips_leads_back_to_them_until_they_change(tmp_pat
     assert np.array_equal(scored_strips(DataFinder(str(data)), record)["paper"].labels, table.labels)
     fill(data / "positive", 1, seed=999, height=32, width=320)
     assert scored_strips(DataFinder(str(data)), record) is None
+
+
+def test_a_run_on_deep_strips_predicts_on_them_upright_too(tmp_path):
+    data = strip_folders(tmp_path / "strips")
+    for path in data.rglob("*.png"):
+        save(path, np.asarray(PIL.Image.open(path)).astype(np.uint16) * 16)
+    run("periodic", "vgg16_lstm", profile="smoke", data=data, out=tmp_path / "results", runtime="torch")
+    model, strip = load(tmp_path / "results"), data / "positive/0.png"
+    assert model.predict(strip).score == model.predict(np.asarray(PIL.Image.open(strip)).T).score
