@@ -1,7 +1,9 @@
-"""KEY=VALUE and lists of names, as users type them. Values are TOML, and anything else is text."""
+"""KEY=VALUE and lists of names, as users type them. Values are TOML or JSON, and anything else is text."""
 
+import json
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from bench.core.errors import BadInput
@@ -49,7 +51,8 @@ def _sides(assignment: str, form: str) -> tuple[str, str]:
 
 
 def _value(text: str) -> Any:
-    try:
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return WORDS.get(text.lower(), text)
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)  # A record's command gives its tables so, since TOML has no null.
+    return WORDS.get(text.lower(), text)

@@ -13,7 +13,7 @@ from bench.core.errors import BadInput, unknown
 from bench.records.schema import SCREEN, TTA, Record
 from bench.records.scored_data import DataFinder, check_results_outside
 from bench.records.store import Run, find_run
-from bench.running.augmentation import is_augmented
+from bench.running.harness_settings import is_on
 from bench.running.restore import restore
 from bench.tasks.registry import task_part
 
@@ -62,8 +62,8 @@ def export_run(
 
 def left_out(record: Record) -> dict[str, str]:
     """By setting: what the harness put around the run's model, which an exported file does not hold."""
-    augmented = {TTA: "test-time augmentation"} if is_augmented(record.task, record.settings) else {}
-    return augmented | ({SCREEN: "a screen"} if record.screening else {})
+    names = {TTA: "test-time augmentation", SCREEN: "a screen"}
+    return {switch: name for switch, name in names.items() if is_on(switch, record.task, record.settings)}
 
 
 def _single_pass(run: Run, named: Mapping[str, Any]) -> Any:

@@ -11,10 +11,9 @@ from bench.cards.suites import SuiteCard
 from bench.core.hashing import hash_value
 from bench.records import schema
 from bench.records.commands import run_command
-from bench.running.augmentation import is_augmented
-from bench.running.planning.recipe import TrainingRecipe, make_recipe
+from bench.running.harness_settings import is_on, screen_settings
+from bench.running.planning.recipe import TrainingRecipe, make_recipe, own_source
 from bench.running.planning.settings import Settings
-from bench.running.screening import screen_settings
 from bench.running.worker.provenance import provenance
 
 LOG_CHARACTERS = 4000
@@ -72,6 +71,7 @@ class Job(BaseModel):
     folds: int = 0
     fold: int | None = None
     recipe: TrainingRecipe
+    own_source: str = ""
     data: str | None
     dataset: schema.DataSummary
     protocol: schema.Protocol
@@ -103,7 +103,7 @@ class Job(BaseModel):
     def _row_recipe(self) -> str:
         """Test-time augmentation and a screen leave the weights as they are, and yet make another row."""
         of_job = self.suite.task, self.settings.recorded
-        added = list(filter(None, [is_augmented(*of_job) and schema.TTA, screen_settings(*of_job)]))
+        added = list(filter(None, [is_on(schema.TTA, *of_job) and schema.TTA, screen_settings(*of_job)]))
         return hash_value([self.recipe.hash, *added]) if added else self.recipe.hash
 
     @property
@@ -130,7 +130,7 @@ class Job(BaseModel):
         """Over a long sweep, the source on disk may no longer be what it was when the job was planned."""
         recipe = make_recipe(self.card, self.settings)
         if recipe != self.recipe:
-            raise Outdated(self.model_copy(update={"recipe": recipe}))
+            raise Outdated(self.model_copy(update={"recipe": recipe, "own_source": own_source(self.card)}))
 
     def about(self) -> schema.ModelSummary:
         return schema.ModelSummary(title=self.card.title, adapter=self.card.adapter, note=self.card.note)
@@ -166,6 +166,7 @@ class Job(BaseModel):
             grid=list(self.grid),
             recipe=self._row_recipe,
             revision=self.card.revision,
+            own_source=self.own_source,
             **outcome.provenance or provenance(),
             training_hardware=trained.training_hardware if trained else None,
             hardware=outcome.hardware,

@@ -12,12 +12,12 @@ from bench.core.errors import BadInput, unknown
 from bench.core.escaping import one_line
 from bench.records.commands import repeating_command
 from bench.records.store import MODEL, SCREEN_FOLDER, Run
-from bench.running.augmentation import as_scored, for_adapter
 from bench.running.failures import cause_of
+from bench.running.harness_settings import for_adapter
 from bench.running.planning.imports import adapter_identity, import_class
 from bench.running.planning.settings import anchored
-from bench.running.screening import behind_screen
 from bench.running.workspace import has_files
+from bench.running.wrappers import as_scored, behind_screen
 from bench.runtimes.machine import prepare_process
 
 

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 
@@ -7,7 +8,8 @@ from bench.cards.models import ModelCard
 from bench.cards.suites import SuiteCard
 from bench.core.assignments import parse_assignments
 from bench.core.errors import BadInput
-from bench.running.planning.recipe import make_recipe
+from bench.records.commands import run_command
+from bench.running.planning.recipe import make_recipe, own_source
 from bench.running.planning.settings import fetch, resolve, share_out
 
 SCHEMA = """
@@ -86,6 +88,22 @@ def test_a_default_that_is_set_against_the_data_counts_as_a_change(card):
 
     assert (usual.values["a"], usual.recorded["a"], usual.derived, usual.overrides) == (5, 5, {"a": 5}, {})
     assert (pinned.values["a"], pinned.overrides) == (1, {"a": 1})
+
+
+def test_a_usual_value_stays_in_the_command_if_another_change_would_move_it(card):
+    def derive(values, given):
+        return {} if "a" in given else {"a": values["b"]}
+
+    assert resolve(card(), SUITE, "quick", {"a": 1, "b": 2}, derive).overrides == {"a": 1, "b": 2}
+    assert resolve(card(), SUITE, "quick", {"a": 1, "c": 2}, derive).overrides == {"c": 2}
+
+
+def test_a_recorded_command_gives_its_settings_back():
+    overrides = {"config": {"queries": 50, "neck": None}, "views": [[2, 0.25]], "name": "7"}
+
+    words = shlex.split(run_command("mill", "net", "quick", [0], "cpu", None, "auto", overrides))
+
+    assert parse_assignments(word for word in words if "=" in word) == overrides
 
 
 def test_values_are_read_as_users_type_them():
@@ -194,3 +212,11 @@ def test_a_revision_is_a_new_recipe_and_a_moved_module_of_ours_is_not(card):
 
     assert recipe(card(revision=2)) != recipe(card())
     assert recipe(card(adapter="bench.adapters:Setup")) == recipe(ours)
+
+
+def test_own_source_follows_the_adapters_file(card):
+    before = own_source(card())
+    (card().folder / "net.py").write_text("class Net:\n    depth = 2\n")
+
+    assert "" != before != own_source(card())
+    assert own_source(card(adapter="bench.adapters.millnet.detector:MillnetDetector", schema=None)) == ""

@@ -7,8 +7,8 @@ from pydantic_core import to_jsonable_python
 from bench.cards.models import ModelCard
 from bench.cards.recipes import RATE
 from bench.cards.suites import SuiteCard
+from bench.running.harness_settings import screen_settings
 from bench.running.planning.settings import Derive, Settings, follows_recipe
-from bench.running.screening import screen_settings
 from bench.tasks.registry import task_part
 
 

@@ -13,11 +13,11 @@ from bench.cards.profiles import PROFILES
 from bench.cards.suites import SuiteCard, suite_card
 from bench.core.errors import BadInput, unknown
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
+from bench.running.harness_settings import screen_settings
 from bench.running.jobs import Job
 from bench.running.planning.division import departures
-from bench.running.planning.recipe import make_recipe
+from bench.running.planning.recipe import make_recipe, own_source
 from bench.running.planning.settings import resolve, setting_names, share_out
-from bench.running.screening import screen_settings
 from bench.runtimes.names import DEVICE_OF_RUNTIME, RUNTIMES
 from bench.tasks.registry import task_named
 
@@ -88,6 +88,7 @@ def plan(request: RunRequest, device: str, dry: bool = False, outline: bool = Fa
             robustness=request.robustness,
             folds=data.folds,
             recipe=make_recipe(card, own),
+            own_source=own_source(card),
             data=request.data,
             dataset=benchmark.summary.model_copy(update=unsized),
             protocol=benchmark.protocol,

@@ -22,6 +22,12 @@ class TrainingRecipe(BaseModel):
         return hash_value(self.model_dump())
 
 
+def own_source(card: ModelCard) -> str:
+    """Unlike a recipe's `source`, it is the same whatever the settings name."""
+    files = user_sources(card, ())
+    return hash_value(sorted(map(hash_file, files))) if files else ""
+
+
 def make_recipe(card: ModelCard, settings: Settings) -> TrainingRecipe:
     return TrainingRecipe(
         adapter=adapter_identity(card.adapter),

@@ -14,10 +14,8 @@ from bench.cards.suites import SuiteCard
 from bench.cards.toml import describe_invalid
 from bench.core.errors import BadInput, explain, unknown
 from bench.core.hashing import hash_file
-from bench.records.schema import SCREEN, SCREEN_RECALL, TTA
-from bench.running.augmentation import for_adapter, harness_keys
+from bench.running.harness_settings import USUAL, checked_harness_settings, for_adapter, harness_keys
 from bench.running.planning.imports import import_class
-from bench.running.screening import USUAL, check_screen_settings
 from bench.tasks.registry import task_named, task_part
 
 WITHOUT_EFFECT = {"checkpoint_seconds"}
@@ -116,10 +114,15 @@ def resolve_over(
     if declined != declines(own):
         return settings  # They choose the backbone, even where they equal a default, as `native` does.
     try:
-        usual = {TTA: False} | USUAL | validate(card, given, {}, derive).recorded
+        usual = USUAL | validate(card, given, {}, derive).recorded
+        changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
+        if changed != settings.overrides:
+            # The data decides one setting by another, so a usual value may need saying beside a changed one.
+            needed = {key: value for key, value in overrides.items() if key in {*changed, *WITHOUT_EFFECT}}
+            if validate(card, given, needed, derive).values != settings.values:
+                return settings
     except BadInput:
         return settings  # The card needs these overrides.
-    changed = {key: value for key, value in settings.overrides.items() if value != usual.get(key)}
     return settings.model_copy(update={"overrides": changed})
 
 
@@ -128,12 +131,9 @@ def validate(
 ) -> Settings:
     written = to_jsonable_python(layered(given, overrides))
     values = anchored(for_adapter(card.task, written), overrides, card)
-    of_harness = {key: value for key, value in written.items() if key not in values}
-    if not isinstance(of_harness.get(TTA, False), bool):
-        raise BadInput(f"Settings of {card.name}: '{TTA}' takes true or false, not {of_harness[TTA]!r}.")
-    check_screen_settings(card.name, of_harness)
-    if not of_harness.get(SCREEN):
-        of_harness.pop(SCREEN_RECALL, None)  # Or the unscreened half of a grid would count as changed.
+    of_harness = checked_harness_settings(
+        card.name, {key: written[key] for key in written if key not in values}
+    )
     if checked := _checked(card, values):
         values = checked.model_dump(mode="json")
     derived = to_jsonable_python(derive(values, list(written))) if derive else {}

@@ -21,12 +21,11 @@ from bench.core.privacy import portable
 from bench.records import schema
 from bench.records.store import INT8_GRAPHS, SCREEN_FOLDER, table_file
 from bench.running.adapter_checks import check_methods, checked_losses
-from bench.running.augmentation import as_scored
 from bench.running.benchmark import Benchmark, DataRequest, load_benchmark
 from bench.running.failures import cause_of
+from bench.running.harness_settings import screen_settings
 from bench.running.jobs import Job, JobResult, TrainingResult
 from bench.running.planning.imports import import_class
-from bench.running.screening import behind_screen, screen_settings
 from bench.running.timing import Predictor
 from bench.running.worker.events import EventSender
 from bench.running.worker.journal import Journal
@@ -36,6 +35,7 @@ from bench.running.worker.runtime_choice import put_on_runtime
 from bench.running.worker.signals import SHOW_STACK
 from bench.running.worker.validation_curve import CurveKeeper
 from bench.running.workspace import Workspace, emptied, has_files
+from bench.running.wrappers import as_scored, behind_screen
 from bench.runtimes import machine
 from bench.runtimes.switching import store_int8, use_stored_int8
 from bench.tasks.registry import task_named
