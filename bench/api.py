@@ -1,15 +1,11 @@
 """The Python API: `bench.run`, `bench.results` and `bench.load`."""
 
 import os
-import random
-import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from rich.console import Console
 
 from bench.core.assignments import listed_names
@@ -21,6 +17,7 @@ from bench.records.store import Run, find_run
 from bench.running.executors import PATIENCE_SECONDS
 from bench.running.launch import launch
 from bench.running.planning.plan import RunRequest
+from bench.runtimes.machine import random_state_kept
 from bench.tasks.detection.predict.defects import Defect as Defect
 from bench.tasks.detection.predict.following import CameraMarks as CameraMarks
 from bench.tasks.detection.predict.following import LongDefect as LongDefect
@@ -34,7 +31,7 @@ Place = str | os.PathLike[str]
 COLUMNS = (
     *("suite", "dataset", "simulated", "profile", "model", "variant", "seed", "folds", "status"),
     *("map50", "map", "accuracy", "latency_ms", "train_seconds", "gflops", "runtime", "hardware"),
-    *("overrides", "imported", "reference", "protocol", "recipe", "failure", "folder"),
+    *("overrides", "imported", "reference", "protocol", "recipe", "row", "failure", "folder"),
 )
 NUMBERS = ("map50", "map", "accuracy", "latency_ms", "train_seconds", "gflops")
 
@@ -110,7 +107,7 @@ def results(folder: Place | None = None, *, reference: bool | None = None) -> "p
 
     Returns:
         A row for each run, oldest first, not averaged over seeds. Scores (`map50`, `ap50.CLASS`, `accuracy`)
-        are fractions. Compare only rows of one `protocol` and `profile`, and average only within a `recipe`.
+        are fractions. Compare only rows of one `protocol` and `profile`, and average only within a `row`.
 
     Raises:
         BadInput: If the folder that is given does not exist.
@@ -142,7 +139,7 @@ def load(
     """
     notes: list[str] = []
     named = {key: os.fspath(path) for key, path in (files or {}).items()}
-    with _own_random_state():
+    with random_state_kept("cpu"):  # Building an adapter seeds the global generators, which are the caller's.
         model = load_model(find_run(Path(run).expanduser()), device, notes.append, named)
     model.check_frames = check_frames
     for note in (*notes, *model.cautions()):
@@ -150,22 +147,12 @@ def load(
     return model
 
 
-@contextmanager
-def _own_random_state() -> Iterator[None]:
-    """Building an adapter seeds the global generators, which belong to the caller."""
-    python, numpy, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")
-    try:
-        with torch.random.fork_rng(devices=[]) if torch else nullcontext():
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
-
-
 def _frame(runs: Sequence[Run]) -> "pd.DataFrame":
     import pandas as pd
 
-    rows = [_row(run) for run in runs]
+    from bench.leaderboard.rows import row_key
+
+    rows = [_row(run) | {"row": row_key(run)} for run in runs]
     columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
     return pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(NUMBERS, float))
 

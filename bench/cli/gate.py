@@ -38,6 +38,7 @@ def gate(
 
     Exits 0 if they are not, 1 on a regression, and 2 if the two can't be compared.
     """
+    from bench.core.assignments import listed_names
     from bench.core.escaping import one_line
     from bench.gating import formats
     from bench.gating.checks import parse_limits
@@ -45,7 +46,7 @@ def gate(
     from bench.records.reference import located
 
     limits = parse_limits(max_drop, floors or (), max_slowdown)
-    names = [name.strip() for name in ",".join(models or ()).split(",") if name.strip()]
+    names = listed_names(models)
     only = {"suite": [suite] if suite else [], "profile": [profile] if profile else [], "model": names}
     wanted = (markdown, formats.as_markdown), (junit, formats.as_junit)
     files = [(path.expanduser(), render) for path, render in wanted if path]

@@ -1,6 +1,6 @@
 """A board: the rows that may be compared, which share a suite, a protocol and a profile."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bench.leaderboard.divisions import held_to_one_recipe
 from bench.leaderboard.ranking import Rank, rank
-from bench.leaderboard.rows import CLOSED, RANDOM, UNKNOWN, Race, Row, build_rows, grouped
+from bench.leaderboard.rows import CLOSED, RANDOM, UNKNOWN, Race, Row, build_rows, grouped, overrides_key
 from bench.records.schema import TRAIN_SHARE, Record
 from bench.records.store import Damaged, Run, requested
 
@@ -108,9 +108,24 @@ def _on_grid_of(record: Record, other: Record) -> bool:
     return bool(searched) and record.overrides | searched == other.overrides | searched
 
 
+def up_to_date(rows: Iterable[Row]) -> list[Row]:
+    """Without those whose model was edited, and run again, since they were last asked for."""
+
+    def like_newest(alike: Sequence[Row], read: Callable[[Record], Hashable]) -> list[Row]:
+        newest = max(alike, key=lambda row: requested(row.newest))
+        return [row for row in alike if read(row.record) == read(newest.record)]
+
+    kept = []
+    for of_model in grouped(rows, lambda row: row.record.model):
+        of_code = like_newest(of_model, lambda record: (record.revision, record.own_source))
+        for of_point in grouped(of_code, lambda row: overrides_key(row.record)):
+            kept += like_newest(of_point, lambda record: record.recipe)
+    return kept
+
+
 def chosen_on_validation(rows: Iterable[Row]) -> Row:
     """A tie goes to the first that was run, never to the better test score."""
-    return min(rows, key=lambda row: (-(row.validation or 0), first_made(row)))
+    return min(up_to_date(rows), key=lambda row: (-(row.validation or 0), first_made(row)))
 
 
 def first_made(row: Row) -> float:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from bench.core.errors import BadInput, unknown
 from bench.core.forking import run_jobs
+from bench.core.hashing import hash_value
 from bench.leaderboard import statistics
 from bench.leaderboard.statistics import NO_TRAINING, Comparison, Estimate, Interval, SeedNoise, pooled_noise
-from bench.records.schema import VALIDATION, Evaluation, Hardware, Record
+from bench.records.schema import VALIDATION, Evaluation, Hardware, Record, Runtime
 from bench.records.store import Damaged, Run, fold_name, requested
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
@@ -97,7 +98,7 @@ class Row:
     @property
     def precision(self) -> str:
         """Such as "int8", or "fp32, int8" if its seeds differ."""
-        return ", ".join(sorted({run.record.runtime.precision for run in self.runs if run.record.runtime}))
+        return distinct(run.record.runtime.precision for run in self.runs if run.record.runtime)
 
     @property
     def int8_share(self) -> float:
@@ -137,6 +138,11 @@ class Row:
         runs = [run for run in self.timings if run.record.hardware == machine] if machine else self.runs
         values = [value for run in runs if (value := read(run.record)) is not None]
         return fmean(values) if values else None
+
+    def runtimes(self, machine: Hardware | None) -> list[Runtime]:
+        """What made its times on that machine, seed by seed. `auto` may have settled on several."""
+        timed = (run.record for run in self.timings if run.record.hardware == machine)
+        return [record.runtime for record in timed if record.runtime]
 
     def latency(self, machine: Hardware | None, percentile: str = "p50") -> float | None:
         return self.mean(lambda record: getattr(record.latency_ms, percentile, None), machine)
@@ -184,6 +190,11 @@ class Lenders:
         return self._noise[part, metric]
 
 
+def distinct(values: Iterable[object]) -> str:
+    """Each once, as text."""
+    return ", ".join(sorted(set(map(str, values))))
+
+
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
@@ -201,12 +212,20 @@ def _bootstrap(run: Run, metric: str) -> Scores:
     }
 
 
+def overrides_key(record: Record) -> str:
+    return json.dumps(record.overrides, sort_keys=True)
+
+
+def row_key(run: Run) -> str:
+    """Equal for the runs that may be averaged, as the seeds of one row."""
+    return hash_value([*recipe_key(run), _requested_runtime(run.record)])
+
+
 def recipe_key(run: Run) -> tuple[Any, ...]:
     """Equal for runs that differ in nothing that the user chose but seed, runtime and machine."""
     record = run.record
-    overrides = json.dumps(record.overrides, sort_keys=True)
     origin = record.imported, run.reference, record.division
-    return (*contest_of(run), record.model, record.recipe, overrides, *origin)
+    return (*contest_of(run), record.model, record.recipe, overrides_key(record), *origin)
 
 
 def contest_of(run: Run) -> tuple[str, ...]:

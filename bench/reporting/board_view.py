@@ -10,7 +10,7 @@ from typing import Any
 
 from bench.cards.profiles import PROFILES
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board, Ranking
-from bench.leaderboard.rows import OPEN, Race, Row, grouped
+from bench.leaderboard.rows import OPEN, Race, Row, distinct, grouped
 from bench.leaderboard.statistics import Interval
 from bench.leaderboard.wording import changes, counted
 from bench.records.schema import Hardware, Record
@@ -59,9 +59,8 @@ class RowView:
 
     @cached_property
     def runtime(self) -> str:
-        """What made the times that it shows. `auto` may have settled on several."""
-        timed = (run.record for run in self.row.timings if run.record.hardware == self.hardware)
-        return ", ".join(sorted({str(record.runtime) for record in timed if record.runtime}))
+        """What made the times that it shows."""
+        return distinct(self.row.runtimes(self.hardware))
 
     @property
     def machine(self) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bench.leaderboard.rows import distinct
 from bench.leaderboard.statistics import SeedNoise
 from bench.leaderboard.wording import cause
 from bench.reporting.board_view import BoardView, RowView
@@ -100,13 +101,13 @@ def _mean(entry: RowView, *path: str) -> Any:
 
 
 def _conditions(entry: RowView) -> dict[str, Any]:
-    record = entry.record
+    record, runtimes = entry.record, entry.row.runtimes(entry.hardware)
     return {
         "backbone": record.about.backbone or None,
         "pretrained": record.about.pretrained,
         "pretrained_on": record.about.pretrained_on or None,
-        "runtime": record.runtime and record.runtime.name,
-        "runtime_precision": entry.row.precision or None,
+        "runtime": distinct(runtime.name for runtime in runtimes) or None,
+        "runtime_precision": distinct(runtime.precision for runtime in runtimes) or None,
         "hardware": entry.hardware and entry.hardware.model_dump(),
         "command": command(entry),
     }

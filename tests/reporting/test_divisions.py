@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+import bench
 from bench.records.schema import Evaluation, ModelSummary, Runtime
 from bench.records.store import write_record
 from tests.support.coco_files import bench_json
@@ -130,6 +131,28 @@ def test_a_grid_takes_in_a_point_that_was_run_before_it_and_no_other_experiment(
     validated(tmp_path, "fpn", 0.9, overrides={"channels": 8})
     shown = {line["model"].tags for line in lines(tables(tmp_path)[0])}
     assert shown == {("changed", "rate=2"), ("changed", "channels=8")}
+
+
+@pytest.mark.parametrize("edit", [{"own_source": "mended"}, {"revision": 2}, {}])
+def test_runs_from_before_an_edit_neither_win_a_grid_nor_are_its_base(tmp_path, edit):
+    validated(tmp_path / "old", "fpn", 0.8)
+    validated(tmp_path / "old", "fpn", 0.9, overrides={"rate": 2}, grid=["rate"])
+    edited = {"recipe": "edited", "created": datetime(2025, 2, 1, tzinfo=UTC), **edit}
+    validated(tmp_path, "fpn", 0.5, **edited)
+    if not edit:  # Only the card changed, which shows at the points that were run again.
+        validated(tmp_path, "fpn", 0.4, overrides={"rate": 2}, grid=["rate"], **edited)
+
+    assert len(lines(tables(tmp_path)[0])) == 1
+    marks = {line["validation"].value: line["model"].tags for line in lines(tables(tmp_path, "ablation")[0])}
+    assert (marks[0.5], marks[0.8], marks[0.9]) == (("base", "chosen"), ("outdated",), ("outdated",))
+    assert [row["validation"] for row in bench_json("report", "--results", tmp_path) if row["rank"]] == [0.5]
+
+
+def test_the_api_tells_apart_the_runs_that_may_not_be_averaged(tmp_path):
+    seeded_row(tmp_path, "fpn", 0.7, seeds=2, **ONE_CLASS)
+    detector_run(tmp_path, "fpn", 0.3, overrides={"train_share": 0.1}, **ONE_CLASS)
+    table = bench.results(tmp_path)
+    assert (table["recipe"].nunique(), sorted(table["row"].value_counts())) == (1, [1, 2])
 
 
 def test_compare_takes_the_best_on_validation_from_a_grid_without_the_cards_own_row(tmp_path):

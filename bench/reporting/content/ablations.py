@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench.leaderboard.boards import chosen_on_validation, first_made
+from bench.leaderboard.boards import chosen_on_validation, first_made, up_to_date
 from bench.leaderboard.rows import OPEN, grouped
 from bench.leaderboard.wording import setting_text, settings_of
 from bench.records.schema import TRAIN_SHARE
@@ -10,7 +10,7 @@ from bench.reporting.board_view import BoardView, RowView
 from bench.reporting.content import cells
 from bench.reporting.tables import PERCENT, POINTS, Block, Cell, Column, Line, Note, Table
 
-BASE, CHOSEN = "base", "chosen"
+BASE, CHOSEN, OUTDATED = "base", "chosen", "outdated"
 METHOD = (
     "The chosen row has the best validation score, among those with most training data. "
     "Differences are paired, on the test split, with 95% confidence intervals that each stand alone."
@@ -26,7 +26,7 @@ def families(view: BoardView) -> Iterator[list[RowView]]:
     ):
         if len({(e.record.model, repr(e.record.overrides)) for e in family}) > 1:
             base = min(
-                family,
+                _current(family),
                 key=lambda e: (
                     e.record.model != e.record.family,
                     bool(e.record.overrides),
@@ -37,9 +37,14 @@ def families(view: BoardView) -> Iterator[list[RowView]]:
             yield sorted(family, key=lambda entry: (entry is not base, first_made(entry.row)))
 
 
+def _current(family: Sequence[RowView]) -> list[RowView]:
+    rows = set(up_to_date(entry.row for entry in family))
+    return [entry for entry in family if entry.row in rows]
+
+
 def chosen(family: Sequence[RowView]) -> RowView:
-    shares = {entry: settings_of(entry.record)[TRAIN_SHARE] for entry in family}
-    row = chosen_on_validation(entry.row for entry in family if shares[entry] == max(shares.values()))
+    shares = {entry: settings_of(entry.record)[TRAIN_SHARE] for entry in _current(family)}
+    row = chosen_on_validation(entry.row for entry in shares if shares[entry] == max(shares.values()))
     return next(entry for entry in family if entry.row is row)
 
 
@@ -55,8 +60,18 @@ def ablation_tables(view: BoardView) -> Iterator[Table]:
             Column("difference", "Test minus base", POINTS, drawn=True),
             cells.SEEDS,
         ]
+        best, current = chosen(family), _current(family)
         mixed = len({entry.row.int8_share for entry in family}) > 1
-        lines = [_line(entry, base, entry is chosen(family), keys, mixed) for entry in family]
+        lines = []
+        for entry in family:
+            marks = {
+                BASE: entry is base,
+                CHOSEN: entry is best,
+                OUTDATED: entry not in current,
+                OPEN: OPEN in entry.tags,
+                entry.row.precision: mixed,
+            }
+            lines.append(_line(entry, base, tuple(mark for mark in marks if mark and marks[mark]), keys))
         title = " ".join(filter(None, (f"{view.title}: variations of", base.name, base.record.variant)))
         notes = [Note.of("Method.", METHOD, cells.one_seed(family), MIXED_PRECISIONS * mixed)]
         yield Table(
@@ -73,10 +88,8 @@ def _differing(family: Sequence[RowView]) -> list[str]:
     ]
 
 
-def _line(entry: RowView, base: RowView, is_chosen: bool, keys: Sequence[str], shows_precision: bool) -> Line:
+def _line(entry: RowView, base: RowView, tags: tuple[str, ...], keys: Sequence[str]) -> Line:
     settings = settings_of(entry.record)
-    tags = (BASE,) * (entry is base) + (CHOSEN,) * is_chosen + (OPEN,) * (OPEN in entry.tags)
-    tags += (entry.row.precision,) * bool(shows_precision and entry.row.precision)
     line = {
         cells.MODEL.key: Cell(text=entry.name, key=entry.record.model, tags=tags),
         **{f"setting_{key}": Cell(text=setting_text(settings[key])) for key in keys if key in settings},

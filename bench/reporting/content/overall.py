@@ -137,7 +137,7 @@ class OverallView:
             runtime = f", with {self.runtime} unless marked" if self.runtime else ""
             yield f"Time is the geometric mean of the medians at batch 1, on {listed(machines)}{runtime}."
         if any(len(one.rows) < len(self.views) for one in self.overall.standings):
-            yield "Where a model lacks a data set, its means are estimated from how hard and slow that one is."
+            yield "A model that lacks a data set has estimated means, which allow for how hard that one is."
 
     def json_rows(self) -> Iterator[dict[str, Any]]:
         for one in self.overall.standings:

@@ -1,6 +1,6 @@
 """What each row cost, how to repeat it, and why the failed ones failed."""
 
-from bench.leaderboard.rows import grouped
+from bench.leaderboard.rows import distinct, grouped
 from bench.leaderboard.wording import cause
 from bench.records.commands import repeating_command
 from bench.records.schema import Hardware, Record
@@ -94,8 +94,6 @@ def _line(entry: RowView, hardware: Hardware | None) -> Line:
     return {key: Cell(value) for key, value in costs(entry, hardware).items()} | {
         MODEL.key: named(entry),
         VARIANT.key: Cell(text=entry.record.variant),
-        "runtime": Cell(
-            text=", ".join(dict.fromkeys(str(run.record.runtime or "") for run in entry.row.runs))
-        ),
+        "runtime": Cell(text=distinct(entry.row.runtimes(hardware))),
         COMMAND.key: Cell(text=line) if (line := command(entry)) else Cell(tags=("predictions not shipped",)),
     }

@@ -1,6 +1,5 @@
 """Detectors that were trained on a board's own split, scored as judges of whole images."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Any
 
 from bench.core.errors import BadInput
 from bench.leaderboard.boards import UNRANKED_PROFILE, Board
-from bench.leaderboard.rows import Row, grouped, seed_sets
+from bench.leaderboard.rows import Row, grouped, newest_of_each_seed, overrides_key, seed_sets
 from bench.leaderboard.statistics import NO_TRAINING, Estimate, SeedNoise, interval, pooled_noise
 from bench.leaderboard.wording import changes
 from bench.records.schema import TRAIN_SHARE, VALIDATION, Record
@@ -108,13 +107,10 @@ def _detector_rows(view: BoardView) -> Iterator[Row]:
         return same and not record.folds and (record.profile == UNRANKED_PROFILE) == view.smoke
 
     def setting(row: Row) -> tuple[Any, ...]:
-        return row.record.model, row.reference, json.dumps(row.record.overrides, sort_keys=True)
+        return row.record.model, row.reference, overrides_key(row.record)
 
     for runs in grouped(filter(belongs, view.all_runs), lambda run: run.record.profile):
-        rows = [
-            Row(tuple({run.record.seed: run for run in seeds}.values()), tuple(seeds))
-            for seeds in seed_sets(runs)
-        ]
+        rows = [Row(newest_of_each_seed(seeds), tuple(seeds)) for seeds in seed_sets(runs)]
         for alike in grouped(Board(tuple(rows)).competing, setting):
             yield max(alike, key=lambda row: row.precedence)
 
