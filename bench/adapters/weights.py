@@ -12,6 +12,7 @@ HUB_NAME = re.compile(r"(?P<model>[\w-]+/[\w.-]+)(@(?P<revision>[\w.-]+))?")
 IMAGENET_ONLY = re.compile(r"timm/[\w-]+\.(?!.*_ft_)\w*in1k(@[\w.-]+)?")
 """timm's tags end in the data of the last training, and `_ft_` says that another came before it."""
 HUB_FILE = "model.safetensors"
+LONGEST_WAIT_SECONDS = 24 * 3600
 FILE_SUFFIXES = (".safetensors", ".pt", ".pth")
 HUB_REVISIONS = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
@@ -53,7 +54,10 @@ def hub_file(name: str, file: str, advice: str) -> Path:
     """A file of `OWNER/MODEL[@REVISION]`, downloaded once. `advice` ends the message if it cannot be had."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
+    from huggingface_hub import constants
 
+    # Set to years, to mean "no limit", this would overflow the timer of the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
     model, _, named = name.partition("@")
     revision = named or HUB_REVISIONS.get(model)
     # Asking the hub whether the cached copy is current would open a connection on every run.
