@@ -1,5 +1,8 @@
 """The Python API: `bench.run`, `bench.results` and `bench.load`."""
 
+# Or `inspect.signature` would look for pandas, which is imported late.
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -54,7 +57,7 @@ def run(
     ray: str | None = None,
     patience: float = PATIENCE_SECONDS,
     quiet: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Trains, times and scores models on a suite, as `bench run` does.
 
     Args:
@@ -98,7 +101,7 @@ def run(
     return _frame(launch(request, Path(out).expanduser(), console, device, ray, patience))
 
 
-def results(folder: Place | None = None, *, reference: bool | None = None) -> "pd.DataFrame":
+def results(folder: Place | None = None, *, reference: bool | None = None) -> pd.DataFrame:
     """Reads every run at or below a results folder. A damaged run is left out, with a warning.
 
     Args:
@@ -147,7 +150,7 @@ def load(
     return model
 
 
-def _frame(runs: Sequence[Run]) -> "pd.DataFrame":
+def _frame(runs: Sequence[Run]) -> pd.DataFrame:
     import pandas as pd
 
     from bench.leaderboard.rows import row_key

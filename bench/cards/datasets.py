@@ -141,7 +141,7 @@ class DatasetCard(BaseModel):
             raise ValueError("the intensity that becomes black must be below the one that becomes white")
         return window
 
-    def over(self, base: "DatasetCard") -> "DatasetCard":
+    def over(self, base: DatasetCard) -> DatasetCard:
         """`base` with every key that this card sets. Aliases add up, and this card's win."""
         own = {key: getattr(self, key) for key in self.model_fields_set - {"name"}}
         taken = self.meanings

@@ -32,7 +32,7 @@ class ModelCard(BaseModel):
 
     extends: str = ""
     """The card that gives whatever this one leaves out."""
-    base: "ModelCard | None" = None
+    base: ModelCard | None = None
 
     title: str = ""
     task: TaskName = DEFAULT_TASK
@@ -76,7 +76,7 @@ class ModelCard(BaseModel):
         """The card at the root of `extends`."""
         return self.base.family if self.base else self.name
 
-    def over(self, base: "ModelCard") -> "ModelCard":
+    def over(self, base: ModelCard) -> ModelCard:
         inherited = {key: getattr(base, key) for key in ("task", "adapter", "settings_schema", "licence")}
         defaults = _files_from(base.folder, self.folder, inherited)
         defaults |= {"title": self.name, "note": f"Extends {base.title}. {base.note}".strip()}

@@ -3,18 +3,17 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from bench.core.errors import BadInput, unknown
 
-Card = TypeVar("Card", bound=BaseModel)
 LARGEST_CARD = 1_000_000
 """Bytes."""
 
 
-def read_card(path: Path, model: type[Card], **known: Any) -> Card:
+def read_card[Card: BaseModel](path: Path, model: type[Card], **known: Any) -> Card:
     """`known` holds the fields that come from the card's place, such as its name, not from its text."""
     if path.stat().st_size > LARGEST_CARD:
         raise BadInput(f"{path} is too large for a card: the limit is {LARGEST_CARD:,} bytes.")

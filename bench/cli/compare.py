@@ -103,14 +103,14 @@ def compare(
         typer.echo(one_line(note), err=True)
 
 
-def _side(row: "Row", part: str | None, metric: str) -> dict[str, Any]:
+def _side(row: Row, part: str | None, metric: str) -> dict[str, Any]:
     value, low, high, _ = row.interval(part, metric)
     about = row.record.model_dump(include={"model", "variant", "imported", "overrides", "departures"})
     about |= {"division": row.record.division}
     return about | {"reference": row.reference, "seeds": row.seeds, "value": value, "low": low, "high": high}
 
 
-def _lines(first: "Row", second: "Row", result: "Comparison", part: str | None, metric: str) -> list[str]:
+def _lines(first: Row, second: Row, result: Comparison, part: str | None, metric: str) -> list[str]:
     from bench.leaderboard.statistics import TEST_SET_ONLY
     from bench.leaderboard.wording import bounds, counted, points, row_name
 

@@ -108,7 +108,7 @@ def export(
     typer.echo(f"Score predictions on the test images with: bench score PREDICTIONS {shlex.join(options)}")
 
 
-def _print_counts(found: "DataCheck") -> None:
+def _print_counts(found: DataCheck) -> None:
     summary, split = found.as_json(), found.split
     pixels = "grey" if summary["channels"] == 1 else "RGB"
     if window := summary["window"]:
@@ -136,7 +136,7 @@ def _print_counts(found: "DataCheck") -> None:
     console().print(table)
 
 
-def _print_problems(found: "DataCheck", every: bool) -> None:
+def _print_problems(found: DataCheck, every: bool) -> None:
     problems = found.reading.problems
     for kind in problems.by_kind():
         typer.echo(f"\n{kind[0].severity.capitalize()}: {kind[0].kind.replace('_', ' ')} ({len(kind):,})")

@@ -37,7 +37,7 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2, allow_nan=False))
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     """Square brackets and colons in what it prints stay text: style with `rich.text.Text`."""
     from rich.console import Console
 
@@ -47,7 +47,7 @@ def console(stderr: bool = False) -> "Console":
     return made
 
 
-def plain_table(texts: Iterable[str], numbers: Iterable[str] = ()) -> "Table":
+def plain_table(texts: Iterable[str], numbers: Iterable[str] = ()) -> Table:
     """From the headings of its columns. Those of numbers are set to the right."""
     from rich.table import Column, Table
 

@@ -123,7 +123,7 @@ def _targets(formats: list[str], out: Path | None, results: Path) -> dict[str, P
 
 
 def _render(
-    loaded: "Report", name: str, images: bool | None, data: str | None, overall: bool, table: str | None
+    loaded: Report, name: str, images: bool | None, data: str | None, overall: bool, table: str | None
 ) -> str:
     from bench.reporting.formats import latex, markdown, spreadsheet
     from bench.reporting.json_rows import overall_rows, report_rows
@@ -141,6 +141,6 @@ def _render(
     )
 
 
-def _document(loaded: "Report", overall: bool, table: str | None) -> "Document":
+def _document(loaded: Report, overall: bool, table: str | None) -> Document:
     document = loaded.overall_document if overall else loaded.document
     return document.only(table, loaded.is_own) if table else document

@@ -100,7 +100,7 @@ def _interrupt(number: int, _: FrameType | None) -> None:
     raise KeyboardInterrupt(number)
 
 
-def _list_jobs(jobs: "list[tuple[Job, str]]") -> None:
+def _list_jobs(jobs: list[tuple[Job, str]]) -> None:
     from bench.running.progress import heading
 
     table = plain_table(["job", "steps", "from the data", "changed by --set", "would"])
@@ -115,7 +115,7 @@ def _list_jobs(jobs: "list[tuple[Job, str]]") -> None:
     shown.print(table)
 
 
-def _close(runs: "list[Run]", out: Path) -> None:
+def _close(runs: list[Run], out: Path) -> None:
     from bench.reporting.terminal import print_boards
 
     shown = console()

@@ -85,7 +85,7 @@ def _without_unused_classes(metrics: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _show(submission: "Submission", metrics: dict[str, Any]) -> None:
+def _show(submission: Submission, metrics: dict[str, Any]) -> None:
     from bench.core.escaping import one_line
     from bench.leaderboard.statistics import Estimate, interval
     from bench.leaderboard.wording import bounds, points

@@ -30,7 +30,7 @@ class Detections(NamedTuple):
     """Shape (n,): indices into `Setup.classes`."""
 
     @classmethod
-    def none(cls) -> "Detections":
+    def none(cls) -> Detections:
         return cls(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
 
 

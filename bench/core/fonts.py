@@ -70,7 +70,7 @@ def _installed_fonts() -> list[str]:
     for file in font_manager.findSystemFonts():
         try:
             font = ft2font.FT2Font(file)
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             continue
         # A "last resort" font claims every letter, and draws a box for it.
         usable = font.scalable and "lastresort" not in font.family_name.replace(" ", "").lower()

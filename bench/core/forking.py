@@ -6,14 +6,13 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
 MOST_WORKERS = 4
 _inherited: list[Callable[[], Any]] = []
 
 
-def run_jobs(jobs: Sequence[Callable[[], Result]], heavy: bool) -> list[Result]:
+def run_jobs[Result](jobs: Sequence[Callable[[], Result]], heavy: bool) -> list[Result]:
     """The jobs' results, in their order. If they are `heavy`, forked copies of this process share them.
 
     Only results are pickled, so a job may be any closure. It must return all that it finds, since what a
@@ -36,7 +35,7 @@ def spare_cores() -> int:
 
 def usable_cores() -> int:
     """Those that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _run(number: int) -> Any:

@@ -4,9 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-Item = TypeVar("Item")
 Progress = Callable[[int, int | None], None]
 """Takes how much is done, and how much there is in all, if that is known."""
 SECONDS_TO_FIRST_LINE = 5
@@ -40,7 +38,7 @@ def _log_lines(description: str, unit: str) -> Progress:
     return show
 
 
-def track(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     with progress_bar(description) as progress:
         for done, item in enumerate(items, 1):
             progress(done, total)

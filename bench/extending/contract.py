@@ -34,7 +34,7 @@ class Trial(Protocol):
     settings: Mapping[str, Any]
     """As a suite's, these go to the models that know the key, and a card's own values win."""
 
-    def make(self, folder: Path, data: str | None, channels: int = 1) -> "Trial":
+    def make(self, folder: Path, data: str | None, channels: int = 1) -> Trial:
         """A class method. Without `data`, the samples are drawn, in colour if the task has any."""
 
     def fit(self, adapter: Any, training: Training) -> None: ...

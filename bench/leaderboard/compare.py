@@ -45,7 +45,7 @@ def find_pair(
         sides = [_having(sides[0], "variant", variants[0]), _having(sides[1], "variant", variants[-1])]
     pairs = [
         (first, second)
-        for first, second in product(*map(_scored_sets, names, sides))
+        for first, second in product(*map(_scored_sets, names, sides, strict=True))
         if not _differences(first[0], second[0], bool(variants))
     ]
     if not pairs:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from bench.core.errors import BadInput, unknown
 from bench.core.forking import run_jobs
@@ -18,7 +18,6 @@ from bench.records.store import Damaged, Run, fold_name, requested
 from bench.scoring.bootstrap import Scores
 from bench.tasks.registry import Task, task_named, task_part
 
-Item = TypeVar("Item")
 MANY_RUNS = 40
 """From here on, a second core saves more than starting it costs."""
 CLOSED, OPEN = "closed", "open"
@@ -43,7 +42,7 @@ class Row:
     timings: tuple[Run, ...]
     """The same runs and, for its latency, each seed's run on any other machine."""
     _scores: dict[str, list[Scores]] = field(default_factory=dict, repr=False)
-    lenders: "Lenders | None" = None
+    lenders: Lenders | None = None
     """For a row of one seed, the rows whose training noise it borrows."""
 
     @cached_property
@@ -81,7 +80,7 @@ class Row:
         plain = not record.overrides, not record.imported, not chosen_runtime
         return self.closed, *plain, not self.reference, requested(self.newest)
 
-    def made_like(self, other: "Row") -> bool:
+    def made_like(self, other: Row) -> bool:
         """In one race, of one origin, and with the same `--set` and `--runtime`: only the model differs."""
         # Of a grid each model keeps its best, so those values need not agree.
         searched = dict.fromkeys([*self.record.grid, *other.record.grid])
@@ -160,7 +159,7 @@ class Row:
     def interval(self, part: str | None = None, metric: str | None = None) -> Interval:
         return statistics.interval(self.estimate(part, metric))
 
-    def compare(self, other: "Row", part: str | None = None, metric: str | None = None) -> Comparison:
+    def compare(self, other: Row, part: str | None = None, metric: str | None = None) -> Comparison:
         """This row minus the other."""
         if self.record.protocol != other.record.protocol:
             raise ValueError("rows of different protocols can't be paired")
@@ -195,7 +194,7 @@ def distinct(values: Iterable[object]) -> str:
     return ", ".join(sorted(set(map(str, values))))
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

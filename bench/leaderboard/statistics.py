@@ -41,7 +41,7 @@ class SeedNoise(NamedTuple):
         """The part that only more seeds can show."""
         return max(0.0, self.spread - self.luck)
 
-    def lent(self) -> "SeedNoise":
+    def lent(self) -> SeedNoise:
         """What a lone seed on the other side of a comparison is taken to have."""
         return self if self.borrowed else pooled_noise([self])
 
@@ -56,7 +56,7 @@ class SeedNoise(NamedTuple):
     def margin(self, tail: float) -> float:
         return np.sqrt(self.excess(stdtrit(max(self.freedom, 1), 1 - tail), tail) / self.seeds)
 
-    def margin_against(self, other: "SeedNoise", tail: float) -> float:
+    def margin_against(self, other: SeedNoise, tail: float) -> float:
         """For a difference, by Welch's rule."""
         sides = [one for one in (self, other) if one.spread]
         if not sides:
@@ -103,7 +103,7 @@ class Estimate:
         return np.mean([seed.draws for seed in self.seeds], axis=0)
 
     @cached_property
-    def folds(self) -> list["Estimate"]:
+    def folds(self) -> list[Estimate]:
         """In a row of `--folds`: the score on each, averaged over seeds."""
         return [Estimate(seeds) for seeds in zip(*(seed.folds for seed in self.seeds), strict=True)]
 

@@ -27,7 +27,7 @@ class Lanes:
         self.keys = keys[order]
         self.marks = order % len(along)
 
-    def only(self, wanted: NDArray[np.bool_]) -> "Lanes":
+    def only(self, wanted: NDArray[np.bool_]) -> Lanes:
         """The same marks under the same numbers, but only the wanted ones are listed."""
         lanes, listed = copy(self), wanted[self.marks]
         lanes.keys, lanes.marks = self.keys[listed], self.marks[listed]

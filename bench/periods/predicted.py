@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -14,7 +14,6 @@ from bench.periods.mark_lists import MarkList, read_marks
 from bench.scoring.predictions import CocoResult, corners
 
 BOXES, RESULTS, SUMMARY = "boxes.csv", "predictions.json", "summary.json"
-Content = TypeVar("Content")
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
@@ -44,7 +43,7 @@ def read_any_marks(path: Path) -> MarkList:
     return read_marks(path, {name: (rows * row_mm, row_mm) for name, (rows, row_mm) in scales.items()})
 
 
-def _decoded(path: Path, kind: type[Content]) -> Content:
+def _decoded[Content](path: Path, kind: type[Content]) -> Content:
     try:
         return msgspec.json.decode(read_bytes(path), type=kind)
     except msgspec.DecodeError as error:

@@ -77,7 +77,7 @@ def _in_coils(table: MatchTable) -> bool:
     return bool((coil != "").all() and (frame >= 0).all()) and len(set(coil)) < len(coil)
 
 
-def _best_rule(val: "_Coils") -> LiftRule:
+def _best_rule(val: _Coils) -> LiftRule:
     """By AP. Of equals, the stricter test and the smaller lift."""
     series, top = val.series(max(LEVELS)), float(val.scores.max())
     rules = [

@@ -50,16 +50,16 @@ class Track(NamedTuple):
     seen: Values
 
     @classmethod
-    def start(cls, along: Values, across: Values, period: Values, reach: float) -> "Track":
+    def start(cls, along: Values, across: Values, period: Values, reach: float) -> Track:
         """From two marks a period apart, the second at `along`."""
         one = period * 0 + 1
         jitter, scatter = (FIRST_JITTER * period) ** 2, one * (FIRST_SCATTER * reach) ** 2
         return cls(along, across, period, 0 * one, one, one, 2 * one, jitter, scatter, 1.5 * one)
 
-    def reversed(self) -> "Track":
+    def reversed(self) -> Track:
         return self._replace(period=-self.period, drift=-self.drift, covariance=-self.covariance)
 
-    def turned(self, slip: float = SLIP) -> "Track":
+    def turned(self, slip: float = SLIP) -> Track:
         along, across, period, drift, along_variance, covariance, period_variance, *noise = self
         return Track(
             along + period,
@@ -86,7 +86,7 @@ class Track(NamedTuple):
         total = EMPTY_WEIGHT + (1 - PRINT_CHANCE) * weight + printed
         return total / (EMPTY_WEIGHT + weight), printed / total
 
-    def corrected(self, chance: Values, late: Values, aside: Values, reach: float) -> "Track":
+    def corrected(self, chance: Values, late: Values, aside: Values, reach: float) -> Track:
         """After a mark that lay `late` along and `aside` across from the prediction, and may be clutter."""
         along, across, period, drift, along_variance, covariance, period_variance, jitter, scatter, seen = (
             self

@@ -5,18 +5,14 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Loaded = TypeVar("Loaded")
 
 DECODERS = 2
 FRAMES_AHEAD = 3
 
 
-def read_ahead(
+def read_ahead[Item, Loaded](
     load: Callable[[Item], Loaded], items: Iterable[Item]
-) -> Generator[Future[Loaded], None, None]:
+) -> Generator[Future[Loaded]]:
     """`load` of each item, in order, with at most `FRAMES_AHEAD` + 1 held in advance.
 
     `items` is drawn from on a thread of its own, so a camera that waits for its next frame delays no result.

@@ -43,7 +43,7 @@ class Document:
             tables[next(label for label in labels if label not in tables)] = table
         return tables
 
-    def only(self, name: str, is_own: Callable[[Table], bool]) -> "Document":
+    def only(self, name: str, is_own: Callable[[Table], bool]) -> Document:
         """With the one table of this label or kind. Of a kind, the user's own go before the reference's."""
         tables = self.labelled
         labels = (

@@ -100,7 +100,7 @@ class Note(NamedTuple):
     text: str
 
     @classmethod
-    def of(cls, lead: str, *sentences: str) -> "Note":
+    def of(cls, lead: str, *sentences: str) -> Note:
         return cls(lead, "\n".join(filter(None, sentences)))
 
 
@@ -129,10 +129,10 @@ class Table:
     reference: bool = False
     """It holds reference runs alone, though its board may hold the user's too."""
 
-    def unranked(self) -> "Table":
+    def unranked(self) -> Table:
         return replace(self, columns=[replace(column, best=None) for column in self.columns])
 
-    def with_columns(self, keys: Sequence[str]) -> "Table":
+    def with_columns(self, keys: Sequence[str]) -> Table:
         """Only these, in this order."""
         columns = {column.key: column for column in self.columns}
         return replace(self, columns=[columns[key] for key in keys])

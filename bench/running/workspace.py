@@ -26,7 +26,7 @@ class Workspace:
         """Written once `model` is whole."""
 
     @classmethod
-    def under(cls, results: Path, training_key: str) -> "Workspace":
+    def under(cls, results: Path, training_key: str) -> Workspace:
         return cls(results.absolute() / UNFINISHED / training_key)
 
     def lock(self) -> FileLock:

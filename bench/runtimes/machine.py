@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from bench.core.forking import usable_cores
 from bench.core.memory import keep_freed_memory
 from bench.runtimes.processor import allowed, processor_name
 
@@ -34,8 +35,7 @@ def threads() -> int:
     """`OMP_NUM_THREADS` where it is set, else the physical cores that this process may use."""
     if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(chosen))
-    cores = psutil.cpu_count(logical=False) or 1
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+    return min(psutil.cpu_count(logical=False) or 1, usable_cores())
 
 
 def prepare_process(seed: int, device: str) -> None:

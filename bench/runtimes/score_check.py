@@ -22,7 +22,7 @@ class Loss(NamedTuple):
     margin: float
 
     @classmethod
-    def between(cls, reference: Bootstrapped, reduced: Bootstrapped) -> "Loss":
+    def between(cls, reference: Bootstrapped, reduced: Bootstrapped) -> Loss:
         error = max(float(np.nanstd(reference.draws - reduced.draws)), reference.least_error)
         return cls(reference.value - reduced.value, ONE_SIDED_95 * error)
 

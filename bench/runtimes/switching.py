@@ -44,7 +44,7 @@ def use_stored_int8(adapter: Any, folder: Path) -> None:
                 models[key] = openvino.Core().read_model(
                     graph.read_bytes(), graph.with_suffix(".bin").read_bytes()
                 )
-            except (RuntimeError, OSError):
+            except RuntimeError, OSError:
                 raise BadInput(f"OpenVINO {openvino.__version__} cannot read {graph}.") from None
     if not models:
         raise BadInput("It holds no int8 graph.")
@@ -58,7 +58,7 @@ def _use_int8(adapter: Any, models: Mapping[str, Any]) -> None:
         network.runner = OpenVinoRunner(network, "int8" if key in models else "fp32", models.get(key))
 
 
-def _runner(network: "Network", name: str, precision: str) -> "Runner | None":
+def _runner(network: Network, name: str, precision: str) -> Runner | None:
     if name == "openvino":
         from bench.runtimes.on_openvino import OpenVinoRunner
 

@@ -53,7 +53,7 @@ class Strip(NamedTuple):
     def length(self) -> float:
         return float(self.lengths.sum())
 
-    def part(self, frames: Mask) -> "Strip":
+    def part(self, frames: Mask) -> Strip:
         rows, place = frames[self.frame], np.cumsum(frames) - 1
         boxes = place[self.frame[rows]], self.label[rows], self.score[rows]
         return Strip(self.lengths[frames], self.coils[frames], *boxes)

@@ -27,7 +27,7 @@ class Predictions(NamedTuple):
     score: NDArray[np.floating]
 
     @classmethod
-    def of(cls, detections: Sequence[Detections]) -> "Predictions":
+    def of(cls, detections: Sequence[Detections]) -> Predictions:
         image = np.repeat(np.arange(len(detections)), [len(found.scores) for found in detections])
         boxes, scores, labels = zip(Detections.none(), *detections, strict=True)
         return cls(
@@ -37,7 +37,7 @@ class Predictions(NamedTuple):
             np.concatenate(scores),
         )
 
-    def take(self, rows: Indices) -> "Predictions":
+    def take(self, rows: Indices) -> Predictions:
         return Predictions(self.image[rows], self.label[rows], self.box.take(rows, axis=0), self.score[rows])
 
 

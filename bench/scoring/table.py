@@ -108,7 +108,7 @@ class MatchTable:
         asked = place[detection] >= 0
         return Pairs(place[detection[asked]], truth[asked], iou[asked])
 
-    def without_places(self) -> "MatchTable":
+    def without_places(self) -> MatchTable:
         """Of a true box only its class of size is left. Every score and count stays what it was."""
         alarms = np.flatnonzero(~self.hit)
         detection, truth, iou = self.overlaps(alarms)
@@ -135,7 +135,7 @@ class MatchTable:
         np.savez_compressed(path, **columns)
 
     @classmethod
-    def load(cls, path: Path, columns: Collection[str] = Matches._fields) -> "MatchTable":
+    def load(cls, path: Path, columns: Collection[str] = Matches._fields) -> MatchTable:
         """Of the detections only `columns` are unpacked, which is most of the time. The others are None."""
 
         def column(part: str, name: str) -> np.ndarray | None:

@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     boxes: Tensor
     labels: Tensor
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         if device.type == "cpu":
             return self
         return Batch(*(part.pin_memory().to(device, non_blocking=True) for part in self))

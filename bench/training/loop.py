@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +16,6 @@ from bench.training.checkpoint import Checkpoint
 from bench.training.ema import WeightAverage
 from bench.training.optimiser import build_optimiser, rate_factor
 from bench.training.settings import LoopSettings
-
-Batch = TypeVar("Batch")
 
 LOSS_POINTS = 100
 LONGEST_INTERVAL = 50
@@ -36,7 +33,7 @@ def mixed_precision(settings: LoopSettings, device: torch.device) -> torch.autoc
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=device.type == "cpu")
 
 
-def train(
+def train[Batch](
     model: nn.Module,
     batches: Callable[[int], Batch],
     loss: Callable[[Batch], Mapping[str, Tensor]],
@@ -115,7 +112,7 @@ def _validate(
     model.train()
 
 
-def _loaded(batches: Callable[[int], Batch], steps: range, device: torch.device) -> Iterator[Batch]:
+def _loaded[Batch](batches: Callable[[int], Batch], steps: range, device: torch.device) -> Iterator[Batch]:
     """Batches in order. For a GPU they are made ahead; on a CPU that would only take a core from the step."""
     if device.type == "cpu":
         yield from map(batches, steps)

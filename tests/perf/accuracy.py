@@ -52,7 +52,7 @@ def sheets(work, split):
     for first in range(0, len(windows) - len(corners) + 1, len(corners)):
         pixels, boxes, labels = zip(*windows[first : first + len(corners)], strict=True)
         image = np.vstack([np.hstack(pixels[row * columns :][:columns]) for row in range(rows)])
-        truth = np.concatenate(list(map(np.add, boxes, corners))), np.concatenate(labels)
+        truth = np.concatenate(list(map(np.add, boxes, corners, strict=True))), np.concatenate(labels)
         made.append(Sheet(str(first), None, *image.shape[1::-1], *truth, str(first), 3, pixels=image))
     return made
 

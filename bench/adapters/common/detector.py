@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -36,13 +35,11 @@ from bench.training.frames import FrameStore
 from bench.training.graphs import graphed
 from bench.training.views import views_within
 
-Settings = TypeVar("Settings", bound=DetectorSettings)
-
 TRACE_SIDE = 128
 LEAST_TILE_CANDIDATES = 100
 
 
-class LoopDetector(ABC, Generic[Settings]):
+class LoopDetector[Settings: DetectorSettings](ABC):
     """`model` takes a batch of uint8 images to a tuple of tensors, which `losses` and `candidates` read."""
 
     schema: type[Settings]
@@ -65,7 +62,7 @@ class LoopDetector(ABC, Generic[Settings]):
     def build(self) -> nn.Module:
         """The model, at a random start."""
 
-    def start(self) -> None:
+    def start(self) -> None:  # noqa: B027 - most models have nothing to load
         """Loads the weights that training starts from, except those of a `Trunk`, which loads its own."""
 
     @abstractmethod
@@ -141,7 +138,7 @@ class LoopDetector(ABC, Generic[Settings]):
         return self._twin.predict
 
     @cached_property
-    def _twin(self) -> "LoopDetector[Settings]":
+    def _twin(self) -> LoopDetector[Settings]:
         """It predicts for the validation curve, since training alters how this one's layers run."""
         return type(self)(replace(self.setup, settings=self.settings.model_dump()))
 

@@ -69,7 +69,7 @@ class FeatureCache:
         try:
             stored = safetensors.torch.load(path.read_bytes())
             os.utime(path)
-        except (OSError, safetensors.SafetensorError):  # A damaged file is made again.
+        except OSError, safetensors.SafetensorError:  # A damaged file is made again.
             return []
         seconds = stored.pop("seconds").item()
         self.saved_seconds += 0 if path in self.used else seconds

@@ -20,11 +20,11 @@ class Pixels(nn.Module):
         self.register_buffer("gain", 1 / torch.tensor(deviation), persistent=False)
 
     @classmethod
-    def imagenet(cls, channels: int) -> "Pixels":
+    def imagenet(cls, channels: int) -> Pixels:
         return cls(GREY_MEAN, GREY_DEVIATION) if channels == 1 else cls(IMAGENET_MEAN, IMAGENET_DEVIATION)
 
     @classmethod
-    def of(cls, mean: tuple[float, ...], deviation: tuple[float, ...], channels: int) -> "Pixels":
+    def of(cls, mean: tuple[float, ...], deviation: tuple[float, ...], channels: int) -> Pixels:
         """From statistics of RGB values between 0 and 1."""
         mean, deviation = (
             tuple(255 * value for value in (rgb if channels == len(rgb) else [sum(rgb) / len(rgb)]))

@@ -80,7 +80,8 @@ def _merged(plain: Scored, long: Scored) -> Scored:
     every = tuple(map(torch.cat, zip(plain, long, strict=True)))
     (boxes, scores, labels), (long_boxes, long_scores, long_labels) = (part[:, None] for part in every), long
     own, others = boxes.unbind(-1), long_boxes.unbind(-1)
-    starts, ends = map(torch.maximum, own[:2], others[:2]), map(torch.minimum, own[2:], others[2:])
+    starts = map(torch.maximum, own[:2], others[:2], strict=True)
+    ends = map(torch.minimum, own[2:], others[2:], strict=True)
     shared = (labels == long_labels) * _area(*starts, *ends)
     area, long_area = _area(*own), _area(*others)
     repeat = shared > SAME * torch.maximum(area, long_area)

@@ -78,7 +78,7 @@ class Trunk(nn.Module):
             raise BadInput(f"The weights {source} are not for {self.settings.backbone}: {reason}") from error
         load_backbone(self.backbone, weights, source)
 
-    def train(self, mode: bool = True) -> "Trunk":
+    def train(self, mode: bool = True) -> Trunk:
         super().train(mode)
         for layer in self._layers(self.frozen):
             layer.eval()

@@ -40,7 +40,7 @@ class Backbone(nn.Module):
         for part in self.frozen:
             part.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> "Backbone":
+    def train(self, mode: bool = True) -> Backbone:
         super().train(mode)
         for part in self.frozen:
             part.eval()

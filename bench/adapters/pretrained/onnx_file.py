@@ -147,5 +147,5 @@ def _stored(metadata: dict[str, str], key: str, default: Any) -> Any:
     """Ultralytics writes its metadata as Python literals."""
     try:
         return ast.literal_eval(metadata[key])
-    except (KeyError, ValueError, SyntaxError):
+    except KeyError, ValueError, SyntaxError:
         return default

@@ -52,7 +52,7 @@ def read_architecture(settings: TransformersSettings) -> dict[str, Any]:
             stored["backbone_config"] = {"model_type": "timm_backbone", "backbone": name, **options}
     known = _config(only_data(stored)).to_dict()
     for key in settings.config.keys() - known.keys():
-        raise BadInput(f"config: {unknown(f'''key of {stored['model_type']}''', key, known)}")
+        raise BadInput(f"config: {unknown(f'''key of {stored["model_type"]}''', key, known)}")
     config = only_data(_config(only_data(stored) | settings.config).to_dict())
     if "encoder_hidden_dim" in settings.config and "decoder_in_channels" not in settings.config:
         config["decoder_in_channels"] = [config["encoder_hidden_dim"]] * len(feature_strides(config))

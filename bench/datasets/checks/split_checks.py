@@ -31,9 +31,7 @@ NO_TRAINING_PART = (
 )
 
 
-def check_split(
-    reading: Reading, search: bool | None
-) -> "tuple[Reading, Split | None, list[Overlap] | None]":
+def check_split(reading: Reading, search: bool | None) -> tuple[Reading, Split | None, list[Overlap] | None]:
     """The images that a run would use, their split and their overlaps. It keeps no split.
 
     `search` forces the overlap search on or off. Without the search, a split that needs it is not made.
@@ -135,7 +133,7 @@ def _report_without_split(reading: Reading) -> None:
     _report_leaks(reading, given_parts(reading) or ["train"] * len(groups), groups)
 
 
-def _report_overlaps(reading: Reading, split: Split, overlaps: "list[Overlap]") -> None:
+def _report_overlaps(reading: Reading, split: Split, overlaps: list[Overlap]) -> None:
     crossing = [overlap for overlap in overlaps if split.parts[overlap.a] != split.parts[overlap.b]]
     if faint := sum(overlap.faint for overlap in crossing):
         message = f"{faint:,} pairs that overlap faintly cross splits. --json lists them."

@@ -53,7 +53,7 @@ def _check_replaceable(out: Path) -> None:
         return
     try:
         hashes = dict(json.loads((out / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise BadInput(f"{out} exists, and is not an earlier export. Give --out a new folder.") from None
     # Ultralytics leaves its caches beside the labels.
     for name in set(_files(out)) - {MANIFEST, "labels/train.cache", "labels/val.cache", "labels/test.cache"}:

@@ -156,7 +156,7 @@ def fold(text: str) -> str:
 
 def common_steps(one: list[str], other: list[str]) -> int:
     """How many leading folders two paths share."""
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
+    return sum(takewhile(bool, map(str.__eq__, one, other, strict=False)))
 
 
 class Finder:

@@ -37,7 +37,7 @@ class Detail(NamedTuple):
     texture: np.ndarray
     signs: np.ndarray
 
-    def turned(self, orientation: int) -> "Detail":
+    def turned(self, orientation: int) -> Detail:
         return Detail(oriented(self.texture, orientation), oriented(self.signs, orientation))
 
 

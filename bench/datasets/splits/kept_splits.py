@@ -95,7 +95,7 @@ def _rows(file: Path | None) -> list[KeptImage]:
     if not file or not file.is_file():
         return []
     table = read_table(file, dict.fromkeys(KeptImage._fields[:-1], ()), {"given": ()})
-    return list(map(KeptImage, *map(table.text, KeptImage._fields)))
+    return list(map(KeptImage, *map(table.text, KeptImage._fields), strict=True))
 
 
 def _in_first_format(reading: Reading) -> Iterator[list[KeptImage]]:

@@ -49,7 +49,7 @@ def without_omitted(reading: Reading) -> Reading:
     return replace(rest, copy_of=card if card.content == rest.content else None)
 
 
-def split_dataset(reading: Reading, overlaps: "Sequence[Overlap] | None" = None, store: bool = True) -> Split:
+def split_dataset(reading: Reading, overlaps: Sequence[Overlap] | None = None, store: bool = True) -> Split:
     """Of a reading `without_omitted`. `overlaps` takes the place of the search for them."""
     if frozen := frozen_split(reading):
         return frozen
@@ -72,7 +72,7 @@ def split_dataset(reading: Reading, overlaps: "Sequence[Overlap] | None" = None,
     )
 
 
-def search_overlaps(reading: Reading) -> "list[Overlap]":
+def search_overlaps(reading: Reading) -> list[Overlap]:
     # Deferred: OpenCV takes longer to import than a frozen split takes to read.
     from bench.datasets.splits.overlap_cache import cached_overlaps
 

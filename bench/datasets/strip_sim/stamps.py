@@ -20,7 +20,7 @@ class Placed(NamedTuple):
     left: int
     box: NDArray[np.int64]
 
-    def moved(self, down: int, right: int = 0) -> "Placed":
+    def moved(self, down: int, right: int = 0) -> Placed:
         return Placed(self.stamp, self.top + down, self.left + right, self.box + np.array([right, down] * 2))
 
 

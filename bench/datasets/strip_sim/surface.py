@@ -24,7 +24,7 @@ class Finish:
     """In grey levels."""
 
     @classmethod
-    def draw(cls, rng: Generator) -> "Finish":
+    def draw(cls, rng: Generator) -> Finish:
         return cls(
             brightness=rng.uniform(110, 145),
             grain=rng.uniform(0.022, 0.04),

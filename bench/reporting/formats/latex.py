@@ -62,7 +62,7 @@ def _table(table: Table, label: str) -> Iterator[str]:
         if block.title:
             yield _line([rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{escape(block.title)}}}}}"])
         for cells in rows:
-            yield _line(map(_cell, columns, cells))
+            yield _line(map(_cell, columns, cells, strict=True))
     yield from (r"\bottomrule", r"\end{tabular}}")
     if notes := r"\par ".join(map(_note, table.shown_notes)):
         yield rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}"

@@ -35,7 +35,7 @@ def put_on_runtime(
     return choose_runtime(adapter, job.runtime, job.device, validation)
 
 
-def validation_pass(benchmark: Benchmark, predictor: Predictor, runtime: str) -> "ValidationPass":
+def validation_pass(benchmark: Benchmark, predictor: Predictor, runtime: str) -> ValidationPass:
     from bench.runtimes.choice import ValidationPass
 
     samples, seconds = benchmark.evaluations[schema.VALIDATION], []

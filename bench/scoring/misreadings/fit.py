@@ -32,10 +32,10 @@ class Fit(NamedTuple):
     iou: Floats
     """Of each detection with the true box that it found, else 0."""
 
-    def is_far_above(self, other: "Fit") -> bool:
+    def is_far_above(self, other: Fit) -> bool:
         return self.ap >= max(FAR * other.ap, other.ap + LEAST_GAIN)
 
-    def is_surely_above(self, other: "Fit") -> bool:
+    def is_surely_above(self, other: Fit) -> bool:
         change = np.sign(np.digitize(self.iou, IOUS) - np.digitize(other.iou, IOUS))
         z = change.sum() / np.sqrt(np.count_nonzero(change) or 1)
         return self.is_far_above(other) and z >= (Z_OF_GOOD_FIT if self.ap >= GOOD_FIT else Z_OF_POOR_FIT)

@@ -25,7 +25,7 @@ class ScoreScale(NamedTuple):
     threshold: float
 
     @classmethod
-    def of(cls, good: ArrayLike) -> "ScoreScale":
+    def of(cls, good: ArrayLike) -> ScoreScale:
         return cls(float(np.median(np.asarray(good))), threshold(np.asarray(good), ALARM_SHARE))
 
     def excess(self, values: ArrayLike) -> NDArray[np.floating]:

@@ -41,7 +41,7 @@ class SortedImages:
     problems: Problems
 
     @classmethod
-    def at(cls, location: Location) -> "SortedImages":
+    def at(cls, location: Location) -> SortedImages:
         problems = Problems()
         listing = without_tool_output(list_location(location), problems)
         masks = find_masks(listing).facts

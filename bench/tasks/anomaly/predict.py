@@ -48,7 +48,7 @@ class AnomalyModel(Model):
             metrics = run.record.evaluations[VALIDATION].metrics
             self.score_scale, self._good_images = ScoreScale(**metrics["score_scale"]), metrics["good_images"]
             self.heat_scale = ScoreScale(**metrics["heat_scale"]) if metrics["heat_scale"] else None
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise BadInput(f"The record of {run.folder} has lost its threshold. Train it again.") from None
 
     def use_threshold(self, threshold: float) -> None:

@@ -40,9 +40,7 @@ class ScoreTable:
     """For the few rows that the report shows."""
 
     @classmethod
-    def build(
-        cls, samples: Sequence[Sample], classes: Sequence[str], scores: Sequence[float]
-    ) -> "ScoreTable":
+    def build(cls, samples: Sequence[Sample], classes: Sequence[str], scores: Sequence[float]) -> ScoreTable:
         return cls(
             classes=np.array(classes),
             names=np.array([sample.name for sample in samples]),
@@ -53,7 +51,7 @@ class ScoreTable:
         )
 
     @classmethod
-    def of_detector(cls, matches: MatchTable) -> "ScoreTable":
+    def of_detector(cls, matches: MatchTable) -> ScoreTable:
         """An image's score is that of its most confident box, of any class and in any place."""
         images, truths, found = matches.images, matches.truths, matches.detections
         holds = np.zeros((len(images.name), len(matches.classes)), bool)
@@ -100,7 +98,7 @@ class ScoreTable:
             np.savez_compressed(file, **columns)
 
     @classmethod
-    def load(cls, path: Path) -> "ScoreTable":
+    def load(cls, path: Path) -> ScoreTable:
         try:
             with path.open("rb") as file, np.load(file) as stored:
                 heat = {int(key): stored[key] for key in stored if key not in COLUMNS}

@@ -34,7 +34,7 @@ class AnomalyTrial:
     settings: ClassVar[Mapping[str, Any]] = {"steps": 100, "batch_size": 4}
 
     @classmethod
-    def make(cls, folder: Path, data: str | None, channels: int = 1) -> "AnomalyTrial":
+    def make(cls, folder: Path, data: str | None, channels: int = 1) -> AnomalyTrial:
         if not data:
             random = np.random.default_rng(0)
             corners = [None] * (GOOD + TRIED) + list(CORNERS)

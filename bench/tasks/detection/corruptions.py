@@ -80,7 +80,7 @@ class CorruptedSample(Sample):
     corruption: Corruption
 
     @classmethod
-    def of(cls, sample: Sample, corruption: Corruption) -> "CorruptedSample":
+    def of(cls, sample: Sample, corruption: Corruption) -> CorruptedSample:
         height = corruption.rows(sample.height)
         boxes = sample.boxes * np.array([1, height / sample.height] * 2)
         own = {field.name: getattr(sample, field.name) for field in fields(Sample)}

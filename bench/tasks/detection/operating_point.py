@@ -89,7 +89,7 @@ def validation_point(run: Run) -> OperatingPoint:
     try:
         by_class = run.record.metrics["by_class"]
         return OperatingPoint({name: float(by_class[name]["threshold"]) for name in classes}, BEST_F1)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         table = run.table(VALIDATION)
         if table.exists() and (thresholds := best_f1_thresholds(MatchTable.load(table))):
             return OperatingPoint(thresholds, BEST_F1)

@@ -32,7 +32,7 @@ class DetectionTrial:
     settings: Mapping[str, Any]
 
     @classmethod
-    def make(cls, folder: Path, data: str | None, channels: int = 1) -> "DetectionTrial":
+    def make(cls, folder: Path, data: str | None, channels: int = 1) -> DetectionTrial:
         if not data:
             return cls.drawn(folder, channels)
         own = load_named_or_path(data, keep=False)
@@ -40,7 +40,7 @@ class DetectionTrial:
         return cls(marked[:: max(1, len(marked) // IMAGES)][:IMAGES], own.classes, own.channels, SCHEDULE)
 
     @classmethod
-    def drawn(cls, folder: Path, channels: int = 1) -> "DetectionTrial":
+    def drawn(cls, folder: Path, channels: int = 1) -> DetectionTrial:
         """A bright and a dark patch on each image but the last, which is clean."""
         random, samples = np.random.default_rng(0), []
         for number in range(IMAGES):

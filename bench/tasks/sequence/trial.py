@@ -25,7 +25,7 @@ class SequenceTrial:
     settings: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod
-    def make(cls, folder: Path, data: str | None, channels: int = 1) -> "SequenceTrial":
+    def make(cls, folder: Path, data: str | None, channels: int = 1) -> SequenceTrial:
         if data:
             raise BadInput("A sequence model is checked on strips that are drawn for it. Leave out --data.")
         return cls()

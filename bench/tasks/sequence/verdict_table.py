@@ -39,7 +39,7 @@ class StripTable:
     """The period that the model names, or 0."""
 
     @classmethod
-    def build(cls, tests: Mapping[str, Strips], verdicts: Sequence[Verdict], headline: str) -> "StripTable":
+    def build(cls, tests: Mapping[str, Strips], verdicts: Sequence[Verdict], headline: str) -> StripTable:
         """Takes a verdict for each strip of each test, in order."""
         return cls(
             headline=headline,
@@ -68,7 +68,7 @@ class StripTable:
     def correct(self) -> NDArray[np.bool_]:
         return self.called == self.labels
 
-    def only(self, test: str) -> "StripTable":
+    def only(self, test: str) -> StripTable:
         rows = self.tests == test
         return StripTable(test, **{name: column[rows] for name, column in self._columns().items()})
 
@@ -77,7 +77,7 @@ class StripTable:
             np.savez_compressed(file, headline=self.headline, **self._columns())
 
     @classmethod
-    def load(cls, path: Path) -> "StripTable":
+    def load(cls, path: Path) -> StripTable:
         try:
             with path.open("rb") as file, np.load(file) as stored:
                 columns = dict(stored)

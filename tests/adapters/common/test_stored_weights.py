@@ -46,6 +46,12 @@ def downloads(tmp_path, monkeypatch):
     return asked
 
 
+def test_an_endless_timeout_becomes_one_that_a_socket_can_wait(downloads, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    imagenet_weights(RESNET)
+    assert 1000 * huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31
+
+
 def test_hub_weights_are_fetched_once_at_their_revision(downloads):
     for name in (RESNET, RESNET, f"{RESNET}@abc123", "someone/else"):
         imagenet_weights(name)

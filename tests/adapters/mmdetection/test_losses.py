@@ -29,7 +29,9 @@ def by_hand(box, true):
 
 def test_iou_and_ciou_follow_the_equations():
     boxes, true = random_boxes(300, 0), random_boxes(300, 1)
-    expected = torch.tensor(list(map(by_hand, boxes.tolist(), true.tolist())), dtype=torch.float64)
+    expected = torch.tensor(
+        list(map(by_hand, boxes.tolist(), true.tolist(), strict=True)), dtype=torch.float64
+    )
     assert (expected[:, 0] == 0).any() and (expected[:, 0] > 0.3).any()
     torch.testing.assert_close(torch.stack([iou(boxes, true), ciou_loss(boxes, true)], 1), expected)
 

@@ -113,7 +113,7 @@ def number(value: object, what: str) -> float:
         raise ValueError(f"{what} is '{value}', which {AMBIGUOUS}. Write it without the comma")
     try:
         result = float(value.replace(",", ".") if isinstance(value, str) else value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         result = math.nan
     if not math.isfinite(result) or isinstance(value, bool):
         found = "missing" if value in (None, "") else f"{str(value)[:40]!r}, not a number"

@@ -20,7 +20,7 @@ def parse_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise BadInput(f"{path}: the JSON is nested too deeply, or has a number that is too long.") from None
 
 
@@ -61,6 +61,6 @@ def parse_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BadInput(f"{path}, line {line}: not valid YAML ({error.problem}).") from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise BadInput(f"{path}: not valid YAML, or nested too deeply.") from None
     return {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}

@@ -13,7 +13,7 @@ from bench.datasets.reading.masks.regions import region_boxes
 def whole_numbers(text: str) -> np.ndarray:
     try:
         return np.array(text.strip("[]").replace(",", " ").split(), np.int64)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"the run lengths must be whole numbers, not {text[:40]!r}") from None
 
 

@@ -28,7 +28,7 @@ class SupervisedRow:
     """One for each seed."""
     validations: Sequence[ScoreTable]
     """Empty for predictions that were made elsewhere."""
-    lenders: Sequence["SupervisedRow"] = ()
+    lenders: Sequence[SupervisedRow] = ()
     """The detectors with repeated seeds, whose training noise a row of one seed borrows."""
 
     @property

@@ -121,7 +121,7 @@ class DetectorModel(Model):
             raise BadInput(f"Following a coil needs a scale, and {data.name} has none. Give mm_per_pixel.")
         try:
             along, across = np.broadcast_to(np.asarray(scale, float), 2).tolist()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             along = across = math.nan
         if not (0 < along < math.inf and 0 < across < math.inf):
             raise BadInput(f"mm_per_pixel takes (along, across) or one number, above 0. Not {given!r}.")
