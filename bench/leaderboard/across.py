@@ -88,4 +88,4 @@ def fair_means(values: Table) -> NDArray[np.floating]:
     design = np.hstack([np.eye(values.shape[0])[models], np.eye(values.shape[1])[datasets]])
     effects = np.linalg.lstsq(design, values[present])[0]
     own, shared = np.split(effects, [len(values)])
-    return np.where(present.any(axis=1), own + shared.sum() / max(present.any(axis=0).sum(), 1), np.nan)
+    return np.where(present.any(axis=1), own + shared.sum() / max(int(present.any(axis=0).sum()), 1), np.nan)

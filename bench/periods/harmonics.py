@@ -43,7 +43,7 @@ def periods_in_a_turn(lanes: Lanes, turns: Indices, marks: Indices, jitter: floa
     return best
 
 
-def _divergence(seen: Floats, expected: Floats) -> Floats:
+def _divergence(seen: Floats | float, expected: Floats | float) -> Floats:
     """Kullback and Leibler's, between two rates: the log likelihood ratio that each trial adds."""
     seen, expected = np.clip(seen, 1e-9, 1 - 1e-9), np.clip(expected, 1e-9, 1 - 1e-9)
     return seen * np.log(seen / expected) + (1 - seen) * np.log((1 - seen) / (1 - expected))

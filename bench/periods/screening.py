@@ -68,7 +68,7 @@ def _neighbours(lanes: Lanes, shortest: float, longest: float) -> Iterator[tuple
         listed, marks = lanes.only(pool), np.flatnonzero(pool)
         along = lanes.along[marks]
         start, counts = listed.between(along + shortest, along + longest, lanes.across[marks])
-        most, together = min(PARTNERS, counts.max(initial=0)), 1 + PAIRS_PROPOSED // (1 + len(marks))
+        most, together = min(PARTNERS, int(counts.max(initial=0))), 1 + PAIRS_PROPOSED // (1 + len(marks))
         for lowest in range(0, most, together):
             ranks, paired = np.nonzero(counts > np.arange(lowest, min(lowest + together, most))[:, None])
             yield lowest + ranks, marks[paired], listed.marks[start[paired] + lowest + ranks]

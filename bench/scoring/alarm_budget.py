@@ -75,7 +75,7 @@ class Strip(NamedTuple):
             cluster = np.arange(len(cluster)) * min(STRETCHES, len(cluster)) // len(cluster)
         lengths = np.bincount(cluster, self.lengths)
         counts = np.bincount(cluster[self.frame[alarms]], minlength=len(lengths))
-        return _design_effect(counts, lengths, counts.sum())
+        return _design_effect(counts, lengths, int(counts.sum()))
 
 
 class Calibration(NamedTuple):
@@ -109,7 +109,7 @@ def calibrate(start: Floats, setting: Strip, check_length: float, budget: float)
     margins, order, dispersion = _ranked(start, setting, budget)
     allowed = _allowed_alarms(setting.length / dispersion, check_length / dispersion, budget)
     silenced = order[int(max(allowed, 0) * dispersion) :]
-    step = margins[silenced[0]] if len(silenced) else margins.min(initial=0)
+    step = float(margins[silenced[0]] if len(silenced) else margins.min(initial=0))
     thresholds = _moved(start, max(step, 0) if allowed < 0 else step, setting, silenced)
     needed = length_needed(budget / dispersion, setting.length + check_length)
     return Calibration(thresholds, allowed >= 0, needed)

@@ -67,11 +67,11 @@ def bootstrap_detections(table: MatchTable, metric: str = "map50") -> Scores:
             for bit in named[metric]
         ]
         value = np.mean([curve.ap() for curve in curves])
-        scores[name] = _bootstrapped(value, np.mean(draws, axis=0), truths.sum(), truths)
+        scores[name] = _bootstrapped(value, np.mean(draws, axis=0), int(truths.sum()), truths)
         shares += truths / truths.sum()
     if not scores:
         return {}
-    stacked = np.array([score.draws for score in scores.values()])
+    stacked: np.ndarray = np.array([score.draws for score in scores.values()])
     with np.errstate(invalid="ignore"):
         mean_draws = np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0, dtype=np.float32)
     mean = np.mean([score.value for score in scores.values()])

@@ -43,7 +43,8 @@ class AnomalyRecipe(BaseModel):
         """The samples to learn from, in a random order. With one seed, every model gets the same."""
         shuffled = [samples[place] for place in np.random.default_rng(seed).permutation(len(samples))]
         pixels = np.cumsum([sample.width * sample.height * self.scale**2 for sample in shuffled])
-        return shuffled[: max(1, (pixels <= 1e6 * self.megapixels).sum())] if self.megapixels else shuffled
+        fitting = int((pixels <= 1e6 * self.megapixels).sum())
+        return shuffled[: max(1, fitting)] if self.megapixels else shuffled
 
     def description(self, **details: int) -> Description:
         trunk = self.trunk

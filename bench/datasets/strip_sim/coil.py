@@ -111,7 +111,7 @@ class Coil:
         first = not (self._index or number)
         if not first and rng.random() < (QUIET_SHARE_IF_DAMAGED if self.spots else QUIET_SHARE_IF_SOUND):
             return layout.features
-        for _ in range(max(rng.choice(WELDS_IN_A_FRAME), first)):
+        for _ in range(max(int(rng.choice(WELDS_IN_A_FRAME)), first)):
             seam = self._at_contrast(rng, "weld", weld(rng, round(self._edges[1] - self._edges[0])))
             centre = np.mean(self._edges) + self._sideways(np.array((number + 0.5) * HEIGHT))
             layout.add_across(rng, "weld", seam, float(centre))

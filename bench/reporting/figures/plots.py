@@ -85,7 +85,7 @@ def _plot(x: Axis, y: Axis, **marks: object) -> str:
 
 
 def _step_axis(lines: Sequence[Curve]) -> Axis:
-    return linear_axis("Step", 0, max(float(np.max(steps, initial=0)) for _, steps, _ in lines))
+    return linear_axis("Step", 0, max(float(np.asarray(steps).max(initial=0)) for _, steps, _ in lines))
 
 
 def _path(x: Axis, y: Axis, across: ArrayLike, up: ArrayLike) -> str:

@@ -80,5 +80,5 @@ def _steps_by_width(labels: Sequence[tuple[Annotation, Facts]]) -> bool:
     for annotation, facts in labels:
         for runs in annotation.runs:
             steps = np.diff(runs.pairs[:, 0])
-            votes += (abs(steps - facts.width) <= 1).sum() - (abs(steps - facts.height) <= 1).sum()
+            votes += int((abs(steps - facts.width) <= 1).sum() - (abs(steps - facts.height) <= 1).sum())
     return votes > 0
