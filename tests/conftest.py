@@ -31,6 +31,10 @@ def pytest_collection():
     return collected
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # Or PyTorch's triton would end by listing its objects as leaked.
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
     """No test reads or fills the user's own cache and data folders unless it asks to."""

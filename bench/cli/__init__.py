@@ -1,7 +1,5 @@
 """The command line: a thin module per verb, which imports anything heavy only when it is called."""
 
-import gc
-
 import typer
 
 from bench.cli import (
@@ -45,7 +43,4 @@ app.add_typer(listing.app, name="list")
 
 
 def main() -> None:
-    try:
-        app(prog_name="bench")
-    finally:
-        gc.freeze()  # On its way out, Python would spend up to a second collecting a framework's objects.
+    app(prog_name="bench")

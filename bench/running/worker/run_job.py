@@ -42,7 +42,7 @@ from bench.tasks.registry import task_named
 
 
 def work(folder: Path, descriptor: int) -> None:
-    faulthandler.enable()
+    faulthandler.enable(c_stack=False)  # That would push what the model printed out of the recorded log.
     faulthandler.register(SHOW_STACK)
     workspace, events = Workspace(folder), EventSender(descriptor)
     try:
