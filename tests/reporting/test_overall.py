@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from bench.records.schema import DataSummary, Hardware, Protocol
+from bench.records.schema import DataSummary, Hardware, Protocol, Runtime
 from bench.scoring.protocol import scoring_rule
 from tests.support.made_up_runs import detector_run
 from tests.support.report_tables import by_model, tables
@@ -83,6 +83,15 @@ def test_a_model_on_one_data_set_gets_no_place_and_its_time_is_not_compared(resu
     means = {model: line["mean_score"] for model, line in by_model(tables(results, "overall")[0]).items()}
     assert (means["mine"].tags, means["mine"].best) == (("estimated",), False)
     assert (means["scfpn"].tags, means["scfpn"].best) == ((), True)
+
+
+def test_a_runtime_is_marked_only_where_it_differs_from_the_rivals_on_that_data_set(results, overall):
+    int8 = Runtime(name="openvino", precision="int8")
+    for model in "scfpn", "fpn":
+        run(results / "reference", model, 0.5, "e", runtime=int8)
+    run(results / "reference", "ssd", 0.5, "e")
+    marks = {model: row["latency_marks"] for model, row in overall().items()}
+    assert marks == {"scfpn": [], "fpn": [], "ssd": ["other runtime"]}
 
 
 def test_every_format_has_it(results, report):

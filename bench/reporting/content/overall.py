@@ -1,6 +1,5 @@
 """The ranking across data sets, as a table and as JSON."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,22 +70,13 @@ class OverallView:
         names = listed(level) if len(level) <= 2 else counted(len(level), "other model")
         return Note(f"{name} ranks first, but its lead over {names} is within noise.", margin)
 
-    @cached_property
-    def runtimes(self) -> dict[str, set[str]]:
-        """By model, what made its times."""
-        standings = self.overall.standings
-        return {one.model: {self.entries[row].runtime for row in one.rows} - {""} for one in standings}
-
-    @cached_property
-    def runtime(self) -> str:
-        """The commonest."""
-        counts = Counter(name for names in self.runtimes.values() for name in sorted(names))
-        return max(counts, key=counts.__getitem__, default="")
-
     def latency_marks(self, standing: Standing) -> tuple[str, ...]:
         if standing.latency is None:
             return ()
-        other = bool(self.runtimes[standing.model] - {self.runtime})
+        own = set(standing.rows)
+        other = any(
+            view.on_other_runtime(one) for view in self.views for one in view.entries if one.row in own
+        )
         return (OTHER_MACHINE,) * (not standing.comparable) + (OTHER_RUNTIME,) * other
 
     @cached_property
@@ -134,7 +124,8 @@ class OverallView:
 
     def _means(self) -> Iterator[str]:
         if machines := list(dict.fromkeys(map(machine, filter(None, self.overall.machines)))):
-            runtime = f", with {self.runtime} unless marked" if self.runtime else ""
+            usual = " or ".join(sorted({view.runtime for view in self.views} - {""}))
+            runtime = f", with each data set's usual runtime ({usual}) unless marked" if usual else ""
             yield f"Time is the geometric mean of the medians at batch 1, on {listed(machines)}{runtime}."
         if any(len(one.rows) < len(self.views) for one in self.overall.standings):
             yield "A model that lacks a data set has estimated means, which allow for how hard that one is."
