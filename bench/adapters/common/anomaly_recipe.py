@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
 
 from bench.adapters.common.settings import OWN_WEIGHTS, TimmName, TrunkSettings
 from bench.adapters.protocol import Description
@@ -28,6 +28,12 @@ class AnomalyRecipe(BaseModel):
     """Images are resized by this factor. At 1, none is shrunk, however wide."""
     megapixels: NonNegativeFloat = 0
     """The budget: of more good images than this, a random part is learnt from. 0 takes them all."""
+
+    @field_validator("second_backbone", mode="before")
+    @classmethod
+    def _none_by_name(cls, name: object) -> object:
+        """`--set` reads the word as no value."""
+        return NONE if name is None else name
 
     def left_to_card(self) -> set[str]:
         return set()

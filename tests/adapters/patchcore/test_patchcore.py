@@ -5,6 +5,10 @@ import torch
 from bench.adapters.patchcore import coreset
 from bench.adapters.patchcore.adapter import PatchCore
 from bench.adapters.protocol import Setup, Training
+from bench.cards.models import model_card
+from bench.cards.suites import suite_card
+from bench.core.assignments import parse_assignments
+from bench.running.planning.settings import resolve
 from bench.tasks.anomaly.trial import AnomalyTrial
 
 
@@ -73,3 +77,9 @@ def test_a_small_mark_is_found_in_a_wide_frame_at_any_exposure(fitted):
 
 def test_an_image_of_one_pixel_gets_a_score(fitted):
     assert np.isfinite(fitted.predict(np.zeros((1, 1, 1), np.uint8)).score)
+
+
+def test_the_second_backbone_is_turned_off_as_the_manual_says():
+    typed = parse_assignments(["second_backbone=none"])
+    settings = resolve(model_card("patchcore"), suite_card("anomaly"), "quick", typed)
+    assert settings.overrides == {"second_backbone": "none"}
