@@ -13,7 +13,7 @@ from tests.support.coco_files import bench
 from tests.support.guides import DOCS, commands_of
 
 ROOT = PACKAGE.parent
-README_SUITES = ("neu_det", "deeppcb", "cr7_det", "csu_steel")
+README_SUITES = ("neu_det", "deeppcb", "cr7_det", "bsdata", "magnetic_tile", "csu_steel")
 
 
 @pytest.fixture(scope="module")
@@ -52,14 +52,11 @@ def test_the_readme_shows_every_closed_detectors_score_and_latency(records):
     def cell(runs):
         if not runs:
             return "-"
-        focus = runs[0].focus_class
-        score = fmean(one.metrics["ap50"][focus] if focus else one.metrics["map50"] for one in runs)
-        time = fmean(one.latency_ms.p50 for one in runs)
-        return f"{100 * score:.1f} in {time:.0f} ms" + "†" * any(
-            one.runtime.precision != "int8" for one in runs
-        )
+        (run,) = runs
+        score = run.metrics["ap50"][run.focus_class] if run.focus_class else run.metrics["map50"]
+        return f"{100 * score:.1f} ({run.latency_ms.p50:.0f}{'†' * (run.runtime.precision != 'int8')})"
 
-    closed = [one for one in records if one.task == "detection" and one.division == "closed"]
+    closed = [one for one in records if (one.task, one.division, one.seed) == ("detection", "closed", 0)]
     rows = [
         [runs[0].about.title, *(cell([one for one in runs if one.suite == suite]) for suite in README_SUITES)]
         for runs in grouped(closed, lambda one: one.model)
@@ -92,22 +89,17 @@ def test_the_periodic_page_shows_every_closed_classifiers_accuracies(records):
 
 
 def test_the_anomaly_page_shows_patchcores_scores(records):
-    runs = [
-        one
-        for one in quick(records, "anomaly", "magnetic_tile")
-        if one.model == "patchcore" and not one.overrides
-    ]
-    scores = [
-        [
-            one.evaluations["val"].metrics["auroc"],
-            *(one.metrics[key] for key in ("auroc", "recall_at_1", "recall_at_5")),
-            one.metrics["auroc_by_class"]["crack"],
+    def row(run):
+        scores = [
+            run.evaluations["val"].metrics["auroc"],
+            *(run.metrics[key] for key in ("auroc", "recall_at_1", "recall_at_5")),
+            run.metrics["auroc_by_class"]["crack"],
         ]
-        for one in runs
-    ]
-    means = [f"{100 * fmean(column):.1f}" for column in zip(*scores, strict=True)]
+        return [f"`{run.model}`", run.division, *(f"{100 * score:.1f}" for score in scores)]
 
-    assert table_after("docs/anomaly.md", "validation AUROC") == [["`patchcore`", *means]]
+    rows = sorted(map(row, quick(records, "anomaly", "magnetic_tile")))
+
+    assert sorted(table_after("docs/anomaly.md", "validation AUROC")) == rows, as_table(rows)
 
 
 def test_the_protocol_page_shows_what_compare_prints():
